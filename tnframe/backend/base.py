@@ -1,0 +1,101 @@
+"""What a backend offers: TensorLy's functions, and the few that TensorLy lacks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from tensorly.backend import load_backend
+
+Array: TypeAlias = Any
+"""A NumPy array or a torch tensor."""
+
+_tensorly_backend = cache(load_backend)
+
+
+@dataclass(frozen=True)
+class Backend(ABC):
+    """An array library with a dtype and a device.
+
+    A name that is not defined here (``exp``, ``where``, ``stack``, ``qr``, ...) is TensorLy's
+    function for this library. New arrays always come from the methods below, because TensorLy's
+    own constructors default to float32 on torch.
+    """
+
+    name: ClassVar[str]
+    tensorly_name: ClassVar[str]
+
+    dtype: str = "float64"
+    device: str = "cpu"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(_tensorly_backend(self.tensorly_name), name)
+
+    @property
+    def accurate(self) -> Self:
+        """The same library and device in float64, where sums are added and systems solved."""
+        return self if self.dtype == "float64" else replace(self, dtype="float64")
+
+    def zeros(self, *shape: int) -> Array:
+        """An array of zeros."""
+        return self.full(shape, 0.0)
+
+    def ones(self, *shape: int) -> Array:
+        """An array of ones."""
+        return self.full(shape, 1.0)
+
+    def eye(self, size: int) -> Array:
+        """The identity matrix."""
+        return self.asarray(np.eye(size))
+
+    @abstractmethod
+    def asarray(self, values: Any) -> Array:
+        """`values` in this dtype and on this device, with no copy where none is needed."""
+
+    @abstractmethod
+    def full(self, shape: tuple[int, ...], value: float) -> Array:
+        """An array filled with one value."""
+
+    @abstractmethod
+    def take(self, array: Array, indices: Array, axis: int = 0) -> Array:
+        """The entries at `indices` along an axis."""
+
+    @abstractmethod
+    def broadcast_to(self, array: Array, shape: tuple[int, ...]) -> Array:
+        """A read-only view of `array` with this shape."""
+
+    @abstractmethod
+    def windows(self, array: Array, count: int, length: int) -> Array:
+        """The view whose entry s is ``array[s : s + length]``, for s < count."""
+
+    @abstractmethod
+    def searchsorted(self, knots: Array, values: Array) -> Array:
+        """For each value, how many of the sorted knots are less than or equal to it."""
+
+    @abstractmethod
+    def cholesky(self, matrix: Array) -> Array | None:
+        """The lower Cholesky factor, or None if the matrix is not positive definite."""
+
+    @abstractmethod
+    def solve_lower(self, lower: Array, right: Array, transpose: bool = False) -> Array:
+        """L⁻¹b, or L⁻ᵀb, for a vector or a matrix b."""
+
+    @abstractmethod
+    def ndtr(self, x: Array) -> Array:
+        """Φ(x), the standard normal distribution function."""
+
+    @abstractmethod
+    def log_ndtr(self, x: Array) -> Array:
+        """log Φ(x), accurate far into the lower tail."""
+
+    @abstractmethod
+    def ndtri(self, p: Array) -> Array:
+        """Φ⁻¹(p)."""
+
+    @abstractmethod
+    def limit_threads(self) -> Callable[[], object]:
+        """Hold the library's own threads to one; the function returned undoes that."""

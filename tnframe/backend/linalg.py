@@ -1,0 +1,61 @@
+"""Factorisations of symmetric positive semidefinite matrices that never raise."""
+
+from dataclasses import dataclass
+
+from tnframe.backend.base import Array
+from tnframe.backend.select import backend_of
+
+# A Cholesky pivot this small, relative to its diagonal entry, is rounding error.
+_SINGULAR_PIVOT = 1e-13
+# So is an eigenvalue this small, relative to the largest.
+_SINGULAR_EIGENVALUE = 1e-14
+
+
+@dataclass(frozen=True)
+class InverseRoot:
+    """B with BBᵀ = A⁺: either L⁻ᵀ for A = LLᵀ, or V·diag(s)^(-1/2)·Vᵀ over A's range."""
+
+    lower: Array | None = None
+    vectors: Array = None
+    scales: Array = None
+
+    def whiten(self, right: Array) -> Array:
+        """Bᵀ·right."""
+        if self.lower is None:
+            return (self.vectors * self.scales) @ (self.vectors.T @ right)
+        return backend_of(self.lower).solve_lower(self.lower, right)
+
+    def color(self, right: Array) -> Array:
+        """B·right, which turns standard normal noise into noise of covariance A⁺."""
+        if self.lower is None:
+            return self.whiten(right)
+        return backend_of(self.lower).solve_lower(self.lower, right, transpose=True)
+
+    def solve(self, right: Array) -> Array:
+        """A⁺·right: the solution of least norm."""
+        return self.color(self.whiten(right))
+
+    def project(self, vector: Array) -> Array:
+        """A⁺A·vector: the part of a vector that lies in A's range."""
+        return vector if self.lower is not None else self.vectors @ (self.vectors.T @ vector)
+
+
+def inverse_root(matrix: Array) -> InverseRoot:
+    """Factorise by Cholesky, or by eigenvalues where the matrix is singular."""
+    xp = backend_of(matrix)
+    lower = xp.cholesky(matrix)
+    if lower is not None and (lower.diagonal() ** 2 > _SINGULAR_PIVOT * matrix.diagonal()).all():
+        return InverseRoot(lower)
+    values, vectors = xp.eigh(matrix)
+    kept = values > max(_SINGULAR_EIGENVALUE * float(values[-1]), 0.0)
+    return InverseRoot(vectors=vectors[:, kept], scales=values[kept] ** -0.5)
+
+
+def square_root(matrix: Array) -> Array:
+    """A square S with SSᵀ = matrix. Eigenvalues that rounding made negative count as zero."""
+    xp = backend_of(matrix)
+    lower = xp.cholesky(matrix)
+    if lower is not None:
+        return lower
+    values, vectors = xp.eigh(matrix)
+    return (vectors * xp.sqrt(xp.clip(values, 0.0, None))) @ vectors.T

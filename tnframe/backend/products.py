@@ -1,0 +1,25 @@
+"""Contractions. Rows of the table are always the last axis."""
+
+from collections.abc import Sequence
+from functools import lru_cache, reduce
+
+from opt_einsum import contract_expression
+
+from tnframe.backend.base import Array
+
+_expression = lru_cache(maxsize=1024)(contract_expression)
+
+
+def contract(equation: str, *operands: Array) -> Array:
+    """An einsum with a cached path. For cores: a step over rows would not reach BLAS."""
+    return _expression(equation, *(tuple(operand.shape) for operand in operands))(*operands)
+
+
+def row_products(factors: Sequence[Array]) -> Array:
+    """The Kronecker product in each row: shapes (a, n), (b, n), ... give (a·b·..., n)."""
+    return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), -1), factors)
+
+
+def outer_sum(factors: Sequence[Array]) -> Array:
+    """Σ_n a_n ⊗ b_n ⊗ ... ⊗ c_n as one matrix product, with c's index for its columns."""
+    return row_products(factors[:-1]) @ factors[-1].T

@@ -1,0 +1,8 @@
+"""How cores connect, and the networks made of them."""
+
+from tnframe.decompositions.base import Decomposition
+from tnframe.decompositions.cp import CP
+from tnframe.decompositions.network import Network
+from tnframe.decompositions.tt import TT
+
+__all__ = ["CP", "TT", "Decomposition", "Network"]

@@ -1,0 +1,141 @@
+"""One block of rows, with its features, messages and working targets."""
+
+import copy
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, Backend, outer_sum
+from tnframe.decompositions import Network
+from tnframe.decompositions.messages import Messages, close
+from tnframe.decompositions.network import slices
+from tnframe.engine.gram import moments, product_span
+from tnframe.engine.rows import Rows
+from tnframe.engine.state import Response, State
+from tnframe.features import Encoder
+from tnframe.likelihoods import Likelihood, Observations, RowRandom, Working
+from tnframe.likelihoods.random import Key
+
+_JACOBIAN_ROWS = 1024
+
+
+class Block:
+    """Answers for its own rows. All it remembers can be rebuilt from the rows and the request.
+
+    Sums here leave out the factor 1 / noise variance, which could overflow float32.
+    """
+
+    def __init__(
+        self, rows: Rows, first_row: int, encoder: Encoder, likelihood: Likelihood, backend: Backend
+    ) -> None:
+        self.first_row = first_row
+        self.encoder, self.likelihood, self.backend = encoder, likelihood, backend
+        # Features are computed in float64: a column may vary only in its late digits.
+        self.X = backend.accurate.asarray(np.asfortranarray(rows.X))
+        self.y, self.sample_weight = backend.asarray(rows.y), backend.asarray(rows.weight)
+        self.bases = [backend.asarray(basis) for basis in encoder.bases(self.X)]
+        self._spans: dict[int, Array] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        self.messages = Messages(self.bases)
+        self._remembered: tuple[Response, Working] | None = None
+
+    def fork(self) -> Self:
+        """A block for another chain: the same features, with its own messages."""
+        other = copy.copy(self)
+        other._forget()
+        return other
+
+    def select(self, index: slice | np.ndarray) -> Self:
+        """A block of some of these rows. It must not be asked for draws."""
+        other = copy.copy(self)
+        other.X, other.y = self.X[index], self.y[index]
+        other.sample_weight = self.sample_weight[index]
+        other.bases, other._spans = [basis[:, index] for basis in self.bases], {}
+        other._forget()
+        return other
+
+    def observations(self, network: Network, key: Key | None = None) -> Observations:
+        """The rows as a likelihood sees them."""
+        random = None if key is None else RowRandom(key, self.first_row, len(self.y), self.backend)
+        f = self.messages.values(network)
+        return Observations(self.y, f, self.sample_weight, self.encoder.modes, self.bases, random)
+
+    def working(self, response: Response) -> Working:
+        """The working targets, and the weights times the sample weights."""
+        if self._remembered is None or self._remembered[0] is not response:
+            noise = response.state.noise
+            rows = self.observations(response.state.network, response.key)
+            working = self.likelihood.working(rows, noise)
+            weight = (
+                self.likelihood.fisher_weight(rows, noise) if response.fisher else working.weight
+            )
+            self._remembered = response, Working(working.target, weight * self.sample_weight)
+        return self._remembered[1]
+
+    def core_sums(self, network: Network, index: int, response: Response) -> tuple[Array, Array]:
+        """The moments of a core's Gram matrix, and CᵀW(t − f) as (M, K_1, K_2, ...)."""
+        working = self.working(response)
+        environment = self.messages.environment(network, index)
+        residual = working.target - close(self.messages.slices(network, index), environment)
+        basis = self.messages.bases[index]
+        gradient = outer_sum([basis * (working.weight * residual), *environment])
+        shape = len(basis), *map(len, environment)
+        return moments(self._span(index), environment, working.weight), gradient.reshape(shape)
+
+    def gradient(self, state: State) -> Array:
+        """JᵀW(t − f), for the cores of all modes."""
+        working = self.working(Response(state))
+        pull = working.weight * (working.target - self.messages.values(state.network))
+        parts = [
+            outer_sum([basis * pull, *self.messages.environment(state.network, index)]).reshape(-1)
+            for index, basis in enumerate(self.bases)
+        ]
+        return self.backend.concatenate(parts)
+
+    def joint_gram(self, response: Response) -> Array:
+        """JᵀWJ for the cores of all modes, with J built a few rows at a time."""
+        xp, network, weight = (
+            self.backend.accurate,
+            response.state.network,
+            self.working(response).weight,
+        )
+        total: Array = 0.0
+        for start in range(0, len(self.y), _JACOBIAN_ROWS):
+            tile = slice(start, start + _JACOBIAN_ROWS)
+            messages = Messages([xp.asarray(basis[:, tile]) for basis in self.bases])
+            jacobian = xp.concatenate([messages.design(network, d) for d in range(network.n_modes)])
+            jacobian *= xp.asarray(weight[tile]) ** 0.5
+            total += jacobian @ jacobian.T
+        return total
+
+    def deviance(self, state: State) -> Array:
+        """The weighted sum of the deviances, times the noise variance."""
+        deviance = self.likelihood.deviance(self.observations(state.network), state.noise)
+        return self.sample_weight @ (deviance * state.noise.variance)
+
+    def squared_slopes(self, network: Network) -> Array:
+        """For each column, the weighted sum of (change of f / step)² when the column is nudged."""
+        xp, encoder, decomposition = self.backend, self.encoder, network.decomposition
+        f, sums = self.messages.values(network), []
+        for column, feature_map in enumerate(encoder.maps):
+            nudged, step = feature_map.nudge(encoder.filled(self.X, column))
+            first = encoder.sources.index(column)
+            stop = first + encoder.sources.count(column) - encoder.has_gaps[column]
+            left = self.messages.left(network, first)
+            for index in range(first, stop):
+                passed = slices(network.cores[index], encoder.modes[index].basis(nudged))
+                left = decomposition.pass_right(left, xp.asarray(passed))
+            environment = decomposition.environment(left, self.messages.right(network, stop))
+            change = close(self.messages.slices(network, stop), environment) - f
+            sums.append(self.sample_weight @ (change / step) ** 2)
+        return xp.stack(sums)
+
+    def _span(self, index: int) -> Array:
+        if index == len(self.bases):
+            return self.messages.bases[index]
+        if index not in self._spans:
+            x, mode = self.encoder.inputs(self.X, index), self.encoder.modes[index]
+            self._spans[index] = self.backend.asarray(product_span(mode, x, self.bases[index]))
+        return self._spans[index]

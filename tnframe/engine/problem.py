@@ -1,0 +1,223 @@
+"""The table as a solver sees it: sums over rows."""
+
+import copy
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from tnframe.backend import Array, Backend, to_numpy
+from tnframe.decompositions import Decomposition, Network
+from tnframe.engine.block import Block
+from tnframe.engine.gram import gram_matrix, pair_count, product_coefficients
+from tnframe.engine.holders import Holder, LocalBlocks
+from tnframe.engine.rows import BLOCK_ROWS, GPU_BLOCK_ROWS, Resources, Rows, block_slices
+from tnframe.engine.state import CoreSums, Response, Run, State
+from tnframe.features import Encoder, Mode
+from tnframe.likelihoods import Likelihood, Noise, RowSums
+from tnframe.likelihoods.random import Key, generator
+from tnframe.part import TableShape
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_CORE_SIZE = 8192
+MAX_JOINT_SIZE = 6000
+# Added to a float32 Gram matrix's diagonal, relative to it, so that rounding leaves it positive.
+_FLOAT32_GUARD = 2e-6
+
+
+@dataclass(eq=False)
+class Problem:
+    """Rows with scaled targets, and the parts that model them.
+
+    Rows stay put and sums travel: a solver names a network and gets a sum back, as float64 arrays
+    of `backend`. It never learns how the rows are held. `start` is an earlier run to continue.
+    """
+
+    rows: Rows
+    encoder: Encoder
+    decomposition: Decomposition
+    likelihood: Likelihood
+    table: TableShape
+    row_backend: Backend
+    seed: Key = (0,)
+    resources: Resources = field(default_factory=Resources)
+    start: Run | None = None
+
+    def __post_init__(self) -> None:
+        self.backend = self.row_backend.accurate
+        self.total_weight = self.rows.total_weight
+        sizes = [*(mode.size for mode in self.modes), 1]
+        bonds = self.decomposition.bond_shapes(len(sizes), self.table)
+        self.core_shapes = [(size, *each) for size, each in zip(sizes, bonds, strict=True)]
+        largest = max(map(math.prod, self.core_shapes))
+        if largest > MAX_CORE_SIZE:
+            raise ValueError(
+                f"A core would have {largest:,} coefficients, and the limit is {MAX_CORE_SIZE:,}. "
+                "Lower the decomposition's rank or the feature map's size."
+            )
+        self._held: Holder | None = None
+        self._coefficients: dict[int, Array | None] = {}
+
+    @property
+    def modes(self) -> Sequence[Mode]:
+        """The modes, one for each core before the head."""
+        return self.encoder.modes
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of entries in the cores of all modes, before any cap on ranks."""
+        return sum(map(math.prod, self.core_shapes[:-1]))
+
+    def rng(self, *purpose: int | str) -> np.random.Generator:
+        """The generator for one purpose, such as ("bootstrap", 3). The same on every backend."""
+        return generator(*self.seed, *purpose)
+
+    def subset(self, rows: Rows, *purpose: int | str) -> Self:
+        """The same model of other rows, such as ``problem.rows[indices]``, with its own seed."""
+        return replace(self, rows=rows, seed=(*self.seed, *purpose))
+
+    def starting_from(self, run: Run | None) -> Self:
+        """The same problem, to be continued from the end of a run."""
+        other = copy.copy(self)
+        other.start = run
+        return other
+
+    def bases(self, rows: Rows) -> list[Array]:
+        """The features of some rows, for predicting them."""
+        return self.encoder.bases(self.backend.asarray(rows.X))
+
+    def core_sums(self, network: Network, index: int, response: Response) -> CoreSums:
+        """The sums for the core at `index`. The head's index is `network.n_modes`."""
+        summed, gradient = self._holder.total(
+            partial(Block.core_sums, network=network, index=index, response=response)
+        )
+        size, *factor_sizes = gradient.shape
+        variance, coefficients = response.state.noise.variance, self._product_coefficients(index)
+        gram = gram_matrix(summed / variance, coefficients, size, tuple(factor_sizes))
+        if self.row_backend.dtype == "float32":
+            gram = gram + self.backend.diag(_FLOAT32_GUARD * gram.diagonal())
+        return CoreSums(gram, gradient.reshape(-1) / variance)
+
+    def check_joint_size(self, user: str, advice: str) -> None:
+        """Refuse if `joint_gram`, which `user` needs, would be too large."""
+        limit = min(MAX_JOINT_SIZE, math.isqrt(self.resources.max_memory // 64))
+        if self.n_parameters > limit:
+            raise ValueError(
+                f"{user} needs a matrix over all {self.n_parameters:,} coefficients, and the limit "
+                f"is {limit:,} (at most {MAX_JOINT_SIZE:,}, and less if max_memory is small). {advice}"
+            )
+
+    def joint_gram(self, response: Response) -> Array:
+        """JᵀWJ at the response's network, where J holds the designs of all modes' cores."""
+        (gram,) = self._holder.total(lambda block: (block.joint_gram(response),))
+        return gram / response.state.noise.variance
+
+    def gradient(self, state: State, batch: np.ndarray | None = None) -> Array:
+        """The log-likelihood's gradient by `Network.to_vector`.
+
+        A `batch` from `batches` gives an unbiased estimate from those rows alone.
+        """
+        (gradient,) = self._holder.total(partial(_gradient, state=state, batch=batch))
+        share = 1.0 if batch is None else len(batch) / self._holder.n_rows
+        return gradient / (state.noise.variance * share)
+
+    def batches(self, size: int, *purpose: int | str) -> list[np.ndarray]:
+        """All rows, shuffled into nearly equal batches of at most `size`."""
+        order = self.rng(*purpose).permutation(self._holder.n_rows)
+        return [np.sort(batch) for batch in np.array_split(order, math.ceil(len(order) / size))]
+
+    def loss(self, state: State) -> float:
+        """The mean deviance times the noise variance: the mean squared error, for normal noise."""
+        (deviance,) = self._holder.total(lambda block: (block.deviance(state),))
+        return float(deviance) / self.total_weight
+
+    def update_noise(self, network: Network, noise: Noise, key: Key | None = None) -> State:
+        """The network with the likelihood's next parameters: drawn if a `key` seeds them."""
+
+        def total(function: Any) -> tuple[Array, ...]:
+            return self._holder.total(lambda block: function(block.observations(network, key)))
+
+        rng = None if key is None else generator(*key)
+        return State(network, self.likelihood.update(RowSums(total, self.modes), noise, rng))
+
+    def slopes(self, network: Network) -> np.ndarray:
+        """The root mean square slope of the function along each column, per unit of novelty."""
+        (squares,) = self._holder.total(lambda block: (block.squared_slopes(network),))
+        return np.sqrt(to_numpy(squares) / self.total_weight)
+
+    def map(self, job: Callable[[Self, T], R], items: Sequence[T]) -> list[R]:
+        """`job(problem, item)` for independent items, such as chains, side by side if faster."""
+
+        def run(holder: Holder, item: T) -> R:
+            other = copy.copy(self)
+            other._held = holder
+            return job(other, item)
+
+        return self._holder.map(run, items)
+
+    @contextmanager
+    def progress(self, sweeps: int, label: str) -> Iterator[Callable[[], None]]:
+        """Gives a function to call after each sweep, from any thread."""
+        lock = threading.Lock()
+        with tqdm(
+            total=sweeps, desc=label, unit="sweep", disable=not self.resources.verbose
+        ) as bar:
+
+            def tick() -> None:
+                with lock:
+                    bar.update()
+
+            yield tick
+
+    @property
+    def _holder(self) -> Holder:
+        if self._held is None:
+            rows = self.rows.canonical()
+            cuts = block_slices(
+                len(rows), BLOCK_ROWS if self.backend.device == "cpu" else GPU_BLOCK_ROWS
+            )
+            makers = [
+                partial(
+                    Block, rows[cut], cut.start, self.encoder, self.likelihood, self.row_backend
+                )
+                for cut in cuts
+            ]
+            block_bytes = self._bytes_per_row() * math.ceil(len(rows) / len(cuts))
+            # Each thread also works on a block that may not be kept.
+            capacity = self.resources.max_memory // block_bytes - self.resources.threads
+            self._held = LocalBlocks(makers, len(rows), max(capacity, 0), self.resources.threads)
+        return self._held
+
+    def _bytes_per_row(self) -> int:
+        """Features, their products, and up to two messages per core, with room for temporaries."""
+        features = sum(
+            4 * mode.size if mode.products else mode.size + pair_count(mode.size)
+            for mode in self.modes
+        )
+        messages = sum(2 * math.prod(shape[1:]) for shape in self.core_shapes)
+        return (features + messages + 8) * np.dtype(self.row_backend.dtype).itemsize
+
+    def _product_coefficients(self, index: int) -> Array | None:
+        if index not in self._coefficients:
+            table = product_coefficients(self.modes[index]) if index < len(self.modes) else None
+            self._coefficients[index] = None if table is None else self.backend.asarray(table)
+        return self._coefficients[index]
+
+
+def _gradient(block: Block, state: State, batch: np.ndarray | None) -> tuple[Array]:
+    if batch is not None:
+        own = batch[
+            slice(*np.searchsorted(batch, [block.first_row, block.first_row + len(block.y)]))
+        ]
+        if not len(own):
+            return (0 * state.network.to_vector(),)
+        block = block.select(own - block.first_row)
+    return (block.gradient(state),)

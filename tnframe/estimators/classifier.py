@@ -1,0 +1,60 @@
+"""The classifier."""
+
+from typing import Any
+
+from tnframe.estimators.assembled import AssembledEstimator
+from tnframe.estimators.classification import Classification
+
+
+class TensorClassifier(Classification, AssembledEstimator):
+    """Class probabilities from a tensor network, with the doubt about them.
+
+    Two classes take one network. More take one each, against the rest, and their probabilities
+    are normalised. The parameters are those of `TensorRegressor`, but for the default likelihood.
+
+    Parameters
+    ----------
+    likelihood : str or Likelihood, default "probit"
+        "gaussian" is least squares on ±1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tnframe import TensorClassifier
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> y = np.where(X[:, 0] * X[:, 1] > 0, "same", "opposite")
+    >>> model = TensorClassifier(random_state=0).fit(X, y)
+    >>> model.predict([[1, 1], [1, -1]]).tolist()
+    ['same', 'opposite']
+    """
+
+    def __init__(
+        self,
+        decomposition: Any = "cp",
+        features: Any = "cosine",
+        *,
+        likelihood: Any = "probit",
+        solver: Any = "gibbs",
+        uncertainty: Any = "auto",
+        backend: str = "numpy",
+        device: Any = None,
+        dtype: Any = "float64",
+        n_jobs: int | None = None,
+        max_memory: int | None = None,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.decomposition = decomposition
+        self.features = features
+        self.likelihood = likelihood
+        self.solver = solver
+        self.uncertainty = uncertainty
+        self.backend = backend
+        self.device = device
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.max_memory = max_memory
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose

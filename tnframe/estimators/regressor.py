@@ -1,0 +1,80 @@
+"""The regressor."""
+
+from typing import Any
+
+from tnframe.estimators.assembled import AssembledEstimator
+from tnframe.estimators.regression import Regression
+
+
+class TensorRegressor(Regression, AssembledEstimator):
+    """A kernel machine whose weights are a tensor network, with intervals. One network per output.
+
+    Each part is a registered name, which means its defaults, or an instance.
+
+    Parameters
+    ----------
+    decomposition : str or Decomposition, default "cp"
+    features : str, FeatureMap or dict, default "cosine"
+        A dict maps columns, by name or position, to the maps that differ from the default.
+        A frame's text, category and boolean columns get `Categorical` unless the dict names them.
+    likelihood : str or Likelihood, default "gaussian"
+    solver : str or Solver, default "gibbs"
+    uncertainty : str, Uncertainty or None, default "auto"
+        "auto" is the solver's own choice. With None the model only predicts means.
+    backend : {"numpy", "torch"}, default "numpy"
+    device : str, optional
+        A torch device. The CPU by default.
+    dtype : {"float64", "float32"}, default "float64"
+        Of the arithmetic over rows. Sums and solves are always float64.
+    n_jobs : int, optional
+        Threads: all usable cores by default. It changes no bit of the model.
+    max_memory : int, optional
+        Bytes for features and messages, 4 GiB by default. What does not fit is recomputed.
+    warm_start : bool, default False
+        Whether `fit` continues from the previous fit, keeping its feature maps, scaling and ranks.
+    random_state : int, RandomState or Generator, optional
+    verbose : bool, default False
+        Whether to show a progress bar on standard error.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tnframe import TensorRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(size=(200, 2))
+    >>> y = np.sin(3 * X[:, 0]) * X[:, 1] + 0.05 * rng.normal(size=200)
+    >>> model = TensorRegressor(random_state=0).fit(X, y)
+    >>> model.predict_interval([[0.5, 0.5]]).round(1)
+    array([[0.4, 0.6]])
+    """
+
+    def __init__(
+        self,
+        decomposition: Any = "cp",
+        features: Any = "cosine",
+        *,
+        likelihood: Any = "gaussian",
+        solver: Any = "gibbs",
+        uncertainty: Any = "auto",
+        backend: str = "numpy",
+        device: Any = None,
+        dtype: Any = "float64",
+        n_jobs: int | None = None,
+        max_memory: int | None = None,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.decomposition = decomposition
+        self.features = features
+        self.likelihood = likelihood
+        self.solver = solver
+        self.uncertainty = uncertainty
+        self.backend = backend
+        self.device = device
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.max_memory = max_memory
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose

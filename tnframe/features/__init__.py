@@ -1,0 +1,28 @@
+"""Basis functions of one column, and the encoder that applies them to a table."""
+
+from tnframe.features.base import FeatureMap, Mode, NumericMap, ProductBasis
+from tnframe.features.bspline import BSpline
+from tnframe.features.categorical import Categorical
+from tnframe.features.column import Column
+from tnframe.features.cosine import Cosine
+from tnframe.features.encoder import Encoder
+from tnframe.features.orthogonal import H1, Legendre
+from tnframe.features.power import Power, QuantizedPower
+from tnframe.features.rbf import RBF
+
+__all__ = [
+    "H1",
+    "RBF",
+    "BSpline",
+    "Categorical",
+    "Column",
+    "Cosine",
+    "Encoder",
+    "FeatureMap",
+    "Legendre",
+    "Mode",
+    "NumericMap",
+    "Power",
+    "ProductBasis",
+    "QuantizedPower",
+]

@@ -1,0 +1,132 @@
+"""The contract of a feature map."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of
+from tnframe.features.column import Column
+from tnframe.part import Part, TableShape, check_count
+
+MAX_SIZE = 256
+
+
+@dataclass(frozen=True)
+class ProductBasis:
+    """A few functions that span all the products z_i·z_j, which makes the Gram matrix cheap.
+
+    ``span(x)`` is (Q, n). For index arrays i and j of length P, ``coefficients(i, j)`` is the
+    (P, Q) NumPy array with ``z[i] * z[j] == coefficients(i, j) @ span(x)``.
+    """
+
+    span: Callable[[Array], Array]
+    coefficients: Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """One axis of the weight tensor.
+
+    ``basis(x)`` maps a column's n raw values, in float64 on any backend, to (M, n) features.
+    `constant` holds the coefficients that best give the function 1. `roughness` is each basis
+    function's degree or frequency, counted from 0; it is all zeros if none is smoother.
+    """
+
+    basis: Callable[[Array], Array]
+    constant: np.ndarray
+    roughness: np.ndarray
+    products: ProductBasis | None = None
+
+    @classmethod
+    def graded(
+        cls, basis: Callable[[Array], Array], size: int, products: ProductBasis | None = None
+    ) -> Self:
+        """The mode of a basis that starts with the function 1 and grows rougher in steps of 1."""
+        return cls(basis, np.eye(size)[0], np.arange(float(size)), products)
+
+    @property
+    def size(self) -> int:
+        """M, the number of basis functions."""
+        return len(self.constant)
+
+
+class FeatureMap(Part):
+    """Turns one column into the features of one mode or several."""
+
+    kind = "features"
+
+    @abstractmethod
+    def fit(self, column: Column, table: TableShape) -> Self:
+        """Learn the column's scaling, in attributes that end in an underscore."""
+
+    @abstractmethod
+    def modes(self) -> list[Mode]:
+        """The fitted map's modes. Their functions must pickle: use methods, not lambdas."""
+
+    @abstractmethod
+    def novelty(self, x: Array) -> Array:
+        """How far each value lies beyond what the features can tell: 0 for values like those seen.
+
+        The sign tells the two sides apart. Predictions get novelty × slope of extra spread.
+        """
+
+    @abstractmethod
+    def nudge(self, x: Array) -> tuple[Array, float]:
+        """Nearby values, and how far they are in units of novelty: this measures the slope."""
+
+
+class NumericMap(FeatureMap):
+    """A map of a number, scaled so that its range is [0, 1]. Subclasses add `modes`.
+
+    Parameters
+    ----------
+    size : int, optional
+        Basis functions per column, at most 256. By default the table's default size, or twice
+        the number of distinct values if that is less.
+    bounds : (low, high), optional
+        A declared range, in place of the training range.
+    """
+
+    min_size: ClassVar[int] = 1
+    reach: ClassVar[float] = 0.0
+    """How many ranges outside its own the basis keeps growing, and so shows doubt by itself."""
+
+    def __init__(self, size: int | None = None, bounds: tuple[float, float] | None = None) -> None:
+        self.size = size
+        self.bounds = bounds
+
+    def check_settings(self) -> None:
+        check_count(self, "size", self.min_size, MAX_SIZE)
+        if self.bounds is not None:
+            ends = np.asarray(self.bounds)
+            numeric = ends.shape == (2,) and ends.dtype.kind in "iuf" and np.isfinite(ends).all()
+            if not (numeric and ends[0] < ends[1]):
+                raise ValueError(
+                    f"{type(self).__name__}'s bounds must be two finite numbers (low, high) "
+                    f"with low < high; got {self.bounds!r}."
+                )
+
+    def fit(self, column: Column, table: TableShape) -> Self:
+        low, high = column.values[[0, -1]] if self.bounds is None else self.bounds
+        self.low_, self.width_ = float(low), float(high) - float(low)
+        if not self.width_:
+            self.width_ = abs(self.low_) or 1.0
+            self.low_ -= self.width_ / 2
+        self.size_ = int(self.size or max(min(table.size, 2 * len(column.values)), self.min_size))
+        return self
+
+    def unit(self, x: Array) -> Array:
+        """The position in the column's range, held within `reach` of [0, 1]."""
+        return backend_of(x).clip((x - self.low_) / self.width_, -self.reach, 1 + self.reach)
+
+    def novelty(self, x: Array) -> Array:
+        return (x - self.low_) / self.width_ - self.unit(x)
+
+    def nudge(self, x: Array) -> tuple[Array, float]:
+        step = 0.1
+        # An irrational turning point, so that rounding never decides a grid value's direction.
+        inwards = 1 - 2 * backend_of(x).asarray(self.unit(x) > 0.24**0.5)
+        return x + inwards * (step * self.width_), step

@@ -1,0 +1,78 @@
+"""Cosines of a warped column: the default map."""
+
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of
+from tnframe.features.base import Mode, NumericMap, ProductBasis
+from tnframe.features.column import Column
+from tnframe.features.recurrences import chebyshev
+from tnframe.part import TableShape, check_number
+
+
+class Cosine(NumericMap):
+    """Cosines cos(π·m·u), where u blends the value's quantile with its place in the range.
+
+    The quantile puts resolution where the rows are, and survives far outliers. The training
+    range maps to [padding, 1 − padding]. Beyond it, u moves on into the padding and levels off,
+    so the function follows its trend for a while and is never mirrored.
+
+    Parameters
+    ----------
+    size, bounds
+        See `NumericMap`.
+    warp : float, default 0.5
+        The quantile's share in u: 0 is plain min-max scaling.
+    padding : float, default 0.1
+        The margin on each side. Wider suits smooth trends, and costs resolution.
+    """
+
+    def __init__(
+        self,
+        size: int | None = None,
+        bounds: tuple[float, float] | None = None,
+        warp: float = 0.5,
+        padding: float = 0.1,
+    ) -> None:
+        super().__init__(size, bounds)
+        self.warp = warp
+        self.padding = padding
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_number(self, "warp", 0, 1)
+        check_number(self, "padding", 0, 0.45, strict=True)
+
+    def fit(self, column: Column, table: TableShape) -> Self:
+        super().fit(column, table)
+        places = self.unit(column.values)
+        ranks = np.cumsum(column.weights) - column.weights / 2
+        self.knots_ = np.unique(np.r_[0.0, places, 1.0])
+        quantiles = np.interp(self.knots_, places, ranks - ranks[0])
+        quantiles = quantiles / quantiles[-1] if quantiles[-1] else self.knots_
+        self.levels_ = self.warp * quantiles + (1 - self.warp) * self.knots_
+        return self
+
+    def modes(self) -> list[Mode]:
+        products = ProductBasis(partial(self._cosines, 2 * self.size_ - 1), self._coefficients)
+        return [Mode.graded(partial(self._cosines, self.size_), self.size_, products)]
+
+    def _cosines(self, count: int, x: Array) -> Array:
+        xp, inner = backend_of(x), 1 - 2 * self.padding
+        inside = _interpolate(self.unit(x), xp.asarray(self.knots_), xp.asarray(self.levels_))
+        beyond = xp.tanh(self.novelty(x) * (inner / self.padding))
+        return chebyshev(xp.cos(np.pi * (inner * inside + self.padding * (1 + beyond))), count)
+
+    def _coefficients(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        """cos a · cos b = (cos(a + b) + cos(a − b)) / 2."""
+        picks = np.eye(2 * self.size_ - 1)
+        return (picks[i + j] + picks[abs(i - j)]) / 2
+
+
+def _interpolate(x: Array, knots: Array, levels: Array) -> Array:
+    """Piecewise linear, for x within the knots, and differentiable in x."""
+    piece = backend_of(x).searchsorted(knots[1:-1], x)
+    start, stop = knots[piece], knots[piece + 1]
+    return levels[piece] + (x - start) / (stop - start) * (levels[piece + 1] - levels[piece])

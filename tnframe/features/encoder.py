@@ -1,0 +1,89 @@
+"""From a table of numbers to the features of every mode."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of
+from tnframe.features.base import FeatureMap, Mode
+from tnframe.features.column import Column
+from tnframe.part import TableShape
+from tnframe.records import record
+
+# A gap first met at prediction could be any value: about half a range from the median.
+_GAP_NOVELTY = 0.5
+
+
+@record("encoder")
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """One fitted feature map per column.
+
+    A gap (NaN) is read as the column's median. A column that had gaps in training also gets a
+    two-level mode that tells them apart, and so no row is dropped.
+
+    Tables are (n, columns) float64 arrays on any backend.
+    """
+
+    maps: tuple[FeatureMap, ...]
+    medians: tuple[float, ...]
+    has_gaps: tuple[bool, ...]
+    modes: tuple[Mode, ...] = field(init=False, repr=False)
+    sources: tuple[int, ...] = field(init=False, repr=False)
+    """The column that each mode reads."""
+
+    def __post_init__(self) -> None:
+        groups = [
+            [*feature_map.modes(), *[_GAP_MODE] * gaps]
+            for feature_map, gaps in zip(self.maps, self.has_gaps, strict=True)
+        ]
+        object.__setattr__(self, "modes", tuple(mode for group in groups for mode in group))
+        object.__setattr__(self, "sources", tuple(c for c, g in enumerate(groups) for _ in g))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.maps, self.medians, self.has_gaps)
+
+    @classmethod
+    def fit(cls, maps: Sequence[FeatureMap], columns: Sequence[Column], table: TableShape) -> Self:
+        """Fit each map, in place, to its column."""
+        # A column with no value at all is a constant.
+        columns = [
+            column if len(column.values) else replace(Column.of(np.zeros(1)), has_gaps=True)
+            for column in columns
+        ]
+        return cls(
+            tuple(each.fit(column, table) for each, column in zip(maps, columns, strict=True)),
+            tuple(column.quantile(0.5) for column in columns),
+            tuple(column.has_gaps for column in columns),
+        )
+
+    def filled(self, X: Array, column: int) -> Array:
+        """One column, with its median in the gaps."""
+        x = X[:, column]
+        return backend_of(X).where(x == x, x, self.medians[column])
+
+    def inputs(self, X: Array, index: int) -> Array:
+        """What the mode at `index` reads."""
+        column = self.sources[index]
+        return X[:, column] if self.modes[index] is _GAP_MODE else self.filled(X, column)
+
+    def bases(self, X: Array) -> list[Array]:
+        """The (M, n) features of each mode."""
+        return [mode.basis(self.inputs(X, index)) for index, mode in enumerate(self.modes)]
+
+    def novelty(self, X: Array) -> Array:
+        """(columns, n): how far each value lies beyond what its column's features can tell."""
+        xp = backend_of(X)
+        beyond = xp.stack([each.novelty(self.filled(X, c)) for c, each in enumerate(self.maps)])
+        first_gaps = xp.asarray(X != X).T * xp.asarray(np.logical_not(self.has_gaps)[:, None])
+        return beyond + _GAP_NOVELTY * first_gaps
+
+
+def _gap_basis(x: Array) -> Array:
+    xp = backend_of(x)
+    return xp.stack([xp.ones(len(x)), xp.asarray(x != x)])
+
+
+_GAP_MODE = Mode(_gap_basis, np.array([1.0, 0.0]), np.zeros(2))

@@ -1,0 +1,26 @@
+"""Polynomial families on any backend, as (size, n) arrays."""
+
+from tnframe.backend import Array, backend_of
+
+
+def powers(t: Array, size: int) -> Array:
+    """1, t, t², ..."""
+    rows = [backend_of(t).ones(len(t))]
+    while len(rows) < size:
+        rows.append(rows[-1] * t)
+    return backend_of(t).stack(rows)
+
+
+def chebyshev(t: Array, size: int) -> Array:
+    """T_0(t), T_1(t), ..., where T_m(cos θ) = cos mθ.
+
+    T_(k+m) = 2·T_k·T_m − T_(k−m) doubles the rows at each step, so few operations are called.
+    """
+    xp = backend_of(t)
+    rows = xp.stack([xp.ones(len(t)), t])
+    while len(rows) < size:
+        last = len(rows) - 1
+        count = min(last, size - len(rows))
+        mirrored = xp.flip(rows[last - count : last], 0)
+        rows = xp.concatenate([rows, 2 * rows[last] * rows[1 : count + 1] - mirrored])
+    return rows[:size]

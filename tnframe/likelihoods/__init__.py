@@ -1,0 +1,21 @@
+"""How targets scatter around the function."""
+
+from tnframe.likelihoods.base import Likelihood, Noise, Observations, RowSums, Working
+from tnframe.likelihoods.gaussian import Gaussian
+from tnframe.likelihoods.heteroscedastic import Heteroscedastic
+from tnframe.likelihoods.probit import Probit
+from tnframe.likelihoods.random import RowRandom
+from tnframe.likelihoods.student_t import StudentT
+
+__all__ = [
+    "Gaussian",
+    "Heteroscedastic",
+    "Likelihood",
+    "Noise",
+    "Observations",
+    "Probit",
+    "RowRandom",
+    "RowSums",
+    "StudentT",
+    "Working",
+]

@@ -1,0 +1,127 @@
+"""The contract of a likelihood."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of
+from tnframe.distributions import Mixture
+from tnframe.features import Column, Mode
+from tnframe.likelihoods.random import RowRandom
+from tnframe.part import Part
+from tnframe.records import record
+
+
+@record("noise")
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """A likelihood's own parameters: an overall `variance`, and any others as `coefficients`.
+
+    Weights of rows are in units of 1 / variance, so the variance alone scales the noise.
+    """
+
+    variance: float
+    coefficients: Array = None
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """A block of rows: scaled targets `y`, function values `f`, and sample weights, each (n,).
+
+    `bases` holds the features of the `modes`. `random` is None unless the solver samples.
+    """
+
+    y: Array
+    f: Array
+    sample_weight: Array
+    modes: Sequence[Mode]
+    bases: Sequence[Array]
+    random: RowRandom | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Working:
+    """The weighted least-squares problem that stands in for the likelihood, in each row."""
+
+    target: Array
+    weight: Array
+
+
+@dataclass(frozen=True, eq=False)
+class RowSums:
+    """The training rows, as a likelihood's update sees them.
+
+    ``total(function)`` calls the function on the `Observations` of every block, and adds up, in
+    float64, the tuples of arrays that it returns.
+    """
+
+    total: Callable[[Callable[[Observations], tuple[Array, ...]]], tuple[Array, ...]]
+    modes: Sequence[Mode]
+
+
+class Likelihood(Part):
+    """p(y | f, x). To a solver, a likelihood only changes each row's target and weight."""
+
+    kind = "likelihood"
+    target_types: ClassVar[tuple[str, ...]] = ("number",)
+    """Which of "number" and "class" it models. Classes arrive as ±1."""
+
+    @property
+    def learns_variance(self) -> bool:
+        """Whether `Noise.variance` is estimated, so that others may temper or correct it."""
+        return True
+
+    def scaling(self, target: Column) -> tuple[float, float]:
+        """The shift and scale that standardise a numeric target."""
+        return target.mean, target.std or abs(target.mean) or 1.0
+
+    def start(self) -> Noise:
+        """The parameters to begin with."""
+        return Noise(1.0)
+
+    @abstractmethod
+    def log_density(self, rows: Observations, noise: Noise) -> Array:
+        """log p(y | f) in each row."""
+
+    def deviance(self, rows: Observations, noise: Noise) -> Array:
+        """Twice the log density lost against a perfect fit: (y − f)² / σ² for normal noise."""
+        perfect = self.log_density(replace(rows, f=rows.y), noise)
+        return 2 * (perfect - self.log_density(rows, noise))
+
+    @abstractmethod
+    def working(self, rows: Observations, noise: Noise) -> Working:
+        """Each row's target and weight: a draw if `rows.random` is set, or else an expectation.
+
+        The expectation must satisfy weight·(target − f) / variance = ∂ log p / ∂f.
+        """
+
+    def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
+        """variance × E[(∂ log p / ∂f)²] in each row."""
+        return backend_of(rows.f).ones(len(rows.f))
+
+    @abstractmethod
+    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
+        """The next parameters, given f: a draw if there is an `rng`, or else a better estimate."""
+
+    def predictive(
+        self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
+    ) -> Mixture:
+        """The distribution of y − f at new rows, given one or more draws of the parameters."""
+        xp = backend_of(bases[0])
+        return Mixture.normal(xp.zeros(1), xp.full((1,), mean_variance(draws)))
+
+
+def mean_variance(draws: Sequence[Noise]) -> float:
+    """The overall variance, averaged over draws."""
+    return sum(noise.variance for noise in draws) / len(draws)
+
+
+def next_variance(squares: Array, count: Array, rng: np.random.Generator | None) -> float:
+    """squares / count, or a draw from its posterior under a vague inverse-gamma prior."""
+    if rng is None:
+        return max(float(squares / count), 1e-24)
+    # With far less than one row of weight, a gamma draw could round to zero.
+    return (1e-8 + float(squares) / 2) / rng.gamma(max(float(count) / 2, 1.0))

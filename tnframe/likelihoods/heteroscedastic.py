@@ -1,0 +1,97 @@
+"""Normal noise whose variance depends on the inputs."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of, inverse_root, to_numpy
+from tnframe.distributions import Mixture
+from tnframe.features import Mode
+from tnframe.likelihoods.base import Likelihood, Noise, Observations, RowSums, Working
+
+_MAX_ROUGHNESS = 7  # noise is harder to learn than the mean, so only smooth features take part
+_MAX_LOG_RATIO = 12.0  # no row's variance strays further than e^12 from the overall one
+_MIN_VARIANCE = 1e-12
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+
+
+class Heteroscedastic(Likelihood):
+    """Normal noise whose log variance is additive in the model's own features.
+
+    log σ²(x) = log variance + β₀ + Σ_d β_dᵀz_d(x_d). Each β_d has a smooth normal prior with a
+    learnt amplitude. An update is one damped Newton step, to which a sampler adds noise of the
+    posterior's covariance: a Laplace approximation to β's conditional.
+    """
+
+    def log_density(self, rows: Observations, noise: Noise) -> Array:
+        xp, variance = backend_of(rows.f), noise.variance / self.fisher_weight(rows, noise)
+        return -((rows.y - rows.f) ** 2 / variance + xp.log(2 * math.pi * variance)) / 2
+
+    def working(self, rows: Observations, noise: Noise) -> Working:
+        return Working(rows.y, self.fisher_weight(rows, noise))
+
+    def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
+        design = _design(rows.modes, rows.bases)
+        return backend_of(design).exp(-_log_ratio(noise, design))
+
+    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
+        def sums(rows: Observations) -> tuple[Array, ...]:
+            xp = backend_of(rows.f).accurate
+            design, weight = xp.asarray(_design(rows.modes, rows.bases)), rows.sample_weight
+            ratio = (rows.y - rows.f) ** 2 * xp.exp(-_log_ratio(noise, design)) / noise.variance
+            # Halfway between the expected and the observed curvature, no step overshoots.
+            curvature = (design * (weight * (1 + ratio) / 4)) @ design.T
+            return curvature, design @ (weight * (ratio - 1) / 2), (design * weight).sum(1)
+
+        curvature, score, design_sum = map(to_numpy, table.total(sums))
+        beta = np.zeros(len(score)) if noise.coefficients is None else to_numpy(noise.coefficients)
+        precision = np.r_[1e-6, 1 / _prior_variances(beta[1:], table.modes, rng)]
+        root = inverse_root(curvature + np.diag(precision))
+        step = root.whiten(score - precision * beta)
+        beta = beta + root.color(step if rng is None else step + rng.standard_normal(len(step)))
+        level = float(beta @ design_sum / design_sum[0])
+        beta[0] -= level
+        return Noise(max(noise.variance * math.exp(min(level, 4.0)), _MIN_VARIANCE), beta)
+
+    def predictive(
+        self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
+    ) -> Mixture:
+        """Normals over Gauss-Hermite nodes of log σ²(x), whose spread is that of the draws."""
+        xp, design = backend_of(bases[0]), _design(modes, bases)
+        logs = xp.stack([math.log(each.variance) + _log_ratio(each, design) for each in draws])
+        if len(draws) == 1:
+            return Mixture.normal(xp.zeros(1), xp.exp(logs[0]))
+        spread = (((logs - logs.mean(0)) ** 2).mean(0) + 1e-12) ** 0.5
+        variances = xp.exp(logs.mean(0) + xp.asarray(_NODES[:, None]) * spread)
+        return Mixture(xp.asarray(_NODE_WEIGHTS / _NODE_WEIGHTS.sum()), xp.zeros(1, 1), variances)
+
+
+def _smooth(mode: Mode) -> np.ndarray:
+    return np.flatnonzero(mode.roughness <= _MAX_ROUGHNESS)
+
+
+def _design(modes: Sequence[Mode], bases: Sequence[Array]) -> Array:
+    xp = backend_of(bases[0])
+    smooth = [xp.take(basis, _smooth(mode)) for mode, basis in zip(modes, bases, strict=True)]
+    return xp.concatenate([xp.ones(1, bases[0].shape[1]), *smooth])
+
+
+def _log_ratio(noise: Noise, design: Array) -> Array:
+    xp = backend_of(design)
+    if noise.coefficients is None:
+        return xp.zeros(design.shape[1])
+    return xp.clip(xp.asarray(noise.coefficients) @ design, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)
+
+
+def _prior_variances(
+    beta: np.ndarray, modes: Sequence[Mode], rng: np.random.Generator | None
+) -> np.ndarray:
+    """Each mode's decay over roughness, times its amplitude given β (inverse-gamma prior)."""
+    variances = []
+    for mode in modes:
+        decay = 1 / (1 + mode.roughness[_smooth(mode)] ** 2)
+        own, beta = beta[: len(decay)], beta[len(decay) :]
+        shape, scale = 1 + len(own) / 2, 0.1 + (own**2 / decay).sum() / 2
+        variances.append(decay * scale / (shape if rng is None else rng.gamma(shape)))
+    return np.concatenate(variances)

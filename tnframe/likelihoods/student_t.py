@@ -1,0 +1,84 @@
+"""Heavy-tailed noise, as normal noise with a gamma-distributed weight in each row."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+from tnframe.backend import Array, backend_of
+from tnframe.distributions import Mixture
+from tnframe.features import Column, Mode
+from tnframe.likelihoods.base import (
+    Likelihood,
+    Noise,
+    Observations,
+    RowSums,
+    Working,
+    mean_variance,
+    next_variance,
+)
+from tnframe.part import check_number
+
+
+class StudentT(Likelihood):
+    """Student's t noise, which outliers in the target barely move: y = f + σ·t_ν.
+
+    Parameters
+    ----------
+    degrees : float, default 4
+        ν, above 2. Lower gives heavier tails.
+    """
+
+    def __init__(self, degrees: float = 4.0) -> None:
+        self.degrees = degrees
+
+    def check_settings(self) -> None:
+        check_number(self, "degrees", 2, strict=True)
+
+    def scaling(self, target: Column) -> tuple[float, float]:
+        """The median and the 10% to 90% range, which one wild target cannot stretch."""
+        spread = (target.quantile(0.9) - target.quantile(0.1)) / (2 * special.ndtri(0.9))
+        return (target.quantile(0.5), float(spread)) if spread else super().scaling(target)
+
+    def log_density(self, rows: Observations, noise: Noise) -> Array:
+        nu = self.degrees
+        peak = -float(special.betaln(nu / 2, 0.5)) - math.log(nu * noise.variance) / 2
+        ratio = (rows.y - rows.f) ** 2 / (nu * noise.variance)
+        return peak - (nu + 1) / 2 * backend_of(ratio).log(1 + ratio)
+
+    def working(self, rows: Observations, noise: Noise) -> Working:
+        weight = (self.degrees + 1) / (self.degrees + (rows.y - rows.f) ** 2 / noise.variance)
+        if rows.random is not None:
+            # A row of weight w stands for the mean of w gamma draws.
+            shape = rows.sample_weight * ((self.degrees + 1) / 2)
+            weight = weight * rows.random.draw("standard_gamma", shape) / shape
+        return Working(rows.y, weight)
+
+    def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
+        return backend_of(rows.f).full((len(rows.f),), (self.degrees + 1) / (self.degrees + 3))
+
+    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
+        def sums(rows: Observations) -> tuple[Array, ...]:
+            weight = rows.sample_weight * self.working(rows, noise).weight
+            return weight @ (rows.y - rows.f) ** 2, rows.sample_weight.sum()
+
+        squares, count = table.total(sums)
+        return Noise(next_variance(squares, count, rng))
+
+    def predictive(
+        self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
+    ) -> Mixture:
+        weights, variances = _as_normals(self.degrees)
+        mixture = Mixture(weights, np.zeros((1, 1)), mean_variance(draws) * variances[:, None])
+        return mixture.on(backend_of(bases[0]))
+
+
+@cache
+def _as_normals(degrees: float, count: int = 32) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and variances of t_ν as a mixture: the trapezoid rule in log precision."""
+    shape = degrees / 2
+    ends = special.gammaincinv(shape, np.array([1e-12, 1 - 1e-7])) / shape
+    precisions = np.geomspace(ends[0], ends[1], count)
+    return special.softmax(shape * (np.log(precisions) - precisions)), 1 / precisions

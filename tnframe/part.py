@@ -1,0 +1,75 @@
+"""What the five kinds of plugin have in common."""
+
+import math
+from abc import ABC
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+from sklearn.base import BaseEstimator
+
+
+@dataclass(frozen=True)
+class TableShape:
+    """What the default rank and basis size are chosen from.
+
+    `rows` is the sum of the sample weights, and `budget` the number of coefficients that one
+    column's core may have: the solver's `parameters_per_row` × rows / columns.
+    """
+
+    rows: float
+    columns: int
+    budget: float
+
+    @property
+    def size(self) -> int:
+        """The default number of basis functions per column: √(1.25·budget), from 6 to 20."""
+        return min(max(round(math.sqrt(1.25 * self.budget)), 6), 20)
+
+
+class Part(BaseEstimator, ABC):
+    """A decomposition, feature map, likelihood, solver or uncertainty method.
+
+    As in scikit-learn, `__init__` only stores the settings, and what a part learns goes in
+    attributes whose names end in an underscore. Estimators work on clones.
+    """
+
+    kind: ClassVar[str]
+
+    def check_settings(self) -> None:
+        """Raise ValueError for a setting that is out of range. Called before every fit."""
+
+    def get_state(self) -> dict[str, Any]:
+        """The fitted state to save, as named arrays and plain values."""
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Take back what `get_state` returned."""
+        vars(self).update(state)
+
+
+def check_number(
+    owner: object,
+    name: str,
+    low: float = 0,
+    high: float = math.inf,
+    *,
+    integer: bool = False,
+    optional: bool = False,
+    strict: bool = False,
+) -> None:
+    """Check that a setting is a finite number in [low, high], or in (low, high] if `strict`."""
+    value: Any = getattr(owner, name)
+    if value is None and optional:
+        return
+    number: Any = value if isinstance(value, Integral if integer else Real) else math.nan
+    in_range = (number > low if strict else number >= low) and number <= high
+    if isinstance(value, bool) or not (in_range and math.isfinite(number)):
+        wanted = f"{'an integer' if integer else 'a number'} {'>' if strict else '>='} {low:g}"
+        wanted += f" and <= {high:g}" * (high < math.inf) + ", or None" * optional
+        raise ValueError(f"{type(owner).__name__}'s {name} must be {wanted}; got {value!r}.")
+
+
+def check_count(owner: object, name: str, low: int = 1, high: float = math.inf) -> None:
+    """Check that a setting is None (chosen from the table) or an integer in [low, high]."""
+    check_number(owner, name, low, high, integer=True, optional=True)

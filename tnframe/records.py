@@ -1,0 +1,41 @@
+"""Frozen dataclasses that a model file may hold, known by a name that never changes."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tnframe.backend import Backend, is_tensor
+
+T = TypeVar("T")
+
+RECORDS: dict[str, type] = {}
+
+
+def record(name: str) -> Callable[[type[T]], type[T]]:
+    """Declare a dataclass storable under `name`.
+
+    Its fields may be arrays, plain values, parts, other records, and tuples of these.
+    """
+
+    def declare(cls: type[T]) -> type[T]:
+        earlier = RECORDS.get(name, cls)
+        if (earlier.__module__, earlier.__qualname__) != (cls.__module__, cls.__qualname__):
+            raise ValueError(f"The record name {name!r} is taken by {earlier!r}.")
+        RECORDS[name] = cls
+        return cls
+
+    return declare
+
+
+def moved(value: Any, backend: Backend) -> Any:
+    """A copy of a record, or of a tuple of records, with every array on `backend`."""
+    if isinstance(value, np.ndarray) or is_tensor(value):
+        return backend.asarray(value)
+    if isinstance(value, tuple):
+        return tuple(moved(item, backend) for item in value)
+    if type(value) in RECORDS.values():
+        names = [field.name for field in fields(value) if field.init]
+        return replace(value, **{name: moved(getattr(value, name), backend) for name in names})
+    return value

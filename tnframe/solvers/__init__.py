@@ -1,0 +1,24 @@
+"""From sums over rows to networks. Each solver is written once, for every decomposition."""
+
+from tnframe.solvers.adam import Adam
+from tnframe.solvers.als import ALS
+from tnframe.solvers.base import PointSolver, Solution, Solver, Step
+from tnframe.solvers.bayesian_als import BayesianALS
+from tnframe.solvers.gauss_newton import GaussNewton
+from tnframe.solvers.gibbs import Gibbs
+from tnframe.solvers.penalized import PenalizedSolver
+from tnframe.solvers.priors import CorePrior
+
+__all__ = [
+    "ALS",
+    "Adam",
+    "BayesianALS",
+    "CorePrior",
+    "GaussNewton",
+    "Gibbs",
+    "PenalizedSolver",
+    "PointSolver",
+    "Solution",
+    "Solver",
+    "Step",
+]

@@ -1,0 +1,49 @@
+"""Alternating least squares."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tnframe.engine import Problem, Response, State
+from tnframe.solvers.base import Step
+from tnframe.solvers.penalized import PenalizedSolver, norm_prior, penalized_loss
+from tnframe.solvers.priors import update_core
+
+_FIRST_REGULARIZATION = 1e-2
+_WARM_UP_SWEEPS = 6
+
+
+class ALS(PenalizedSolver):
+    """Alternating least squares: solve (CᵀC + Nλ·I⊗Γ)·w = Cᵀy for each core in turn.
+
+    With normal noise the objective never rises. Cores are kept normalised, and a small λ is
+    reached from 0.01 over the first sweeps, which keeps networks of many modes from stalling.
+    See `PenalizedSolver` for `regularization`, `sweeps` and `tol`.
+    """
+
+    def iterate(self, problem: Problem, state: State, sweeps: int) -> Iterator[Step]:
+        for regularization in self._warm_up(sweeps) if problem.start is None else ():
+            state = sweep(problem, state, regularization)
+            yield Step(state, penalized_loss(problem, state, regularization), warming_up=True)
+        while True:
+            state = sweep(problem, state, self.regularization)
+            yield Step(state, self.objective(problem, state))
+
+    def _warm_up(self, sweeps: int) -> list[float]:
+        if self.regularization >= _FIRST_REGULARIZATION:
+            return []
+        last, count = max(self.regularization, 1e-12), min(sweeps // 2, _WARM_UP_SWEEPS)
+        return np.geomspace(_FIRST_REGULARIZATION, last, count, endpoint=False).tolist()
+
+
+def sweep(problem: Problem, state: State, regularization: float) -> State:
+    """Update each mode's core once. The scale travels along, and ends in the last of them."""
+    modes, noise = state.network.n_modes, state.noise
+    network = state.network.shifted(modes, 0)
+    response = Response(State(network, noise))
+    for index in range(modes):
+        network = network.shifted(index - 1, index) if index else network
+        prior = norm_prior(problem, State(network, noise), index, regularization)
+        sums = problem.core_sums(network, index, response)
+        network = network.with_core(index, update_core(network.cores[index], sums, prior))
+    return problem.update_noise(network, noise)

@@ -1,0 +1,66 @@
+"""Bayesian ALS (Smeenk, Algorithm 3)."""
+
+from collections.abc import Iterator
+
+from tnframe.engine import Problem, Response, State
+from tnframe.part import check_number
+from tnframe.solvers.base import PointSolver, Step
+from tnframe.solvers.neutral import neutral_core
+from tnframe.solvers.priors import CorePrior, update_core
+
+
+class BayesianALS(PointSolver):
+    """Bayesian ALS: set each core to its posterior mean under the prior N(m, ρI), given the others.
+
+    The posterior covariance is (CᵀC/σ² + I/ρ)⁻¹. Cores are never rescaled, since ρ depends on
+    their scale.
+
+    Parameters
+    ----------
+    prior_variance : float, default 0.1
+        ρ.
+    recenter : bool, default True
+        Whether m moves to the current core at each update, as in the thesis's algorithm. Then
+        only the number of sweeps limits the fit. If False, m stays the neutral core.
+    sweeps : int, optional
+        The most passes to make: 10 by default.
+    tol : float, default 0
+        Stop when a sweep changes the loss by less than this share. 0 never stops early.
+    """
+
+    uncertainty = ("unscented",)
+    default_sweeps = 10
+
+    def __init__(
+        self,
+        prior_variance: float = 0.1,
+        recenter: bool = True,
+        sweeps: int | None = None,
+        tol: float = 0.0,
+    ) -> None:
+        self.prior_variance = prior_variance
+        self.recenter = recenter
+        self.sweeps = sweeps
+        self.tol = tol
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_number(self, "prior_variance", strict=True)
+
+    def iterate(self, problem: Problem, state: State, sweeps: int) -> Iterator[Step]:
+        while True:
+            network, response = state.network, Response(state)
+            for index, prior in enumerate(self.priors(problem, state)):
+                sums = problem.core_sums(network, index, response)
+                network = network.with_core(index, update_core(network.cores[index], sums, prior))
+            state = problem.update_noise(network, state.noise)
+            yield Step(state, problem.loss(state))
+
+    def priors(self, problem: Problem, state: State) -> tuple[CorePrior, ...]:
+        means = state.network.cores[:-1]
+        if not self.recenter:
+            means = tuple(
+                problem.backend.asarray(neutral_core(problem.decomposition, mode, core.shape[1:]))
+                for mode, core in zip(problem.modes, means, strict=True)
+            )
+        return tuple(CorePrior.independent(mean, self.prior_variance) for mean in means)

@@ -1,0 +1,41 @@
+"""Neutral cores, which leave the function as it is, and the networks that solvers start from."""
+
+import math
+
+import numpy as np
+
+from tnframe.decompositions import Decomposition, Network
+from tnframe.engine import Problem, State
+from tnframe.features import Mode
+
+
+def neutral_core(decomposition: Decomposition, mode: Mode, bonds: tuple[int, ...]) -> np.ndarray:
+    """The mode's coefficients for the constant 1, times the decomposition's identity."""
+    return np.multiply.outer(mode.constant, decomposition.identity(tuple(bonds)))
+
+
+def decay(roughness: np.ndarray, knee: float, power: float) -> np.ndarray:
+    """A Matérn spectrum over the basis, which sums to 1."""
+    spectrum = (1 + (roughness / knee) ** 2) ** -power
+    return spectrum / spectrum.sum()
+
+
+def initial_state(problem: Problem, chain: int = 0) -> State:
+    """Where the earlier run ended, or else neutral cores plus a little smooth noise.
+
+    Random cores would make products over many modes underflow. The noise shrinks with the number
+    of modes, so that their product stays of order one.
+    """
+    if problem.start is not None:
+        return problem.start.ends[chain % len(problem.start.ends)]
+    rng, cores = problem.rng("start", chain), []
+    for mode, shape in zip(problem.modes, problem.core_shapes, strict=False):
+        identity = problem.decomposition.identity(shape[1:])
+        fan_in = identity.size / (identity**2).sum()
+        variances = decay(mode.roughness, 2, 2) / (len(problem.modes) * fan_in)
+        noise = (rng.standard_normal(shape).T * np.sqrt(variances)).T
+        cores.append(neutral_core(problem.decomposition, mode, shape[1:]) + noise)
+    # Alternating signs keep the sum of many components, each about 1, near the targets' scale.
+    head = (-1.0) ** np.arange(math.prod(problem.core_shapes[-1]))
+    network = Network(problem.decomposition, (*cores, head.reshape(problem.core_shapes[-1])))
+    return State(network.on(problem.backend), problem.likelihood.start())

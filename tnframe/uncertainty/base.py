@@ -1,0 +1,87 @@
+"""The contract of an uncertainty method."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, to_numpy
+from tnframe.engine import Problem, Run
+from tnframe.likelihoods import Noise
+from tnframe.part import Part
+from tnframe.records import record
+from tnframe.registry import resolve
+from tnframe.solvers import Solution, Solver
+from tnframe.uncertainty.draws import Draws
+from tnframe.uncertainty.posterior import Posterior
+
+
+@record("calibration")
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Sorted held-out `scores` |y − mean| / std, and the `cumulative` weight up to each."""
+
+    scores: Array
+    cumulative: Array
+
+    def multiplier(self, level: float) -> float:
+        """The ⌈(n + 1)·level⌉-th smallest score: mean ± this × std covers at least `level`."""
+        cumulative = to_numpy(self.cumulative)
+        position = int(np.searchsorted(cumulative, (cumulative[-1] + 1) * level - 1e-9))
+        if position == len(cumulative):
+            raise ValueError(
+                f"A conformal interval at level {level:g} needs at least "
+                f"{math.ceil(level / (1 - level) - 1e-9)} calibration rows, and there are "
+                f"{cumulative[-1]:g}. Ask for a lower level, or give the splitter more rows."
+            )
+        return float(self.scores[position])
+
+
+@record("predictor")
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """The function's `posterior`, draws of the likelihood's parameters, and the solver's `run`.
+
+    A `calibration`, if there is one, sets the intervals for observations.
+    """
+
+    posterior: Posterior
+    noises: tuple[Noise, ...]
+    run: Run
+    calibration: Calibration | None = None
+    has_spread: bool = True
+
+    @classmethod
+    def of(cls, solution: Solution, has_spread: bool = True) -> Self:
+        """The predictor whose posterior is the solution's own draws."""
+        draws = Draws.of([state.network for state in solution.draws])
+        noises = tuple(state.noise for state in solution.draws)
+        return cls(draws, noises, solution.run, has_spread=has_spread)
+
+
+class Uncertainty(Part):
+    """Runs the solver, as often and on whichever rows it needs, and returns a predictor."""
+
+    kind = "uncertainty"
+
+    def check_problem(self, problem: Problem, solver: Solver) -> None:
+        """Raise ValueError, before any work, if the problem is beyond this method."""
+
+    @abstractmethod
+    def fit(self, problem: Problem, solver: Solver) -> Predictor:
+        """Solve the problem, and describe what remains unknown."""
+
+
+def choose(method: "str | Uncertainty", problem: Problem, solver: Solver) -> Uncertainty:
+    """A method that accepts the problem. "auto" is the first of the solver's choices that does."""
+    *preferred, last = solver.uncertainty if method == "auto" else (method,)
+    for name in preferred:
+        try:
+            return choose(name, problem, solver)
+        except ValueError:
+            continue
+    chosen = resolve("uncertainty", last)
+    chosen.check_problem(problem, solver)
+    return chosen

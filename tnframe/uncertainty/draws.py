@@ -1,0 +1,73 @@
+"""A posterior made of equally likely networks."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of
+from tnframe.decompositions import Decomposition, Network
+from tnframe.decompositions.messages import close
+from tnframe.records import record
+from tnframe.uncertainty.posterior import Bases, LowRankPosterior
+
+
+@record("draws")
+@dataclass(frozen=True, eq=False)
+class Draws(LowRankPosterior):
+    """S networks of one shape. Functions are averaged; cores never are.
+
+    Each of `stacks` holds one core of every network, as (\\*bonds, S, M).
+    """
+
+    decomposition: Decomposition
+    stacks: tuple[Array, ...]
+
+    @classmethod
+    def of(cls, networks: Sequence[Network]) -> Self:
+        """Stack single-output networks of the same shape."""
+        xp = backend_of(networks[0].head)
+        stacks = []
+        for cores in zip(*(network.cores for network in networks), strict=True):
+            stack = xp.moveaxis(xp.moveaxis(xp.stack(cores), 0, -1), 0, -1)
+            stacks.append(stack.reshape(-1).reshape(stack.shape))  # contiguous
+        return cls(networks[0].decomposition, tuple(stacks))
+
+    def __len__(self) -> int:
+        return self.stacks[0].shape[-2]
+
+    def network(self, number: int) -> Network:
+        """One of the networks."""
+        xp = backend_of(self.stacks[0])
+        cores = (xp.moveaxis(stack[..., number, :], -1, 0) for stack in self.stacks)
+        return Network(self.decomposition, tuple(cores))
+
+    @property
+    def width(self) -> int:
+        return max(math.prod(stack.shape[:-1]) for stack in self.stacks)
+
+    def values(self, bases: Bases) -> Array:
+        """(S, n): every network at every row. To the decomposition, these are S·n rows."""
+        xp = backend_of(bases[0])
+        left, right = self.decomposition.ends(self.network(0).cores)
+        for stack, basis in zip(self.stacks[:-1], bases, strict=True):
+            left = self.decomposition.pass_right(left, _slices(stack, basis))
+        heads = _slices(self.stacks[-1], xp.ones(1, bases[0].shape[1]))
+        return close(heads, self.decomposition.environment(left, right)).reshape(len(self), -1)
+
+    def mean(self, bases: Bases) -> Array:
+        return self.values(bases).mean(0)
+
+    def spread(self, bases: Bases) -> tuple[Array, Array]:
+        values = self.values(bases)
+        mean = values.mean(0)
+        return mean, (values - mean) / math.sqrt(len(self))
+
+    def draw(self, rng: np.random.Generator) -> Callable[[Bases], Array]:
+        return self.network(int(rng.integers(len(self)))).predict
+
+
+def _slices(stack: Array, basis: Array) -> Array:
+    return (stack.reshape(-1, len(basis)) @ basis).reshape(*stack.shape[:-2], -1)

@@ -1,0 +1,41 @@
+"""A posterior that is Gaussian in some cores, around one network."""
+
+from dataclasses import dataclass
+
+from tnframe.backend import Array, backend_of
+from tnframe.decompositions import Network
+from tnframe.decompositions.messages import Messages
+from tnframe.records import record
+from tnframe.uncertainty.draws import Draws
+from tnframe.uncertainty.posterior import Bases, LowRankPosterior
+
+
+@record("linearized")
+@dataclass(frozen=True, eq=False)
+class Linearized(LowRankPosterior):
+    """The mean of `center`, with variance Σ_i ‖B_iᵀ·g_i(x)‖².
+
+    g_i is the derivative of `network` by the cores in `groups[i]`, and B_i, `roots[i]`, is a
+    square root of those cores' covariance.
+    """
+
+    center: Draws
+    network: Network
+    groups: tuple[tuple[int, ...], ...]
+    roots: tuple[Array, ...]
+
+    @property
+    def width(self) -> int:
+        # Large roots are read once per batch of rows, so batches must not shrink with them.
+        return max(self.center.width, 256)
+
+    def mean(self, bases: Bases) -> Array:
+        return self.center.mean(bases)
+
+    def spread(self, bases: Bases) -> tuple[Array, Array]:
+        xp, messages = backend_of(bases[0]), Messages(bases)
+        parts = [
+            root.T @ xp.concatenate([messages.design(self.network, index) for index in group])
+            for group, root in zip(self.groups, self.roots, strict=True)
+        ]
+        return self.mean(bases), xp.concatenate(parts)

@@ -1,0 +1,33 @@
+"""The spread of posterior draws."""
+
+from tnframe.engine import Problem
+from tnframe.part import check_count
+from tnframe.solvers import Gibbs, Solver
+from tnframe.uncertainty.base import Predictor, Uncertainty
+
+
+class Samples(Uncertainty):
+    """The mean and spread of the function over posterior draws.
+
+    After a solver that gives one network, `Gibbs` starts from there, under its own prior.
+
+    Parameters
+    ----------
+    sweeps, chains : int, optional
+        For that sampler. They have no effect if the solver already samples.
+    """
+
+    def __init__(self, sweeps: int | None = None, chains: int | None = None) -> None:
+        self.sweeps = sweeps
+        self.chains = chains
+
+    def check_settings(self) -> None:
+        check_count(self, "sweeps")
+        check_count(self, "chains")
+
+    def fit(self, problem: Problem, solver: Solver) -> Predictor:
+        solution = solver.solve(problem)
+        if solution.run.sampled:
+            return Predictor.of(solution)
+        sampled = Gibbs(self.sweeps, self.chains).solve(problem.starting_from(solution.run))
+        return Predictor.of(sampled)
