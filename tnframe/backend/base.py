@@ -52,6 +52,10 @@ class Backend(ABC):
         """The identity matrix."""
         return self.asarray(np.eye(size))
 
+    def inner(self, a: Array, b: Array) -> Array:
+        """a @ b.T, for matrices that are much wider than they are tall."""
+        return a @ b.T
+
     @abstractmethod
     def asarray(self, values: Any) -> Array:
         """`values` in this dtype and on this device, with no copy where none is needed."""

@@ -12,6 +12,11 @@ from threadpoolctl import ThreadpoolController
 from tnframe.backend.base import Array, Backend
 
 
+# Up to this many multiplications, OpenBLAS skips packing its operands, and is about 1.5 times
+# faster on the thin matrices of the Gram kernel.
+_SMALL_PRODUCT = 10**6
+
+
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
@@ -31,6 +36,18 @@ class NumpyBackend(Backend):
     def full(self, shape: tuple[int, ...], value: float) -> Array:
         return np.full(shape, value, dtype=self.dtype)
 
+    def inner(self, a: Array, b: Array) -> Array:
+        if len(a) < len(b):
+            return self.inner(b, a).T
+        step = min(_SMALL_PRODUCT // (len(a) * len(b)) // 32 * 32, 192)
+        if len(a) < 32 or not 32 <= step <= a.shape[1] // 2:
+            return a @ b.T
+        count = a.shape[1] // step
+        whole, b = count * step, np.ascontiguousarray(b.T)
+        strips = a[:, :whole].reshape(len(a), count, step).swapaxes(0, 1)
+        total = (strips @ b[:whole].reshape(count, step, -1)).sum(0)
+        return total if whole == len(b) else total + a[:, whole:] @ b[whole:]
+
     def take(self, array: Array, indices: Array, axis: int = 0) -> Array:
         return array.take(indices, axis=axis)
 
@@ -47,7 +64,7 @@ class NumpyBackend(Backend):
 
     def cholesky(self, matrix: Array) -> Array | None:
         try:
-            return np.linalg.cholesky(matrix)
+            return np.linalg.cholesky(matrix.T)  # LAPACK reads this layout with a plain copy
         except np.linalg.LinAlgError:
             return None
 
@@ -64,4 +81,7 @@ class NumpyBackend(Backend):
         return special.ndtri(p)
 
     def limit_threads(self) -> Callable[[], object]:
+        # Freeing one large block raises glibc's threshold for returning memory to the system.
+        # Otherwise every temporary of a sweep is mapped afresh, and page faults take a third of it.
+        np.empty(31 * 2**20, dtype=np.uint8)
         return _blas().limit(limits=1).restore_original_limits

@@ -6,6 +6,7 @@ from functools import lru_cache, reduce
 from opt_einsum import contract_expression
 
 from tnframe.backend.base import Array
+from tnframe.backend.select import backend_of
 
 _expression = lru_cache(maxsize=1024)(contract_expression)
 
@@ -22,4 +23,4 @@ def row_products(factors: Sequence[Array]) -> Array:
 
 def outer_sum(factors: Sequence[Array]) -> Array:
     """Σ_n a_n ⊗ b_n ⊗ ... ⊗ c_n as one matrix product, with c's index for its columns."""
-    return row_products(factors[:-1]) @ factors[-1].T
+    return backend_of(factors[0]).inner(row_products(factors[:-1]), factors[-1])

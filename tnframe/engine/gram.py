@@ -15,8 +15,9 @@ from tnframe.backend import Array, backend_of, outer_sum
 from tnframe.features import Mode
 
 # Rows are taken in tiles whose products fit a core's cache. A GPU wants few, large calls.
-_TILE_ENTRIES = 2**17
+_TILE_ENTRIES = 2**19
 _GPU_TILE_ENTRIES = 2**26
+_TILE_MULTIPLE = 384
 
 
 def pair_count(size: int) -> int:
@@ -31,15 +32,16 @@ def pair_members(size: int) -> tuple[np.ndarray, np.ndarray]:
     return first, (first + shift) % size
 
 
-def pair_products(rows: Array) -> Array:
-    """The products rows[i]·rows[j] of all pairs.
+def pair_products(rows: Array, weight: Array = None) -> Array:
+    """The products rows[i]·rows[j] of all pairs, times `weight` if there is one.
 
     In the cyclic order of `pair_members`, they take one broadcast multiplication.
     """
     xp, size = backend_of(rows), len(rows)
     shifts = size // 2 + 1
     wrapped = xp.concatenate([rows, rows[: shifts - 1]])
-    products = xp.windows(wrapped, shifts, size) * wrapped[:size]
+    first = wrapped[:size] if weight is None else rows * weight
+    products = xp.windows(wrapped, shifts, size) * first
     return products.reshape(shifts * size, -1)[: pair_count(size)]
 
 
@@ -58,12 +60,14 @@ def moments(span: Array, environment: Sequence[Array], weight: Array) -> Array:
     xp = backend_of(span)
     counts = [pair_count(len(factor)) for factor in environment]
     entries = len(span) * math.prod(counts[:-1]) + counts[-1]
-    step = max((_TILE_ENTRIES if xp.device == "cpu" else _GPU_TILE_ENTRIES) // entries, 256)
+    budget = _TILE_ENTRIES if xp.device == "cpu" else _GPU_TILE_ENTRIES
+    step = max(round(budget / entries / _TILE_MULTIPLE), 1) * _TILE_MULTIPLE
     total: Array = 0.0
     for start in range(0, len(weight), step):
         tile = slice(start, start + step)
-        pairs = [pair_products(factor[:, tile]) for factor in environment]
-        total += xp.accurate.asarray(outer_sum([span[:, tile] * weight[tile], *pairs]))
+        pairs = [pair_products(factor[:, tile]) for factor in environment[:-1]]
+        pairs.append(pair_products(environment[-1][:, tile], weight[tile]))
+        total += xp.accurate.asarray(outer_sum([span[:, tile], *pairs]))
     return total.reshape(len(span), -1)
 
 

@@ -112,7 +112,8 @@ class Problem:
         if self.n_parameters > limit:
             raise ValueError(
                 f"{user} needs a matrix over all {self.n_parameters:,} coefficients, and the limit "
-                f"is {limit:,} (at most {MAX_JOINT_SIZE:,}, and less if max_memory is small). {advice}"
+                f"is {limit:,} (at most {MAX_JOINT_SIZE:,}, and less if max_memory is small). "
+                + advice
             )
 
     def joint_gram(self, response: Response) -> Array:

@@ -87,7 +87,7 @@ class TensorEstimator(BaseEstimator, ABC):
         Parameters
         ----------
         X : array, pandas or polars frame, or torch tensor of shape (n, columns)
-            In raw units. NaN marks a gap. A frame may also hold text, categories, booleans and times.
+            In raw units. NaN marks a gap. A frame may also hold text, booleans and times.
         y : array of shape (n,), or (n, outputs) for a regressor
         sample_weight : array of shape (n,), optional
             A weight of k counts as k copies of the row, so do not normalise weights to sum to 1.
@@ -251,7 +251,7 @@ class TensorEstimator(BaseEstimator, ABC):
 
     @property
     def history_(self) -> np.ndarray | list[np.ndarray]:
-        """(chains, sweeps): a sampler's training loss, or another solver's objective, per output."""
+        """(chains, sweeps): a sampler's training loss, or another solver's objective."""
         return self._per_model([to_numpy(m.predictor.run.history) for m in self.fit_.models])
 
     def _per_model(self, values: list[Any]) -> Any:

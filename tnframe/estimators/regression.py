@@ -75,7 +75,7 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         return backend_of(sides[0]).stack(sides, -1)
 
     def predict_distribution(self, X: Any, *, noise: bool = True) -> Mixture:
-        """Each row's distribution, with `mean`, `std`, `logpdf`, `cdf`, `ppf` and `rvs` as in SciPy."""
+        """Each row's distribution, with SciPy's `mean`, `std`, `logpdf`, `cdf`, `ppf` and `rvs`."""
         inputs, threads = self._inputs(X), thread_count(self.n_jobs)
         each = [model.forecast(inputs, threads).distribution(noise) for model in self.fit_.models]
         means = self._stacked([mixture.means for mixture in each])

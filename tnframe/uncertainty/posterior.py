@@ -42,7 +42,7 @@ class Posterior(ABC):
 
 
 class LowRankPosterior(Posterior):
-    """f(x) = mean(x) + ξᵀ·root(x) with ξ ~ N(0, I). A variance is a squared norm, never negative."""
+    """f(x) = mean(x) + ξᵀ·root(x) with ξ ~ N(0, I). So no variance can be negative."""
 
     @abstractmethod
     def spread(self, bases: Bases) -> tuple[Array, Array]:
