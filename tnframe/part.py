@@ -45,7 +45,8 @@ class Part(BaseEstimator, ABC):
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Take back what `get_state` returned."""
-        vars(self).update(state)
+        for name, value in state.items():
+            setattr(self, name, value)
 
 
 def check_number(

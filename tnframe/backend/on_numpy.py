@@ -11,7 +11,6 @@ from threadpoolctl import ThreadpoolController
 
 from tnframe.backend.base import Array, Backend
 
-
 # Up to this many multiplications, OpenBLAS skips packing its operands, and is about 1.5 times
 # faster on the thin matrices of the Gram kernel.
 _SMALL_PRODUCT = 10**6

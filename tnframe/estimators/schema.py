@@ -70,8 +70,8 @@ class Schema:
                     "so it needs a data frame with the same columns."
                 )
             return X
-        columns = zip(X.items(), self.kinds, self.levels, strict=True)
-        return np.column_stack([_numbers(column, *reading) for (_, column), *reading in columns])
+        columns = [column for _, column in X.items()]
+        return np.column_stack(list(map(_numbers, columns, self.kinds, self.levels)))
 
     def _ordered(self, X: pd.DataFrame) -> pd.DataFrame:
         names = list(self.names or ())
