@@ -1,0 +1,79 @@
+"""Small random networks and problems, each made from a seed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tnframe.backend import Backend, get_backend
+from tnframe.decompositions import Decomposition, Network
+from tnframe.engine import Problem, Resources, Rows
+from tnframe.features import Encoder
+from tnframe.part import TableShape
+from tnframe.registry import resolve
+
+SMALL_TABLE = TableShape(rows=60, columns=3, budget=5)
+"""A table for which every default rank and size is at its smallest."""
+
+
+def simple_function(X: np.ndarray) -> np.ndarray:
+    """A smooth function on the unit cube, of rank 2, whose spread is about 1."""
+    return 1.5 * np.sin(3 * X[:, 0] - 1.5) + 1.5 * X[:, 0] * (2 * X[:, -1] - 1)
+
+
+def random_rows(
+    count: int = 60, columns: int = 2, noise: float = 0.1, weighted: bool = False, seed: int = 0
+) -> Rows:
+    """Uniform inputs, with `simple_function` plus normal noise as the target."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(count, columns))
+    y = simple_function(X) + noise * rng.standard_normal(count)
+    return Rows(X, y, rng.uniform(0.5, 2, count) if weighted else np.ones(count))
+
+
+def random_network(
+    decomposition: Decomposition, sizes: Sequence[int], outputs: int = 1, seed: int = 0
+) -> Network:
+    """A NumPy network with standard normal cores, whose modes have these sizes."""
+    rng, bonds = np.random.default_rng(seed), decomposition.bond_shapes(len(sizes) + 1, SMALL_TABLE)
+    shapes = zip([*sizes, outputs], bonds, strict=True)
+    return Network(decomposition, tuple(rng.standard_normal((m, *each)) for m, each in shapes))
+
+
+def random_bases(network: Network, rows: int = 7, seed: int = 0) -> list[np.ndarray]:
+    """Standard normal features for each of the network's modes."""
+    rng = np.random.default_rng([seed, rows])
+    return [rng.standard_normal((len(core), rows)) for core in network.cores[:-1]]
+
+
+def small_problem(
+    rows: Rows | None = None,
+    *,
+    decomposition: Any = "cp",
+    features: Any = "legendre",
+    likelihood: Any = "gaussian",
+    backend: Backend | str = "numpy",
+    resources: Resources | None = None,
+    seed: int = 0,
+) -> Problem:
+    """The problem that an estimator would hand its solver, but with the targets left unscaled.
+
+    Parts are names or instances, and `rows` is `random_rows` by default. A likelihood of classes
+    alone gets the targets' signs.
+    """
+    rows = random_rows(seed=seed) if rows is None else rows
+    likelihood = resolve("likelihood", likelihood)
+    if "number" not in likelihood.target_types:
+        rows = Rows(rows.X, np.where(rows.y > 0, 1.0, -1.0), rows.weight, rows.groups)
+    table = TableShape(rows.total_weight, rows.X.shape[1], SMALL_TABLE.budget)
+    maps = [resolve("features", features) for _ in range(table.columns)]
+    return Problem(
+        rows,
+        Encoder.fit(maps, rows.summarize_inputs(), table),
+        resolve("decomposition", decomposition),
+        likelihood,
+        table,
+        get_backend(backend) if isinstance(backend, str) else backend,
+        (seed,),
+        resources or Resources(),
+    )
