@@ -1,0 +1,36 @@
+"""Reading one value per row, and averaging over rows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import _check_sample_weight
+
+from tnframe.backend import is_tensor, to_numpy
+
+
+def plain(values: Any) -> np.ndarray:
+    """Numbers or labels as a NumPy array."""
+    return to_numpy(values) if is_tensor(values) else np.asarray(values)
+
+
+def matching(targets: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """Finite targets in the predictions' shape. Nothing is broadcast."""
+    targets = plain(targets).astype(float)
+    if targets.shape[:1] != shape[:1] or targets.size != np.prod(shape):
+        raise ValueError(f"The targets have the shape {targets.shape}, and should have {shape}.")
+    if not np.isfinite(targets).all():
+        raise ValueError("The targets contain NaN or infinity. Leave those rows out.")
+    return targets.reshape(shape)
+
+
+def average(values: np.ndarray, sample_weight: Any) -> float:
+    """The weighted mean over rows, of the mean over outputs."""
+    return float(
+        np.average(values.reshape(len(values), -1).mean(1), weights=weights(values, sample_weight))
+    )
+
+
+def weights(values: np.ndarray, sample_weight: Any) -> np.ndarray:
+    """A checked weight for each row of `values`."""
+    given = None if sample_weight is None else plain(sample_weight)
+    return _check_sample_weight(given, values, dtype=np.float64, ensure_non_negative=True)

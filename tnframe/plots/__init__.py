@@ -1,0 +1,15 @@
+"""Plots in scikit-learn's Display style: `from_estimator` computes and draws, `plot` redraws."""
+
+from tnframe.plots.band import BandDisplay
+from tnframe.plots.boundary import BoundaryDisplay
+from tnframe.plots.calibration import CalibrationDisplay
+from tnframe.plots.convergence import ConvergenceDisplay
+from tnframe.plots.intervals import SortedIntervalDisplay
+
+__all__ = [
+    "BandDisplay",
+    "BoundaryDisplay",
+    "CalibrationDisplay",
+    "ConvergenceDisplay",
+    "SortedIntervalDisplay",
+]

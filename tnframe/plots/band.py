@@ -1,0 +1,90 @@
+"""A regressor's mean and intervals along one column."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn.base import is_classifier
+
+from tnframe.plots.base import Display, interval_ends, one_output, percent, target_name
+from tnframe.plots.sections import Section
+
+
+@dataclass(eq=False)
+class BandDisplay(Display):
+    """The `mean` along `x`, with the (lower, upper) ends of the bands around it.
+
+    `confidence` is the band of the function, and `prediction` that of a new observation.
+    """
+
+    x: Any
+    mean: np.ndarray
+    confidence: tuple[np.ndarray, np.ndarray]
+    prediction: tuple[np.ndarray, np.ndarray]
+    level: float = 0.95
+    observed: tuple[Any, np.ndarray] | None = None
+    truth: np.ndarray | None = None
+    xlabel: str = "x"
+    ylabel: str = "target"
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        column: int | str = 0,
+        level: float = 0.95,
+        output: int = 0,
+        margin: float = 0.0,
+        truth: Callable[[np.ndarray], np.ndarray] | None = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a fitted regressor over the range of one column of X.
+
+        Parameters
+        ----------
+        y : array, optional
+            Drawn as points. With several columns they need not lie in the band, since it holds
+            the other columns at their median, or at their commonest category.
+        column : int or str, default 0
+        output : int, default 0
+            Which of several outputs.
+        margin : float, default 0
+            How far to go beyond each end, as a share of the column's range.
+        truth : callable, optional
+            The true function of an (n, columns) array, to draw as well.
+        """
+        if is_classifier(estimator):
+            raise ValueError("BandDisplay draws a regressor. For classes, use BoundaryDisplay.")
+        section = Section.of(X, [column])
+        x = section.grid(0, 300, margin)
+        rows = section.rows(x)
+        return cls(
+            x,
+            one_output(estimator.predict(rows), output),
+            interval_ends(estimator, rows, level, False, output),
+            interval_ends(estimator, rows, level, True, output),
+            level,
+            None if y is None else (section.values(0), one_output(y, output)),
+            None if truth is None else one_output(truth(rows.to_numpy()), output),
+            section.name(0),
+            target_name(y),
+        ).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        for ends, alpha, kind in (
+            (self.prediction, 0.15, "prediction"),
+            (self.confidence, 0.4, "confidence"),
+        ):
+            label = f"{percent(self.level)} {kind}"
+            ax.fill_between(self.x, *ends, color="C0", alpha=alpha, linewidth=0, label=label)
+        if self.observed is not None:
+            ax.plot(*self.observed, ".", color="0.3", markersize=3, alpha=0.6, label="observed")
+        ax.plot(self.x, self.mean, color="C0", label="mean")
+        if self.truth is not None:
+            ax.plot(self.x, self.truth, "--", color="C3", linewidth=1, label="truth")
+        ax.set(xlabel=self.xlabel, ylabel=self.ylabel)

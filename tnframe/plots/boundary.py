@@ -1,0 +1,94 @@
+"""A classifier's boundary over two columns, with the region that it doubts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from sklearn.base import is_classifier
+
+from tnframe.metrics.rows import plain
+from tnframe.plots.base import Display, percent
+from tnframe.plots.sections import Section
+
+_RESOLUTION = 150
+_DOUBT_COLOR = "0.78"
+
+
+@dataclass(eq=False)
+class BoundaryDisplay(Display):
+    """`probabilities` (rows, columns, classes) and `confident` (rows, columns) on a grid.
+
+    `x` runs along the grid's columns, and `y` along its rows.
+    """
+
+    x: Any
+    y: Any
+    probabilities: np.ndarray
+    confident: np.ndarray
+    classes: np.ndarray
+    level: float = 0.95
+    observed: tuple[Any, Any, np.ndarray] | None = None
+    xlabel: str = "x"
+    ylabel: str = "y"
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        columns: Sequence[int | str] = (0, 1),
+        level: float = 0.95,
+        margin: float = 0.0,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a fitted classifier over the ranges of two columns of X.
+
+        The grey region is where `is_confident` is false. The other parameters are those of
+        `BandDisplay.from_estimator`.
+        """
+        if not is_classifier(estimator):
+            raise ValueError("BoundaryDisplay draws a classifier. For numbers, use BandDisplay.")
+        if isinstance(columns, str) or len(columns) != 2:
+            raise ValueError(f"A boundary needs two columns; got {columns!r}.")
+        section = Section.of(X, columns)
+        across, up = (section.grid(axis, _RESOLUTION, margin) for axis in (0, 1))
+        row, column = np.divmod(np.arange(_RESOLUTION**2), _RESOLUTION)
+        rows, shape = section.rows(across[column], up[row]), (_RESOLUTION, _RESOLUTION)
+        return cls(
+            across,
+            up,
+            plain(estimator.predict_proba(rows)).reshape(*shape, -1),
+            plain(estimator.is_confident(rows, level)).reshape(shape),
+            estimator.classes_,
+            level,
+            None if y is None else (section.values(0), section.values(1), plain(y).ravel()),
+            section.name(0),
+            section.name(1),
+        ).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        count = len(self.classes)
+        palette = plt.get_cmap("tab10") if count <= 10 else plt.get_cmap("turbo", count)
+        colors = palette(np.arange(count))
+        for number, color in enumerate(colors):
+            rivals = np.delete(self.probabilities, number, 2).max(2)
+            lead = self.probabilities[..., number] - rivals
+            ax.contourf(self.x, self.y, lead, [0, 1], colors=[color], alpha=0.15)
+            if lead.min() < 0 < lead.max():
+                ax.contour(self.x, self.y, lead, [0], colors="k", linewidths=1, zorder=3)
+            if self.observed is not None:
+                across, up, labels = self.observed
+                own = labels == self.classes[number]
+                ax.plot(across[own], up[own], ".", color=color, markersize=2.5, alpha=0.7)
+        ax.contourf(self.x, self.y, 1.0 * ~self.confident, [0.5, 2], colors=_DOUBT_COLOR)
+        # A label that starts with an underscore is dropped unless the handles are given.
+        handles = [Patch(color=color) for color in (*colors[:10], _DOUBT_COLOR)]
+        names = [*map(str, self.classes[:10]), f"doubt at {percent(self.level)}"]
+        ax.legend(handles, names, fontsize="small")
+        ax.set(xlabel=self.xlabel, ylabel=self.ylabel)

@@ -1,0 +1,92 @@
+"""Every row's interval, in the order of the predictions."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn.base import is_classifier
+from sklearn.utils import check_consistent_length
+
+from tnframe.metrics.rows import plain
+from tnframe.plots.base import Display, interval_ends, one_output, percent, target_name
+
+
+@dataclass(eq=False)
+class SortedIntervalDisplay(Display):
+    """Predictions with their intervals, for any number of columns. All arrays are (n,).
+
+    A classifier also has `confident`, and `wrong` in place of `observed`.
+    """
+
+    predicted: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    level: float = 0.95
+    observed: np.ndarray | None = None
+    confident: np.ndarray | None = None
+    wrong: np.ndarray | None = None
+    ylabel: str = "target"
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        level: float = 0.95,
+        noise: bool = True,
+        output: int = 0,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a regressor's `predict_interval`, or a classifier's `decision_interval`.
+
+        With more than two classes it is that of each row's predicted class. Given y, the rows
+        outside their interval, or of another class than predicted, are marked.
+        """
+        check_consistent_length(X, y)
+        if not is_classifier(estimator):
+            return cls(
+                one_output(estimator.predict(X), output),
+                *interval_ends(estimator, X, level, noise, output),
+                level,
+                None if y is None else one_output(y, output),
+                ylabel=target_name(y),
+            ).plot(ax)
+        scores = plain(estimator.decision_function(X))
+        ends = plain(estimator.decision_interval(X, level))
+        if scores.ndim == 2:
+            scores, ends = scores.max(1), ends[np.arange(len(scores)), scores.argmax(1)]
+        return cls(
+            scores,
+            ends[:, 0],
+            ends[:, 1],
+            level,
+            confident=plain(estimator.is_confident(X, level)),
+            wrong=None if y is None else plain(estimator.predict(X)) != plain(y).ravel(),
+            ylabel="decision function",
+        ).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        order = np.argsort(self.predicted)
+        place = np.argsort(order)
+
+        def mark(values: np.ndarray, rows: np.ndarray, style: str, color: str, name: str) -> None:
+            label = f"{name} ({rows.mean():.1%})"
+            ax.plot(place[rows], values[rows], style, color=color, markersize=3, label=label)
+
+        band: dict[str, Any] = {"color": "C0", "alpha": 0.25, "linewidth": 0, "step": "mid"}
+        label = f"{percent(self.level)} interval"
+        ax.fill_between(place[order], self.lower[order], self.upper[order], label=label, **band)
+        ax.plot(self.predicted[order], color="C0", label="prediction")
+        if self.observed is not None:
+            inside = (self.lower <= self.observed) & (self.observed <= self.upper)
+            mark(self.observed, inside, ".", "0.4", "inside")
+            mark(self.observed, ~inside, "o", "C3", "outside")
+        if self.confident is not None:
+            ax.axhline(0, color="k", linestyle="--", linewidth=0.8)
+            mark(self.predicted, ~self.confident, "o", "C1", "doubted")
+        if self.wrong is not None:
+            mark(self.predicted, self.wrong, "x", "k", "wrong")
+        ax.set(xlabel="rows, sorted by prediction", ylabel=self.ylabel)

@@ -1,0 +1,80 @@
+"""Cuts through a table: some columns vary, and the others are held at a typical value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from tnframe.backend import is_tensor, to_numpy
+from tnframe.estimators.schema import as_table
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """A `table`, and the `positions` of the columns that vary."""
+
+    table: pd.DataFrame
+    positions: tuple[int, ...]
+
+    @classmethod
+    def of(cls, X: Any, columns: Sequence[int | str]) -> Self:
+        """The cut along columns of numbers or times, each given by name or by position."""
+        table = as_table(X, "A plot")
+        table = pd.DataFrame(to_numpy(table) if is_tensor(table) else table)
+        positions = tuple(_position(table, column) for column in columns)
+        if len(set(positions)) < len(positions):
+            raise ValueError(f"A plot needs different columns; got {columns!r}.")
+        for position in positions:
+            if not _is_ordered(table.iloc[:, position]) or table.iloc[:, position].nunique() < 2:
+                raise ValueError(
+                    f"Column {table.columns[position]!r} cannot be an axis: "
+                    "that takes numbers or times, and not all the same."
+                )
+        return cls(table, positions)
+
+    def values(self, axis: int) -> pd.Series:
+        """One of the columns that vary."""
+        return self.table.iloc[:, self.positions[axis]]
+
+    def name(self, axis: int) -> str:
+        """That column's name."""
+        name = self.values(axis).name
+        return name if isinstance(name, str) else f"column {name}"
+
+    def grid(self, axis: int, count: int, margin: float) -> pd.Series:
+        """Evenly spaced values over its range, and `margin` ranges beyond each end."""
+        low, high = self.values(axis).min(), self.values(axis).max()
+        if types.is_numeric_dtype(self.values(axis)):
+            low, high = float(low), float(high)
+        return low + pd.Series(np.linspace(-margin, 1 + margin, count)) * (high - low)
+
+    def rows(self, *varying: pd.Series) -> pd.DataFrame:
+        """Rows with these values, and the other columns at their median or commonest value."""
+        typical = [_typical(column) for _, column in self.table.items()]
+        rows = pd.concat(typical, axis=1).iloc[[0] * len(varying[0])].reset_index(drop=True)
+        for position, values in zip(self.positions, varying, strict=True):
+            rows.isetitem(position, values.array)
+        return rows
+
+
+def _position(table: pd.DataFrame, column: int | str) -> int:
+    if isinstance(column, str) and column in table.columns:
+        return list(table.columns).index(column)
+    if isinstance(column, int | np.integer) and -table.shape[1] <= column < table.shape[1]:
+        return int(column) % table.shape[1]
+    raise ValueError(f"There is no column {column!r}. The columns are: {list(table.columns)}.")
+
+
+def _is_ordered(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufmM"
+
+
+def _typical(column: pd.Series) -> pd.Series:
+    """One of the column's own values, so that it keeps its type and is a known category."""
+    present = column.dropna() if column.notna().any() else column
+    if _is_ordered(column):
+        return present.sort_values().iloc[[len(present) // 2]].reset_index(drop=True)
+    return present.mode(dropna=False).iloc[:1]
