@@ -1,7 +1,7 @@
 """What a backend offers: TensorLy's functions, and the few that TensorLy lacks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, ClassVar, Self, TypeAlias
@@ -101,5 +101,5 @@ class Backend(ABC):
         """Φ⁻¹(p)."""
 
     @abstractmethod
-    def limit_threads(self) -> Callable[[], object]:
-        """Hold the library's own threads to one; the function returned undoes that."""
+    def one_thread(self) -> AbstractContextManager[object]:
+        """A context in which the library's own threads are held to one."""

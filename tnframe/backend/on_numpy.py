@@ -1,6 +1,6 @@
 """The NumPy backend."""
 
-from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -79,8 +79,6 @@ class NumpyBackend(Backend):
     def ndtri(self, p: Array) -> Array:
         return special.ndtri(p)
 
-    def limit_threads(self) -> Callable[[], object]:
-        # Freeing one large block raises glibc's threshold for returning memory to the system.
-        # Otherwise every temporary of a sweep is mapped afresh, and page faults take a third of it.
-        np.empty(31 * 2**20, dtype=np.uint8)
-        return _blas().limit(limits=1).restore_original_limits
+    def one_thread(self) -> AbstractContextManager[object]:
+        limited = all(library.num_threads == 1 for library in _blas().lib_controllers)
+        return nullcontext() if limited else _blas().limit(limits=1)

@@ -1,7 +1,7 @@
 """The torch backend. Importing this module imports torch."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,12 @@ class TorchBackend(Backend):
     def ndtri(self, p: Array) -> Array:
         return torch.special.ndtri(p)
 
-    def limit_threads(self) -> Callable[[], object]:
-        restore = partial(torch.set_num_threads, torch.get_num_threads())
+    @contextmanager
+    def one_thread(self) -> Iterator[None]:
+        before = torch.get_num_threads()
         torch.set_num_threads(1)
-        return restore
+        try:
+            yield
+        finally:
+            if before != 1:
+                torch.set_num_threads(before)

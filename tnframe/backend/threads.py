@@ -5,19 +5,17 @@ thread per block is faster, and makes results independent of the number of threa
 """
 
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from numbers import Integral
 
+import numpy as np
 from joblib import cpu_count
 
 from tnframe.backend.base import Backend
 from tnframe.backend.on_numpy import NumpyBackend
 
 _lock = threading.Lock()
-_users: Counter[str] = Counter()
-_restore: dict[str, Callable[[], object]] = {}
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -30,18 +28,22 @@ def thread_count(n_jobs: int | None) -> int:
 
 @contextmanager
 def single_threaded(backend: Backend) -> Iterator[None]:
-    """Limit BLAS (and torch) to one thread. The last of several concurrent users restores them."""
-    libraries = {"numpy": NumpyBackend(), backend.name: backend}
-    with _lock:
-        for name, library in libraries.items():
-            if not _users[name]:
-                _restore[name] = library.limit_threads()
-            _users[name] += 1
-    try:
-        yield
-    finally:
+    """Limit BLAS (and torch) to one thread, and restore them afterwards.
+
+    Some libraries keep the limit per thread, so worker threads enter this too. A library that is
+    at one thread already is left alone, so that of several users only the first restores it.
+    """
+    with ExitStack() as stack:
         with _lock:
-            for name in libraries:
-                _users[name] -= 1
-                if not _users[name]:
-                    _restore.pop(name)()
+            stack.enter_context(NumpyBackend().one_thread())
+            if backend.name != NumpyBackend.name:
+                stack.enter_context(backend.one_thread())
+        yield
+
+
+def reuse_freed_memory() -> None:
+    """Make glibc keep freed arrays of up to 31 MB, by freeing one such block.
+
+    Otherwise every temporary of a sweep is mapped afresh, and page faults take a third of the time.
+    """
+    np.empty(31 * 2**20, dtype=np.uint8)

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Self, TypeAlias, TypeVar
 
-from tnframe.backend import Array, backend_of
+from tnframe.backend import Array, Backend, backend_of
+from tnframe.backend.threads import reuse_freed_memory, single_threaded
 from tnframe.engine.block import Block
 
 T = TypeVar("T")
@@ -46,9 +47,15 @@ class LocalBlocks(Holder):
     """
 
     def __init__(
-        self, makers: Sequence[Callable[[], Block]], n_rows: int, capacity: int, threads: int
+        self,
+        makers: Sequence[Callable[[], Block]],
+        n_rows: int,
+        capacity: int,
+        threads: int,
+        backend: Backend,
     ) -> None:
-        self.n_rows = n_rows
+        reuse_freed_memory()
+        self.n_rows, self._in_worker = n_rows, single_threaded(backend)
         self._makers, self._capacity, self._threads = makers, capacity, threads
         self._kept: dict[int, Block] = {}
         self._stopped = threading.Event()
@@ -72,7 +79,9 @@ class LocalBlocks(Holder):
         stopped = threading.Event()
         with ThreadPoolExecutor(workers, "tnframe") as pool:
             try:
-                return list(pool.map(lambda item: job(self._fork(stopped), item), items))
+                return list(
+                    pool.map(self._in_worker(lambda item: job(self._fork(stopped), item)), items)
+                )
             finally:  # after Ctrl-C or an error, the other jobs end at their next request
                 stopped.set()
 
@@ -92,7 +101,7 @@ class LocalBlocks(Holder):
         """Like `Executor.map`, but with only a few answers in memory at a time."""
         pending: deque[Future[R]] = deque()
         for item in items:
-            pending.append(self._pool.submit(function, item))
+            pending.append(self._pool.submit(self._in_worker(function), item))
             if len(pending) > 2 * self._threads:
                 yield pending.popleft().result()
         while pending:

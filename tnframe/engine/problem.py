@@ -194,7 +194,9 @@ class Problem:
             block_bytes = self._bytes_per_row() * math.ceil(len(rows) / len(cuts))
             # Each thread also works on a block that may not be kept.
             capacity = self.resources.max_memory // block_bytes - self.resources.threads
-            self._held = LocalBlocks(makers, len(rows), max(capacity, 0), self.resources.threads)
+            self._held = LocalBlocks(
+                makers, len(rows), max(capacity, 0), self.resources.threads, self.backend
+            )
         return self._held
 
     def _bytes_per_row(self) -> int:
