@@ -1,0 +1,106 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import integrate, stats
+
+from tnframe import TensorRegressor
+from tnframe.backend import to_numpy
+from tnframe.decompositions import CP, TT
+from tnframe.features import BSpline, Cosine, Legendre
+from tnframe.likelihoods import Gaussian, Noise
+from tnframe.solvers import CorePrior, Gibbs, gibbs
+from tnframe.solvers.hyperprior import Hyperprior
+from tnframe.solvers.neutral import initial_state, neutral_core
+from tnframe.testing import dense
+from tnframe.testing.problems import random_rows, small_problem
+
+
+@dataclass
+class Known:
+    """A hyperprior that always gives the same prior."""
+
+    prior: CorePrior
+
+    def draw(self, core, rng):
+        return self.prior
+
+
+@pytest.mark.parametrize("decomposition", [CP(2), TT(2)], ids=str)
+def test_with_the_other_cores_pinned_a_core_follows_its_closed_form(backend, decomposition):
+    rows, count, variances = random_rows(12, 2, weighted=True), 500, np.array([0.5, 0.1, 0.02])
+    problem = small_problem(
+        rows,
+        decomposition=decomposition,
+        features=Legendre(3),
+        likelihood=Gaussian(0.3),
+        backend=backend,
+    )
+    state = initial_state(problem)
+    cores = state.network.cores
+    priors = [Known(CorePrior.independent(core, 1e-20)) for core in cores]
+    priors[1] = Known(CorePrior.independent(cores[1] + 0.5, variances))
+    swept = (gibbs.sweep(problem, state, priors, (number,))[0] for number in range(count))
+    draws = np.array([to_numpy(each.network.cores[1]).ravel() for each in swept])
+
+    design = dense.design(state.network, problem.bases(rows), 1)
+    prior = np.repeat(1 / variances, draws.shape[1] // 3)
+    precision = (design.T * rows.weight) @ design / 0.3 + np.diag(prior)
+    shift = design.T @ (rows.weight * rows.y) / 0.3 + prior * (to_numpy(cores[1]).ravel() + 0.5)
+    white = (draws - np.linalg.solve(precision, shift)) @ np.linalg.cholesky(precision)
+    assert abs(white.mean(0)).max() < 4 / count**0.5
+    assert_allclose(np.cov(white.T), np.eye(len(prior)), atol=4 * (2 / count) ** 0.5)
+    assert abs(white.var() - 1) < 4 * (2 / white.size) ** 0.5
+
+
+def test_the_noise_follows_its_inverse_gamma_conditional():
+    problem = small_problem(random_rows(10, weighted=True))
+    network, rows = initial_state(problem).network, problem.rows
+    squares = rows.weight @ (rows.y - dense.predict(network, problem.bases(rows))) ** 2
+    draws = [problem.update_noise(network, Noise(1.0), (n,)).noise.variance for n in range(1500)]
+    law = stats.invgamma(rows.total_weight / 2, scale=squares / 2)
+    assert stats.kstest(draws, law.cdf).pvalue > 0.01
+
+
+def test_the_decay_and_amplitude_follow_their_conditional():
+    decays, scale = np.array([[0.5, 0.5], [0.9, 0.1]]), 0.05
+    core, rng = np.array([[0.6, -0.3], [0.1, 0.3]]), np.random.default_rng(0)
+
+    def density(amplitude, decay, power=0):
+        likelihood = stats.norm.pdf(core, scale=np.sqrt(amplitude * decay)[:, None]).prod()
+        return likelihood * stats.invgamma.pdf(amplitude, 1, scale=scale) * amplitude**power
+
+    mass, inverse = (
+        np.array([integrate.quad(density, 0, np.inf, (decay, power))[0] for decay in decays])
+        for power in (0, -1)
+    )
+    hyperprior = Hyperprior(np.zeros((2, 2)), decays, scale)
+    variances = 1 / np.array([hyperprior.draw(core, rng).by_feature for _ in range(4000)])
+    assert_allclose(np.mean(variances[:, 0] == variances[:, 1]), mass[0] / mass.sum(), atol=0.03)
+    assert_allclose(np.mean(1 / variances.sum(1)), inverse.sum() / mass.sum(), rtol=0.04)
+
+
+@pytest.mark.parametrize("features", [Cosine(5), BSpline(5)], ids=str)
+@pytest.mark.parametrize("decomposition", [CP(3), TT(3)], ids=str)
+def test_neutral_cores_give_a_constant_function(decomposition, features):
+    problem = small_problem(random_rows(20, 3), decomposition=decomposition, features=features)
+    network = initial_state(problem).network
+    for index, mode in enumerate(problem.modes):
+        network = network.with_core(
+            index, neutral_core(decomposition, mode, network.cores[index].shape[1:])
+        )
+    assert_allclose(network.predict(problem.bases(problem.rows)), 1)
+
+
+def test_it_finds_the_parity_of_three_columns_among_ten():
+    X = np.random.default_rng(1).uniform(-1, 1, size=(2500, 10))
+    y = np.sign(X[:, :3]).prod(1)
+    model = TensorRegressor(CP(8), Cosine(10), solver=Gibbs(100, chains=1), random_state=0)
+    assert np.std(model.fit(X[:2000], y[:2000]).predict(X[2000:]) - y[2000:]) < 0.5
+
+
+def test_the_first_half_is_dropped_and_the_rest_thinned():
+    problem = small_problem(random_rows(30, 1))
+    assert len(Gibbs(10, chains=3).solve(problem).draws) == 15
+    assert 100 < len(Gibbs(450, chains=2).solve(problem).draws) <= gibbs.MAX_DRAWS
