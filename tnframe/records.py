@@ -18,15 +18,20 @@ def record(name: str) -> Callable[[type[T]], type[T]]:
 
     Its fields may be arrays, plain values, parts, other records, and tuples of these.
     """
+    return declare(RECORDS, name)
 
-    def declare(cls: type[T]) -> type[T]:
-        earlier = RECORDS.get(name, cls)
+
+def declare(table: dict[str, type], name: str) -> Callable[[type[T]], type[T]]:
+    """A decorator that enters a class in `table`. Only its own redefinition may replace it."""
+
+    def enter(cls: type[T]) -> type[T]:
+        earlier = table.get(name, cls)
         if (earlier.__module__, earlier.__qualname__) != (cls.__module__, cls.__qualname__):
-            raise ValueError(f"The record name {name!r} is taken by {earlier!r}.")
-        RECORDS[name] = cls
+            raise ValueError(f"The name {name!r} is taken by {earlier!r}.")
+        table[name] = cls
         return cls
 
-    return declare
+    return enter
 
 
 def moved(value: Any, backend: Backend) -> Any:

@@ -1,6 +1,7 @@
 """The scikit-learn shells: they validate, scale and delegate."""
 
 from tnframe.estimators.classifier import TensorClassifier
+from tnframe.estimators.loading import load
 from tnframe.estimators.regressor import TensorRegressor
 
-__all__ = ["TensorClassifier", "TensorRegressor"]
+__all__ = ["TensorClassifier", "TensorRegressor", "load"]

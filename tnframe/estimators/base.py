@@ -1,5 +1,6 @@
 """What every estimator shares: reading tables, fitting one model per output, and moving them."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
+from tnframe import storage
 from tnframe.backend import Array, Backend, backend_of, get_backend, is_tensor, to_numpy
 from tnframe.backend.threads import single_threaded, thread_count
 from tnframe.decompositions import Network
@@ -210,6 +212,11 @@ class TensorEstimator(BaseEstimator, ABC):
         self.fit_ = replace(self.fit_, models=tuple(m.on(target) for m in self.fit_.models))
         self.backend, self.device, self.dtype = name, device, target.dtype
         return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, for `tnframe.load`. A failed save changes nothing."""
+        check_is_fitted(self)
+        storage.write(self, path)
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. `decomposition__rank` also works while the part is only a name."""

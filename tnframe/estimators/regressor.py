@@ -4,8 +4,10 @@ from typing import Any
 
 from tnframe.estimators.assembled import AssembledEstimator
 from tnframe.estimators.regression import Regression
+from tnframe.storage import saved_as
 
 
+@saved_as("regressor")
 class TensorRegressor(Regression, AssembledEstimator):
     """A kernel machine whose weights are a tensor network, with intervals. One network per output.
 
