@@ -1,11 +1,11 @@
 """The prediction methods of every classifier."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from tnframe.backend import Array, backend_of, is_tensor, to_numpy
 from tnframe.backend.threads import thread_count
 from tnframe.estimators.base import Targets, TensorEstimator, check_level
-from tnframe.model import Forecast
+from tnframe.model import Forecast, Model
 
 MAX_CLASSES = 100
 _TINY = 1e-300
@@ -59,7 +59,7 @@ class Classification(ClassifierMixin, TensorEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): each class's probability."""
-        scores = self._scores(self._forecasts(X))
+        scores = self._scores(X)
         xp = backend_of(scores)
         logs = xp.log_ndtr(
             scores if scores.shape[1] > 1 else xp.concatenate([-scores, scores], axis=1)
@@ -68,39 +68,31 @@ class Classification(ClassifierMixin, TensorEstimator):
 
     def decision_function(self, X: Any) -> Array:
         """Φ⁻¹ of the probability: (n,) for the second of two classes, or else (n, classes)."""
-        scores = self._scores(self._forecasts(X))
+        scores = self._scores(X)
         return self._output_backend(X).asarray(_normalised(scores, scores))
 
     def decision_interval(self, X: Any, level: float = 0.95, *, latent: bool = False) -> Array:
         """The interval of `decision_function` over what is unknown of the function.
 
-        The shape is (n, 2) for two classes, and otherwise (n, classes, 2), each class's with the
-        others held at their means. With ``latent=True`` it is the interval of the network's own
-        output, which has the same signs for two classes.
+        The shape is (n, 2) for two classes, and otherwise (n, classes, 2), where each end has the
+        other classes at their opposite ends. With ``latent=True`` it is the interval of each
+        network's own output, which has the same signs for two classes.
         """
-        check_level(level)
-        forecasts, reach = self._forecasts(X), float(ndtri((1 + level) / 2))
-        xp = backend_of(forecasts[0].mean)
-        if latent:
-            ends = xp.stack(
-                [xp.stack(f.distribution(False).interval(level), -1) for f in forecasts], 1
-            )
-            return self._output_backend(X).asarray(ends[:, 0] if len(forecasts) == 1 else ends)
-        scores = self._scores(forecasts)
-        sides = [_normalised(self._scores(forecasts, side), scores) for side in (-reach, reach)]
-        return self._output_backend(X).asarray(xp.stack(sides, -1))
+        low, high = self._ends(X, level, latent)
+        if not latent or low.shape[1] == 1:
+            low, high = _normalised(low, high), _normalised(high, low)
+        return self._output_backend(X).asarray(backend_of(low).stack([low, high], -1))
 
     def is_confident(self, X: Any, level: float = 0.95) -> Array:
-        """Whether the predicted class stays the same over the whole `decision_interval`.
+        """Whether the predicted class stays the same over all that is unknown of the function.
 
-        For two classes, the interval excludes 0. For more, the best class's latent interval, scaled
-        like its score, lies above every other's.
+        For two classes, `decision_interval` excludes 0. For more, the best class at its lower end
+        beats every other at its upper end.
         """
-        check_level(level)
-        forecasts, reach = self._forecasts(X), float(ndtri((1 + level) / 2))
+        ends = self._ends(X, level)
         xp = self._output_backend(X).accurate
-        low, high = (xp.asarray(self._scores(forecasts, side)) for side in (-reach, reach))
-        if len(forecasts) == 1:
+        low, high = map(xp.asarray, ends)
+        if low.shape[1] == 1:
             return (low[:, 0] > 0) | (high[:, 0] < 0)
         return xp.sort(low, 1)[:, -1] > xp.sort(high, 1)[:, -2]
 
@@ -109,17 +101,38 @@ class Classification(ClassifierMixin, TensorEstimator):
         X, y, sample_weight = (to_numpy(v) if is_tensor(v) else v for v in (X, y, sample_weight))
         return super().score(X, y, sample_weight)
 
-    def _forecasts(self, X: Any) -> list[Forecast]:
-        inputs, threads = self._inputs(X), thread_count(self.n_jobs)
-        return [model.forecast(inputs, threads) for model in self.fit_.models]
+    def _scores(self, X: Any) -> Array:
+        """(n, models): Φ⁻¹ of P(f + noise > 0)."""
+        inputs, threads, scores = self._inputs(X), thread_count(self.n_jobs), []
+        for model in self.fit_.models:
+            # A model fitted with uncertainty=None still has its noise, and so probabilities.
+            model = replace(model, predictor=replace(model.predictor, has_spread=True))
+            forecast = model.forecast(inputs, threads)
+            scores.append(forecast.mean / _spread(model, forecast))
+        return backend_of(inputs).stack(scores, 1)
 
-    def _scores(self, forecasts: list[Forecast], side: float = 0.0) -> Array:
-        """(n, models): Φ⁻¹ of P(f + noise > 0), with f's mean moved by `side` of its deviations."""
-        scores = [
-            (f.mean + (side * f.variance**0.5 if side else 0)) / f.distribution().std()
-            for f in forecasts
-        ]
-        return backend_of(scores[0]).stack(scores, 1)
+    def _ends(self, X: Any, level: float, latent: bool = False) -> tuple[Array, Array]:
+        """(n, models) twice: `_scores`, or else f, at the two ends of f's interval."""
+        check_level(level)
+        inputs, threads, ends = self._inputs(X), thread_count(self.n_jobs), []
+        xp = backend_of(inputs)
+        for model in self.fit_.models:
+            forecast = model.forecast(inputs, threads)
+            interval = xp.stack(forecast.distribution(noise=False).interval(level))
+            ends.append(interval if latent else interval / _spread(model, forecast))
+        low, high = xp.stack(ends, 2)
+        return low, high
+
+
+def _spread(model: Model, forecast: Forecast) -> Array:
+    """The standard deviation of f plus noise, which turns f's mean into a probability."""
+    variance, noise = forecast.variance, forecast.noise.var()
+    if not model.predictor.run.sampled and "number" not in model.likelihood.target_types:
+        # Where classes separate, the likelihood is flat on the side away from the boundary. A
+        # normal at its mode spreads that doubt to both sides, which would drag every probability
+        # to one half. So f's variance counts in full only while it is small against the noise.
+        variance = variance * noise / (variance + noise)
+    return (variance + noise) ** 0.5
 
 
 def _normalised(own: Array, others: Array) -> Array:

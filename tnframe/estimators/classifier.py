@@ -4,8 +4,10 @@ from typing import Any
 
 from tnframe.estimators.assembled import AssembledEstimator
 from tnframe.estimators.classification import Classification
+from tnframe.storage import saved_as
 
 
+@saved_as("classifier")
 class TensorClassifier(Classification, AssembledEstimator):
     """Class probabilities from a tensor network, with the doubt about them.
 
