@@ -7,6 +7,8 @@ import numpy as np
 from tnframe.backend import Array, backend_of
 from tnframe.likelihoods.base import Likelihood, Noise, Observations, RowSums, Working
 
+_FAR = 1e3
+
 
 class Probit(Likelihood):
     """Two classes: P(y = 1) = Φ(f), the chance that f plus standard normal noise is positive.
@@ -40,7 +42,7 @@ class Probit(Likelihood):
         return Working(rows.f + rows.y * backend_of(rows.f).asarray(shift), rows.y**2)
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
-        return _hazard(rows.f) * _hazard(-rows.f)
+        return backend_of(rows.f).asarray(_hazard(rows.f) * _hazard(-rows.f))
 
     def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
         return noise
@@ -48,5 +50,8 @@ class Probit(Likelihood):
 
 def _hazard(margin: Array) -> Array:
     """φ / Φ, the mean of a standard normal variable that exceeds −margin."""
-    xp = backend_of(margin)
-    return xp.exp(-(margin**2) / 2 - xp.log_ndtr(margin)) / math.sqrt(2 * math.pi)
+    xp = backend_of(margin).accurate
+    margin = xp.asarray(margin)
+    # Far below zero the two terms of the exponent cancel, and the hazard is −margin.
+    held = xp.clip(margin, -_FAR, None)
+    return xp.exp(-(held**2) / 2 - xp.log_ndtr(held)) / math.sqrt(2 * math.pi) + (held - margin)

@@ -1,7 +1,11 @@
 """Bayesian ALS (Smeenk, Algorithm 3)."""
 
+import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from tnframe.decompositions import Network
 from tnframe.engine import Problem, Response, State
 from tnframe.part import check_number
 from tnframe.solvers.base import PointSolver, Step
@@ -26,6 +30,10 @@ class BayesianALS(PointSolver):
         The most passes to make: 10 by default.
     tol : float, default 0
         Stop when a sweep changes the loss by less than this share. 0 never stops early.
+    random_start : bool, default False
+        Whether to start, as the thesis does, from normal cores of norm 1, and not from neutral
+        ones. Its values of ρ assume that. With many modes their product vanishes, and the fit
+        stalls.
     """
 
     uncertainty = ("unscented",)
@@ -37,17 +45,21 @@ class BayesianALS(PointSolver):
         recenter: bool = True,
         sweeps: int | None = None,
         tol: float = 0.0,
+        random_start: bool = False,
     ) -> None:
         self.prior_variance = prior_variance
         self.recenter = recenter
         self.sweeps = sweeps
         self.tol = tol
+        self.random_start = random_start
 
     def check_settings(self) -> None:
         super().check_settings()
         check_number(self, "prior_variance", strict=True)
 
     def iterate(self, problem: Problem, state: State, sweeps: int) -> Iterator[Step]:
+        if self.random_start and problem.start is None:
+            state = State(_randomised(state.network, problem.rng("random start")), state.noise)
         while True:
             network, response = state.network, Response(state)
             for index, prior in enumerate(self.priors(problem, state)):
@@ -64,3 +76,8 @@ class BayesianALS(PointSolver):
                 for mode, core in zip(problem.modes, means, strict=True)
             )
         return tuple(CorePrior.independent(mean, self.prior_variance) for mean in means)
+
+
+def _randomised(network: Network, rng: np.random.Generator) -> Network:
+    cores = [rng.standard_normal((len(c), math.prod(c.shape[1:]))) for c in network.cores[:-1]]
+    return network.with_vector(np.concatenate([c.ravel() / np.linalg.norm(c, 2) for c in cores]))

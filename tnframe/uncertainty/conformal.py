@@ -8,6 +8,7 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
 from tnframe.backend import to_numpy
 from tnframe.engine import Problem, Rows
+from tnframe.likelihoods.random import generator
 from tnframe.solvers import Solver
 from tnframe.uncertainty.base import Calibration, Predictor, Uncertainty, choose
 
@@ -47,7 +48,8 @@ class Conformal(Uncertainty):
         rows, splitter = problem.rows, self.splitter
         if splitter is None:
             shuffle = ShuffleSplit if rows.groups is None else GroupShuffleSplit
-            seed = int(problem.rng("conformal").integers(2**32))
+            # One split for all rounds of a warm start, so that none is fitted to calibration rows.
+            seed = int(generator(problem.seed[0], "conformal").integers(2**32))
             splitter = shuffle(n_splits=1, test_size=0.25, random_state=seed)
         *_, (fitted, held_out) = splitter.split(rows.X, rows.y, rows.groups)
         predictor = choose(self.base, problem, solver).fit(problem.subset(rows[fitted]), solver)
