@@ -1,64 +1,37 @@
-"""What every estimator shares: reading tables, fitting one model per output, and moving them."""
+"""What every estimator shares: reading a table, and fitting one model per output."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length, check_random_state
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+from sklearn.utils.validation import _check_sample_weight
 
-from tnframe import storage
-from tnframe.backend import Array, Backend, backend_of, get_backend, is_tensor, to_numpy
+from tnframe.backend import get_backend, is_tensor, to_numpy
 from tnframe.backend.threads import single_threaded, thread_count
-from tnframe.decompositions import Network
+from tnframe.decompositions import Decomposition
 from tnframe.engine import Problem, Resources, Rows
 from tnframe.engine.rows import DEFAULT_MEMORY
 from tnframe.estimators.diagnose import warn_if_poor
+from tnframe.estimators.fitted import Fit, FittedEstimator, Targets
 from tnframe.estimators.schema import Schema, as_table
 from tnframe.features import Categorical, Encoder, FeatureMap
 from tnframe.hookspecs import HOOKS
 from tnframe.likelihoods import Likelihood
 from tnframe.model import Model
 from tnframe.part import TableShape, check_number
-from tnframe.records import record
 from tnframe.registry import resolve
 from tnframe.uncertainty import Predictor
 
 
-@record("targets")
-@dataclass(frozen=True, eq=False)
-class Targets:
-    """What y looked like: whether it was one-dimensional, and its classes if it had any."""
-
-    flat: bool = True
-    classes: np.ndarray | None = None
-
-
-@record("fit")
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """All that `fit` learns. It is replaced in one step, so a failed fit changes nothing."""
-
-    schema: Schema
-    targets: Targets
-    models: tuple[Model, ...]
-    seed: int
-    rounds: int
-
-
-class TensorEstimator(BaseEstimator, ABC):
+class TensorEstimator(FittedEstimator, ABC):
     """Fits one `Model` per output. Subclasses store the settings annotated here."""
 
     target_type: ClassVar[str]
     decomposition: Any
     features: Any
-    backend: str
-    device: Any
-    dtype: Any
     n_jobs: int | None
     max_memory: int | None
     warm_start: bool
@@ -104,6 +77,8 @@ class TensorEstimator(BaseEstimator, ABC):
         rows, columns = outputs[0].total_weight, len(schema.kinds)
         table = TableShape(rows, columns, self._parameters_per_row() * rows / columns)
         decomposition, resources = resolve("decomposition", self.decomposition), self._resources()
+        if earlier:
+            _check_continuation(decomposition, earlier)
         models = []
         with single_threaded(backend):
             encoder = (
@@ -127,12 +102,12 @@ class TensorEstimator(BaseEstimator, ABC):
                     before.predictor.run if before else None,
                 )
                 predictor = self._predictor(problem)
-                slopes = problem.slopes(predictor.run.ends[-1].network)
                 warn_if_poor(problem, predictor)
+                slopes = _slopes(problem, predictor)
                 models.append(
                     Model(encoder, likelihood, predictor, shift, scale, slopes).on(backend)
                 )
-        self.fit_: Fit = Fit(schema, targets, tuple(models), seed, rounds)
+        self.fit_ = Fit(schema, targets, tuple(models), seed, rounds)
         return self
 
     def _read(
@@ -147,6 +122,7 @@ class TensorEstimator(BaseEstimator, ABC):
         X = schema.numbers(X, name)
         weight = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         targets, Y = self._read_targets(y, weight, earlier.targets if earlier else None)
+        targets = replace(targets, names=_target_names(y))
         groups = None if groups is None else np.asarray(groups)
         check_consistent_length(X, Y, groups)
         if earlier and len(earlier.models) != Y.shape[1]:
@@ -189,35 +165,6 @@ class TensorEstimator(BaseEstimator, ABC):
         memory = int(self.max_memory or DEFAULT_MEMORY)
         return Resources(thread_count(self.n_jobs), memory, bool(self.verbose))
 
-    def _inputs(self, X: Any) -> Array:
-        """New rows as float64 numbers on the fitted models' backend."""
-        check_is_fitted(self)
-        name = type(self).__name__
-        numbers = self.fit_.schema.numbers(as_table(X, name), name)
-        return backend_of(self.fit_.models[0].slopes).accurate.asarray(numbers)
-
-    def _output_backend(self, X: Any) -> Backend:
-        """A tensor in gives tensors out, on its device. Anything else gives NumPy."""
-        fitted = backend_of(self.fit_.models[0].slopes)
-        if is_tensor(X):
-            return replace(backend_of(X), dtype=fitted.dtype)
-        return get_backend("numpy", dtype=fitted.dtype)
-
-    def to(self, backend: str | None = None, device: Any = None, dtype: Any = None) -> Self:
-        """Move the fitted model to another backend, device or dtype, in place, and return it."""
-        check_is_fitted(self)
-        name = backend or ("torch" if str(device or "cpu") != "cpu" else self.backend)
-        device = device or (self.device if name == self.backend else None)
-        target = get_backend(name, device, dtype or self.dtype)
-        self.fit_ = replace(self.fit_, models=tuple(m.on(target) for m in self.fit_.models))
-        self.backend, self.device, self.dtype = name, device, target.dtype
-        return self
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, for `tnframe.load`. A failed save changes nothing."""
-        check_is_fitted(self)
-        storage.write(self, path)
-
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. `decomposition__rank` also works while the part is only a name."""
         for kind in HOOKS.keys() & {key.partition("__")[0] for key in params if "__" in key}:
@@ -226,49 +173,36 @@ class TensorEstimator(BaseEstimator, ABC):
                 params[kind] = resolve(kind, part)
         return super().set_params(**params)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "fit_" in vars(self)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns."""
-        return len(self.fit_.schema.kinds)
-
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        """The columns' names, if the training table had any."""
-        if self.fit_.schema.names is None:
-            raise AttributeError("The training table had no column names.")
-        return np.array(self.fit_.schema.names, dtype=object)
-
-    @property
-    def encoder_(self) -> Encoder:
-        """The fitted feature maps. ``encoder_.bases(X)`` gives what a network takes."""
-        return self.fit_.models[0].encoder
-
-    @property
-    def network_(self) -> Network | list[Network]:
-        """The final network (a sampler's last draw) of the scaled target, or one per output."""
-        return self._per_model([m.predictor.run.ends[-1].network for m in self.fit_.models])
-
-    @property
-    def history_(self) -> np.ndarray | list[np.ndarray]:
-        """(chains, sweeps): a sampler's training loss, or another solver's objective."""
-        return self._per_model([to_numpy(m.predictor.run.history) for m in self.fit_.models])
-
-    def _per_model(self, values: list[Any]) -> Any:
-        return values[0] if len(values) == 1 else values
 
 
 def check_level(level: float) -> None:
     """Check that an interval's level is a probability."""
     if not (isinstance(level, float | np.floating) and 0 < level < 1):
         raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level!r}.")
+
+
+def _target_names(y: Any) -> tuple[str, ...] | None:
+    names = list(getattr(y, "columns", [getattr(y, "name", "")]))
+    return tuple(names) if all(isinstance(name, str) and name for name in names) else None
+
+
+def _slopes(problem: Problem, predictor: Predictor) -> np.ndarray:
+    """A column that never varied may have any effect, so it gets the target's own spread."""
+    slopes, X = problem.slopes(predictor.run.ends[-1].network), problem.rows.X
+    return np.where(np.fmin.reduce(X) == np.fmax.reduce(X), 1.0, slopes)
+
+
+def _check_continuation(decomposition: Decomposition, earlier: Fit) -> None:
+    before = earlier.models[0].predictor.run.ends[-1].network.decomposition
+    if (type(before), before.get_params()) != (type(decomposition), decomposition.get_params()):
+        raise ValueError(
+            f"warm_start continues from a {before!r} network, and the decomposition is now "
+            f"{decomposition!r}. Set warm_start=False to start afresh."
+        )
 
 
 def _seed(random_state: Any) -> int:

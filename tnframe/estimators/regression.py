@@ -16,7 +16,7 @@ from tnframe.distributions import Mixture
 from tnframe.estimators.base import Targets, TensorEstimator, check_level
 from tnframe.likelihoods.base import mean_variance
 
-MAX_COVARIANCE_ROWS = 20_000
+MAX_COVARIANCE_ROWS = 10_000
 # Variances are kept in raw units, so the targets' squares must fit a float.
 _MAX_TARGET = 1e120
 

@@ -1,0 +1,115 @@
+"""A table's columns as an estimator takes them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from sklearn.base import is_classifier
+
+from tnframe.cli.cells import is_category, read_column
+from tnframe.cli.messages import Mistake, listing, note
+from tnframe.cli.table import Table
+from tnframe.estimators.columns import labels
+
+_MAX_CODED_CLASSES = 10
+_MIN_IDENTIFIERS = 20
+
+
+def training_inputs(
+    table: Table, others: Sequence[str], categorical: Sequence[str]
+) -> pd.DataFrame:
+    """Every named column but the `others`, each of the kind that it looks like."""
+    for position, name in enumerate(table.names):
+        if not name and table.cells.iloc[:, position].str.strip().any():
+            note(f"Column {position + 1} has no name, so it is left out.")
+    names = [name for name in table.names if name and name not in others]
+    table.require([*names, *categorical])
+    if not names:
+        raise Mistake(f"{table.path} has no column left to predict from.")
+    columns = [read_column(table, n, "category" if n in categorical else None) for n in names]
+    for column in columns:
+        if column.name in categorical or not is_category(column):
+            continue
+        if column.nunique() > max(_MIN_IDENTIFIERS, 0.8 * column.count()):
+            raise Mistake(
+                f"Column {column.name!r} has another text in nearly every row "
+                f"({listing(column.dropna(), 2)}). Pass --ignore {column.name!r} if it is an "
+                "identifier, --date-format if these are dates, or --categorical to keep it."
+            )
+    return pd.concat(columns, axis=1)
+
+
+def training_targets(table: Table, names: Sequence[str], task: str | None) -> tuple[Any, str]:
+    """The targets, and the task: classes are text, or a few whole numbers that repeat."""
+    if len(names) > 1:
+        if task == "classification":
+            raise Mistake("Classification takes one --target.")
+        task = "regression"
+    kind = {None: None, "regression": "number", "classification": "category"}[task]
+    columns = [read_column(table, name, kind) for name in names]
+    y = columns[0]
+    if task is None and not is_category(y):
+        if y.dtype.kind in "mM":
+            raise Mistake(f"The target {y.name!r} holds times. It must hold numbers or classes.")
+        few = 2 <= y.nunique() <= min(_MAX_CODED_CLASSES, y.count() / 4)
+        task = "classification" if few and (y.dropna() % 1 == 0).all() else "regression"
+    if task == "regression":
+        return (y if len(names) == 1 else pd.concat(columns, axis=1)), task
+    return read_column(table, names[0], "category").astype(object), "classification"
+
+
+def fitted_inputs(table: Table, model: Any) -> pd.DataFrame:
+    """The columns that a model was fitted on, each of the kind that it was then."""
+    schema = model.fit_.schema
+    if schema.names is None:
+        raise Mistake(
+            "The model was fitted on an array, so its columns cannot be found by name. "
+            "Fit it on a data frame, or with tnframe fit."
+        )
+    names = list(map(str, schema.names))
+    table.require(names)
+    columns = [
+        read_column(table, *each) for each in zip(names, schema.kinds, schema.levels, strict=True)
+    ]
+    for column, levels in zip(columns, schema.levels, strict=True):
+        if unseen := levels and sorted(set(column.dropna()) - set(levels)):
+            note(
+                f"Warning: {column.name!r} has categories not seen in training: {listing(unseen)}."
+            )
+    return pd.concat(columns, axis=1, keys=schema.names)
+
+
+def fitted_targets(table: Table, model: Any, names: Sequence[str]) -> Any:
+    """The targets of a fitted model, from the columns `names`."""
+    count = 1 if is_classifier(model) else len(model.fit_.models)
+    if len(names) != count:
+        raise Mistake(f"Name the model's {count} target{'s' * (count > 1)} with --target.")
+    table.require(names)
+    if not is_classifier(model):
+        y = pd.concat([read_column(table, name, "number") for name in names], axis=1)
+        return y.iloc[:, 0] if model.fit_.targets.flat else y
+    classes = dict(zip(labels(model.classes_), model.classes_, strict=True))
+    y = read_column(table, names[0], "category", classes).astype(object)
+    if len(unknown := y[y.notna() & ~y.isin(classes)]):
+        raise Mistake(
+            f"{table.place(unknown.index[0], y.name)}: {unknown.iloc[0]!r} is not one of the "
+            f"model's classes, {listing(classes)}."
+        )
+    return y.map(classes)
+
+
+def labelled(table: Table, y: Any, skip: bool) -> pd.Series:
+    """Which rows have all their targets. Others are a mistake, unless they are to be skipped."""
+    gaps = pd.DataFrame(y).isna()
+    lacking = gaps.any(axis=1)
+    if lacking.all() or (lacking.any() and not skip):
+        line = lacking.idxmax()
+        advice = (
+            "So it is in every row." if lacking.all() else "Fill it in, or pass --skip-unlabelled."
+        )
+        raise Mistake(
+            f"{table.place(line, gaps.loc[line].idxmax())}: the target is missing. {advice}"
+        )
+    if lacking.any():
+        note(f"Rows left out for want of a target: {lacking.sum():,}.")
+    return ~lacking

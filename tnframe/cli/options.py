@@ -1,0 +1,96 @@
+"""The arguments and options that several commands take."""
+
+import codecs
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tnframe.cli.table import Dialect, Table
+from tnframe.estimators import load
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+level_option = click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.95,
+    show_default=True,
+    help="The probability that an interval holds.",
+)
+
+
+def _character(ctx: click.Context, parameter: click.Parameter, value: str) -> str:
+    value = {"tab": "\t", r"\t": "\t", "space": " "}.get(value, value)
+    if value != parameter.default and (len(value) != 1 or value.isalnum() or value in '"\r\n'):
+        raise click.BadParameter("give one punctuation mark, 'tab' or 'space'.")
+    return value
+
+
+def _encoding(ctx: click.Context, parameter: click.Parameter, value: str) -> str:
+    try:
+        "".encode(value)
+        name = codecs.lookup(value).name
+    except LookupError as error:
+        raise click.BadParameter(f"{error}. Try cp1252 or utf-16.") from error
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+_DIALECT_OPTIONS = [
+    click.option(
+        "--delimiter", default=",", callback=_character, help="Between cells, such as ';' or tab."
+    ),
+    click.option("--decimal", default=".", callback=_character, help="The decimal mark."),
+    click.option("--thousands", default="", callback=_character, help="The thousands separator."),
+    click.option("--skip-lines", type=click.IntRange(0), default=0, help="Lines above the header."),
+    click.option("--encoding", default="utf-8", callback=_encoding, help="UTF-8 by default."),
+    click.option("--missing", multiple=True, help="More text that marks a gap. Repeatable."),
+    click.option("--date-format", help="Such as %d/%m/%Y. ISO 8601 needs none."),
+]
+
+
+def takes_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the argument TABLE and the options that describe it. The command gets a `Table`."""
+
+    @functools.wraps(command)
+    def run(table: Path, **given: Any) -> None:
+        dialect = Dialect(**{field.name: given.pop(field.name) for field in fields(Dialect)})
+        if dialect.decimal == dialect.thousands:
+            raise click.UsageError("--thousands must differ from --decimal.")
+        if given.get("out"):
+            _check_output(given["out"])
+        command(table=Table.read(table, dialect), **given)
+
+    # click shows a command's parameters in the reverse of this list's order.
+    own = vars(run).pop("__click_params__", [])
+    for option in reversed(_DIALECT_OPTIONS):
+        option(run)
+    vars(run)["__click_params__"] += own
+    return click.argument("table", type=INPUT_FILE)(run)
+
+
+def takes_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the argument MODEL and where to run it. The command gets an estimator."""
+
+    @functools.wraps(command)
+    def run(model: Path, backend: str | None, device: str | None, **given: Any) -> None:
+        backend = backend or ("torch" if device not in (None, "cpu") else "numpy")
+        command(model=load(model, backend, device), **given)
+
+    click.option("--device", help="A torch device, such as cuda.")(run)
+    click.option("--backend", help="numpy (the default) or torch.")(run)
+    return click.argument("model", type=INPUT_FILE)(run)
+
+
+def _check_output(out: Path) -> None:
+    """Refuse before the work, and never write over an input."""
+    if not out.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {out.parent}.", param_hint="--out")
+    given = click.get_current_context().params
+    for name in ("table", "model"):
+        if name in given and out.exists() and out.samefile(given[name]):
+            raise click.BadParameter(f"that would overwrite the {name}.", param_hint="--out")

@@ -1,0 +1,134 @@
+"""`tnframe plot`: a picture of a model on a table."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+from tnframe.backend import to_numpy
+from tnframe.cli.evaluate import has_spread, skip_option, target_option
+from tnframe.cli.inputs import fitted_inputs, fitted_targets, labelled
+from tnframe.cli.messages import Mistake, note
+from tnframe.cli.options import OUTPUT_FILE, level_option, takes_model, takes_table
+from tnframe.cli.table import Table
+from tnframe.storage.atomic import replacing
+
+_KINDS = ("function", "intervals", "calibration", "convergence")
+
+
+@click.command()
+@takes_model
+@takes_table
+@click.option(
+    "--out",
+    type=OUTPUT_FILE,
+    default="tnframe-plot.png",
+    show_default=True,
+    help="The picture to write, such as a .png, .svg or .pdf file.",
+)
+@click.option(
+    "--kind", multiple=True, type=click.Choice(_KINDS), help="A panel. By default, all that apply."
+)
+@click.option(
+    "--column",
+    multiple=True,
+    help="The function's axis; twice for a classifier. By default, what matters most.",
+)
+@click.option(
+    "--output", type=click.IntRange(0), default=0, help="Which of several targets, from 0."
+)
+@target_option
+@skip_option
+@level_option
+def plot(
+    model: Any,
+    table: Table,
+    out: Path,
+    kind: tuple[str, ...],
+    column: tuple[str, ...],
+    output: int,
+    target: tuple[str, ...],
+    skip_unlabelled: bool,
+    level: float,
+) -> None:
+    """Draw MODEL's function, intervals, calibration and convergence on TABLE."""
+    from matplotlib.figure import Figure
+
+    form = out.suffix[1:].lower()
+    if form not in Figure().canvas.get_supported_filetypes():
+        raise click.BadParameter("name an image file, such as plot.png.", param_hint="--out")
+    if output >= (outputs := 1 if is_classifier(model) else len(model.fit_.models)):
+        raise click.BadParameter(
+            f"the model's last output is {outputs - 1}.", param_hint="--output"
+        )
+    X, y, names = fitted_inputs(table, model), None, target or model.fit_.targets.names or ()
+    if target or "calibration" in kind or (names and set(names) <= set(table.names)):
+        y = fitted_targets(table, model, names)
+        kept = labelled(table, y, skip_unlabelled)
+        X, y = X[kept], pd.DataFrame(y)[kept]
+    axes = _axes(model, X, column, output)
+    spread = has_spread(model)
+    applies = (spread and axes, spread, spread and y is not None, True)
+    kinds = kind or [each for each, wanted in zip(_KINDS, applies, strict=True) if wanted]
+
+    across = min(len(kinds), 2)
+    down = -(-len(kinds) // across)
+    figure = Figure(figsize=(6 * across, 4 * down), layout="constrained")
+    for number, each in enumerate(kinds, 1):
+        _draw(each, figure.add_subplot(down, across, number), model, X, y, axes, output, level)
+    with replacing(out) as file:
+        figure.savefig(file, format=form, dpi=120)
+    note(f"Saved the plot to {out}")
+
+
+def _axes(model: Any, X: pd.DataFrame, given: tuple[str, ...], output: int) -> list[Any]:
+    """The columns to draw along: those given, or the steepest. Empty if there are too few."""
+    count = 2 if is_classifier(model) else 1
+    if given:
+        if len(given) != count:
+            raise Mistake(f"Pass --column {'twice' if count == 2 else 'once'} for this model.")
+        return list(given)
+    steepest = X.columns[np.argsort(-to_numpy(model.fit_.models[output].slopes))]
+    usable = [name for name in steepest if X[name].dtype.kind in "iufmM" and X[name].nunique() > 1]
+    return usable[:count] if len(usable) >= count else []
+
+
+def _draw(
+    kind: str,
+    ax: Any,
+    model: Any,
+    X: pd.DataFrame,
+    y: Any,
+    axes: list[Any],
+    output: int,
+    level: float,
+) -> None:
+    from tnframe import plots
+
+    names = model.fit_.targets.names
+    truth = y if y is None or y.shape[1] > 1 else y.iloc[:, 0]
+    if kind == "convergence":
+        plots.ConvergenceDisplay.from_estimator(model, output=output, ax=ax)
+    elif kind == "calibration":
+        plots.CalibrationDisplay.from_estimator(model, X, truth, output=output, ax=ax)
+    elif kind == "intervals":
+        plots.SortedIntervalDisplay.from_estimator(
+            model, X, truth, level=level, output=output, ax=ax
+        )
+    elif not axes:
+        raise Mistake("The function's panel needs a column of numbers or times; two for classes.")
+    elif is_classifier(model):
+        plots.BoundaryDisplay.from_estimator(model, X, truth, columns=axes, level=level, ax=ax)
+    else:
+        # Rows that differ in other columns would scatter far outside this one cut's band.
+        shown = truth if X.shape[1] == 1 else None
+        plots.BandDisplay.from_estimator(
+            model, X, shown, column=axes[0], level=level, output=output, ax=ax
+        )
+    if kind == "function" and X.shape[1] > len(axes):
+        ax.set_title("The other columns at their median or commonest value", fontsize="medium")
+    if kind in ("function", "intervals") and names and not is_classifier(model):
+        ax.set_ylabel(names[output])

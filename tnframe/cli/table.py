@@ -1,0 +1,128 @@
+"""A table's cells as they stand in a file."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from tnframe.cli.messages import Mistake, listing
+
+_LAYOUT_ADVICE = (
+    "If semicolons or tabs separate the cells, pass --delimiter ';' or --delimiter tab. "
+    "If a title or comments stand above the header, pass --skip-lines with their number."
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written. The user states it, and nothing is guessed."""
+
+    delimiter: str
+    decimal: str
+    thousands: str
+    skip_lines: int
+    encoding: str
+    missing: tuple[str, ...]
+    date_format: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`cells` has the file's own text (or Parquet's own types), indexed by line (or row) number."""
+
+    path: Path
+    cells: pd.DataFrame
+    dialect: Dialect
+
+    @classmethod
+    def read(cls, path: Path, dialect: Dialect) -> Self:
+        """Read Parquet, gzipped CSV or CSV, as the file's name says."""
+        parquet = path.suffix.lower() in (".parquet", ".pq")
+        try:
+            cells = _parquet(path) if parquet else _csv(path, dialect)
+        except UnicodeError as error:
+            raise Mistake(
+                f"{path} is not {dialect.encoding.removesuffix('-sig')} text. Name its encoding, "
+                "such as --encoding cp1252 or --encoding utf-16. Save a workbook as CSV first. "
+                "A compressed or Parquet file's name must end in .gz or .parquet."
+            ) from error
+        except (ValueError, OSError, EOFError, zlib.error) as error:
+            form = "Parquet" if parquet else "CSV"
+            raise Mistake(f"{path} cannot be read as {form}: {error}") from error
+        return cls(path, cells, dialect)
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names, without the spaces around them."""
+        return [str(name).strip() for name in self.cells.columns]
+
+    def require(self, names: Sequence[str]) -> None:
+        """Check that each name is that of exactly one column."""
+        known = self.names
+        if absent := [name for name in names if name not in known]:
+            # Where some names were found, the layout was read correctly.
+            advice = _LAYOUT_ADVICE * (len(absent) == len(names))
+            message = f"{self.path} has no column {listing(absent)}. Its header reads"
+            raise Mistake(f"{message} {listing(known)}. {advice}".strip())
+        if repeated := [name for name in dict.fromkeys(names) if known.count(name) > 1]:
+            raise Mistake(
+                f"{self.path} has several columns named {listing(repeated)}: rename them."
+            )
+
+    def column(self, name: str) -> pd.Series:
+        """The cells of one column."""
+        return self.cells.iloc[:, self.names.index(name)].rename(name)
+
+    def place(self, index: int, name: object) -> str:
+        """Where a cell is, to begin a message with."""
+        return f"{self.path}, {self.cells.index.name} {index}, column {name!r}"
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    cells = pd.read_parquet(path)
+    cells = cells.reset_index(drop=not any(cells.index.names), allow_duplicates=True)
+    if cells.empty:
+        raise Mistake(f"{path} has no rows.")
+    return cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="row"))
+
+
+def _csv(path: Path, dialect: Dialect) -> pd.DataFrame:
+    opened = gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # noqa: SIM115
+    with io.TextIOWrapper(opened, dialect.encoding, newline="") as file:
+        rows = dict(_rows(file, path, dialect))
+    if len(rows) < 2:
+        raise Mistake(f"{path} has no rows under a header.")
+    first = next(iter(rows))
+    header = rows.pop(first)
+    for line, row in rows.items():
+        if len(row) < len(header) or any(cell.strip() for cell in row[len(header) :]):
+            raise Mistake(
+                f"{path}, line {line} has {len(row)} cells ({listing(row)}), and the header on "
+                f"line {first} has {len(header)} ({listing(header)}). "
+                + (_LAYOUT_ADVICE if line < first + 10 else "Mend or delete that line.")
+            )
+        del row[len(header) :]
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="line"), header, dtype=object)
+
+
+def _rows(file: io.TextIOBase, path: Path, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the line on which it starts."""
+    for _ in zip(range(dialect.skip_lines), file, strict=False):
+        pass
+    reader = csv.reader(file, delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
+    line = dialect.skip_lines + 1
+    try:
+        for row in reader:
+            if any(cell.strip() for cell in row):
+                yield line, row
+            line = dialect.skip_lines + reader.line_num + 1
+    except csv.Error as error:
+        raise Mistake(
+            f"{path}, line {line} is not valid CSV ({error}). Check its quotes. {_LAYOUT_ADVICE}"
+        ) from error
