@@ -1,7 +1,5 @@
 """Neutral cores, which leave the function as it is, and the networks that solvers start from."""
 
-import math
-
 import numpy as np
 
 from tnframe.decompositions import Decomposition, Network
@@ -36,6 +34,7 @@ def initial_state(problem: Problem, chain: int = 0) -> State:
         noise = (rng.standard_normal(shape).T * np.sqrt(variances)).T
         cores.append(neutral_core(problem.decomposition, mode, shape[1:]) + noise)
     # Alternating signs keep the sum of many components, each about 1, near the targets' scale.
-    head = (-1.0) ** np.arange(math.prod(problem.core_shapes[-1]))
-    network = Network(problem.decomposition, (*cores, head.reshape(problem.core_shapes[-1])))
+    # A head with two bonds must also be invertible, or it would cut a ring open.
+    head = (-1.0) ** np.indices(problem.core_shapes[-1]).max(0)
+    network = Network(problem.decomposition, (*cores, head))
     return State(network.on(problem.backend), problem.likelihood.start())
