@@ -19,7 +19,7 @@ from tnframe.features import Cosine, Encoder
 from tnframe.likelihoods import Gaussian
 from tnframe.part import TableShape
 from tnframe.solvers import als, gibbs
-from tnframe.solvers.hyperprior import Hyperprior
+from tnframe.solvers.hyperprior import LearntPrior
 from tnframe.solvers.neutral import initial_state
 
 SWEEPS = 5
@@ -59,7 +59,7 @@ def time_textbook(problem):
 
 
 def time_gibbs(problem):
-    priors = [Hyperprior.of(problem, d, shape) for d, shape in enumerate(problem.core_shapes)]
+    priors = LearntPrior.of(problem, initial_state(problem).network)
     keys = iter(range(SWEEPS + 1))
     with single_threaded(problem.backend):
         return median_time(

@@ -1,17 +1,20 @@
 """Tensor-network kernel machines that say how sure they are."""
 
-from tnframe.estimators import TensorClassifier, TensorRegressor
+from tnframe.estimators import TensorClassifier, TensorRegressor, load
 from tnframe.estimators.diagnose import LearntNothingWarning
 from tnframe.hookspecs import hookimpl
 from tnframe.registry import PluginError, PluginWarning, available, register
+from tnframe.storage import ModelFileError
 
 __all__ = [
     "LearntNothingWarning",
+    "ModelFileError",
     "PluginError",
     "PluginWarning",
     "TensorClassifier",
     "TensorRegressor",
     "available",
     "hookimpl",
+    "load",
     "register",
 ]

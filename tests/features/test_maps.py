@@ -52,6 +52,17 @@ def test_the_warp_keeps_resolution_beside_a_far_outlier(backend):
     assert u[1] - u[0] > 0.25
 
 
+def test_an_evenly_spread_column_is_not_warped_and_a_skewed_one_smoothly(backend):
+    rng, x = np.random.default_rng(0), np.linspace(0.1, 0.9, 81)
+    even = rng.uniform(size=300)
+    assert_allclose(
+        features(Cosine(3), x, backend, even), features(Cosine(3, warp=0), x, backend, even)
+    )
+    u = np.arccos(features(Cosine(2, warp=1), x, backend, even**3)[1]) / np.pi
+    assert_allclose((u - 0.1) / 0.8, x ** (1 / 3), atol=0.1)
+    assert (np.diff(u) > 0).all()
+
+
 def test_cosines_move_on_beyond_the_range_and_never_turn_back(backend):
     first = features(Cosine(2), np.r_[-1e9, np.linspace(-0.3, 1.3, 50), 1e9], backend)[1]
     assert (np.diff(first) < 0).all()

@@ -8,11 +8,13 @@ from scipy import integrate, stats
 from tnframe import TensorRegressor
 from tnframe.backend import to_numpy
 from tnframe.decompositions import CP, TT
+from tnframe.engine import CoreSums
 from tnframe.features import BSpline, Cosine, Legendre
 from tnframe.likelihoods import Gaussian, Noise
 from tnframe.solvers import CorePrior, Gibbs, gibbs
-from tnframe.solvers.hyperprior import Hyperprior
+from tnframe.solvers.hyperprior import InverseGamma, LearntPrior
 from tnframe.solvers.neutral import initial_state, neutral_core
+from tnframe.solvers.priors import Conditional
 from tnframe.testing import dense
 from tnframe.testing.problems import random_rows, small_problem
 
@@ -22,8 +24,12 @@ class Known:
     """A hyperprior that always gives the same prior."""
 
     prior: CorePrior
+    is_head = True
 
-    def draw(self, core, rng):
+    def redrawn(self, core, rng, young):
+        return self
+
+    def gaussian(self):
         return self.prior
 
 
@@ -75,10 +81,49 @@ def test_the_decay_and_amplitude_follow_their_conditional():
         np.array([integrate.quad(density, 0, np.inf, (decay, power))[0] for decay in decays])
         for power in (0, -1)
     )
-    hyperprior = Hyperprior(np.zeros((2, 2)), decays, scale)
-    variances = 1 / np.array([hyperprior.draw(core, rng).by_feature for _ in range(4000)])
+    prior = LearntPrior(np.zeros((2, 2)), decays, InverseGamma(1, scale), np.ones(2))
+    variances = 1 / np.array([prior.redrawn(core, rng).gaussian().by_feature for _ in range(4000)])
     assert_allclose(np.mean(variances[:, 0] == variances[:, 1]), mass[0] / mass.sum(), atol=0.03)
     assert_allclose(np.mean(1 / variances.sum(1)), inverse.sum() / mass.sum(), rtol=0.04)
+
+
+def test_the_evidence_is_the_rows_normal_density_with_the_core_integrated_out(backend):
+    rng = np.random.default_rng(0)
+    design, y, (core, mean) = (
+        rng.normal(size=(9, 6)),
+        rng.normal(size=9),
+        rng.normal(size=(2, 3, 2)),
+    )
+    sums = CoreSums(
+        *map(backend.asarray, (design.T @ design, (y - design @ core.ravel()) @ design))
+    )
+    gaps = []
+    for decays, local in zip(rng.uniform(size=(4, 1, 3)), rng.uniform(size=(4, 2)), strict=True):
+        prior = LearntPrior(backend.asarray(mean), decays, InverseGamma(1, 1), local)
+        covariance = (design * prior.variances.ravel()) @ design.T + np.eye(9)
+        exact = stats.multivariate_normal(design @ mean.ravel(), covariance).logpdf(y)
+        gaps.append(
+            Conditional.of(backend.asarray(core), sums, prior.gaussian()).log_evidence() - exact
+        )
+    assert_allclose(gaps, gaps[0])
+
+
+def test_without_rows_the_updates_of_a_core_and_its_scales_keep_their_prior():
+    rng, law, empty = (
+        np.random.default_rng(0),
+        InverseGamma(3, 2),
+        CoreSums(np.zeros((4, 4)), np.zeros(4)),
+    )
+    decays = np.array([[0.5, 0.5], [0.9, 0.1]])
+    prior, core, seen = LearntPrior(np.zeros((2, 2)), decays, law, np.ones(2)), np.ones((2, 2)), []
+    for _ in range(6000):
+        prior = prior.redrawn(core, rng)
+        prior, conditional = gibbs.leap(
+            prior, Conditional.of(core, empty, prior.gaussian()), empty, rng
+        )
+        core = conditional.draw(rng).reshape(2, 2)
+        seen.append([1 / prior.amplitude, prior.choice, 1 / prior.local[0]])
+    assert_allclose(np.mean(seen, 0), [3 / 2, 1 / 2, 1], rtol=0.07)
 
 
 @pytest.mark.parametrize("features", [Cosine(5), BSpline(5)], ids=str)

@@ -9,13 +9,14 @@ from tnframe.backend import Array, backend_of
 from tnframe.features.base import Mode, NumericMap, ProductBasis
 from tnframe.features.column import Column
 from tnframe.features.recurrences import chebyshev
+from tnframe.features.warp import smooth_quantiles
 from tnframe.part import TableShape, check_number
 
 
 class Cosine(NumericMap):
     """Cosines cos(π·m·u), where u blends the value's quantile with its place in the range.
 
-    The quantile puts resolution where the rows are, and survives far outliers. The training
+    The smoothed quantile puts resolution where the rows are, and survives outliers. The training
     range maps to [padding, 1 − padding]. Beyond it, u moves on into the padding and levels off,
     so the function follows its trend for a while and is never mirrored.
 
@@ -47,11 +48,7 @@ class Cosine(NumericMap):
 
     def fit(self, column: Column, table: TableShape) -> Self:
         super().fit(column, table)
-        places = self.unit(column.values)
-        ranks = np.cumsum(column.weights) - column.weights / 2
-        self.knots_ = np.unique(np.r_[0.0, places, 1.0])
-        quantiles = np.interp(self.knots_, places, ranks - ranks[0])
-        quantiles = quantiles / quantiles[-1] if quantiles[-1] else self.knots_
+        self.knots_, quantiles = smooth_quantiles(self.unit(column.values), column.weights)
         self.levels_ = self.warp * quantiles + (1 - self.warp) * self.knots_
         return self
 

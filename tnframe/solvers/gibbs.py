@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from tnframe.engine import Problem, Response, Run, State
+from tnframe.engine import CoreSums, Problem, Response, Run, State
 from tnframe.likelihoods.random import Key, generator
 from tnframe.part import check_count
 from tnframe.solvers.base import Solution, Solver
-from tnframe.solvers.hyperprior import Hyperprior
+from tnframe.solvers.hyperprior import LearntPrior
 from tnframe.solvers.neutral import initial_state
-from tnframe.solvers.priors import CorePrior, update_core
+from tnframe.solvers.priors import Conditional, CorePrior
 
 MAX_DRAWS = 200
 # A pure interaction is taken for noise unless the noise is held down while the chain is young.
@@ -71,35 +71,50 @@ def _run(
     state = initial_state(problem, chain)
     if problem.start is not None and not problem.start.sampled:
         state = replace(state, network=state.network.shifted(0, state.network.n_modes))
-    hyperpriors = [
-        Hyperprior.of(problem, index, tuple(core.shape))
-        for index, core in enumerate(state.network.cores)
-    ]
-    held = sweeps // 4 if problem.start is None and problem.likelihood.learns_variance else 0
+    priors = LearntPrior.of(problem, state.network)
+    youth = sweeps // 4 if problem.start is None else 0
     draws, losses = [], []
     for number in range(sweeps):
-        if number < held and state.noise.variance > _EARLY_VARIANCE:
+        young = number < youth
+        if young and problem.likelihood.learns_variance and state.noise.variance > _EARLY_VARIANCE:
             state = replace(state, noise=replace(state.noise, variance=_EARLY_VARIANCE))
-        state, priors = sweep(problem, state, hyperpriors, (*problem.seed, "gibbs", chain, number))
+        key = (*problem.seed, "gibbs", chain, number)
+        state, priors = sweep(problem, state, priors, key, young)
         losses.append(problem.loss(state))
         if number in kept:
             draws.append(state)
         tick()
-    return _Chain(draws, losses, priors[:-1])
+    return _Chain(draws, losses, tuple(prior.gaussian() for prior in priors[:-1]))
 
 
 def sweep(
-    problem: Problem, state: State, hyperpriors: Sequence[Hyperprior], key: Key
-) -> tuple[State, tuple[CorePrior, ...]]:
-    """Draw the rows' latent values, the priors, each core from the head down, and the noise."""
-    rng, network = generator(*key, "cores"), state.network
+    problem: Problem, state: State, priors: Sequence[LearntPrior], key: Key, young: bool = False
+) -> tuple[State, tuple[LearntPrior, ...]]:
+    """Draw the rows' latent values, each core with its prior from the head down, and the noise."""
+    rng, network, learnt = generator(*key, "cores"), state.network, list(priors)
     response = Response(state, (*key, "rows"))
-    priors = tuple(each.draw(c, rng) for each, c in zip(hyperpriors, network.cores, strict=True))
-    for index in reversed(range(len(priors))):
-        sums = problem.core_sums(network, index, response)
-        core = update_core(network.cores[index], sums, priors[index], rng)
-        network = network.with_core(index, core)
-    return problem.update_noise(network, state.noise, (*key, "noise")), priors
+    for index in reversed(range(len(learnt))):
+        core, sums = network.cores[index], problem.core_sums(network, index, response)
+        prior = learnt[index].redrawn(core, rng, young)
+        conditional = Conditional.of(core, sums, prior.gaussian())
+        if not (young or prior.is_head):
+            prior, conditional = leap(prior, conditional, sums, rng)
+        network, learnt[index] = network.with_core(index, conditional.draw(rng)), prior
+    return problem.update_noise(network, state.noise, (*key, "noise")), tuple(learnt)
+
+
+def leap(
+    prior: LearntPrior, conditional: Conditional, sums: CoreSums, rng: np.random.Generator
+) -> tuple[LearntPrior, Conditional]:
+    """A Metropolis step on the prior's scales, with the core integrated out.
+
+    Given its hundreds of entries, a core's amplitude can only creep. This lets it jump.
+    """
+    proposed = prior.proposal(rng)
+    rival = Conditional.of(conditional.core, sums, proposed.gaussian())
+    gain = rival.log_evidence() - conditional.log_evidence()
+    gain += proposed.log_density() - prior.log_density()
+    return (proposed, rival) if gain > -rng.exponential() else (prior, conditional)
 
 
 def _stationary(history: np.ndarray) -> bool:

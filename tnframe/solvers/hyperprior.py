@@ -1,51 +1,124 @@
-"""The priors that Gibbs sampling learns: each mode's amplitude and smoothness."""
+"""The priors that Gibbs sampling learns: which columns matter, where, and how smoothly."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from tnframe.backend import Array, to_numpy
+from tnframe.backend import Array, backend_of, to_numpy
+from tnframe.decompositions import Network
 from tnframe.engine import Problem
 from tnframe.solvers.neutral import decay, neutral_core
 from tnframe.solvers.priors import CorePrior
 
-_KNEES = (0.5, 1, 2, 4, 8, 16)
-_POWERS = (1, 1.5, 2, 3, 5)
-_AMPLITUDE_SCALE = 1e-3
+_SMALLEST_SHARE = 1e-12
+_LOG_STEPS = (0.7, 2.5)
+
+
+@dataclass(frozen=True)
+class InverseGamma:
+    """The prior of a variance."""
+
+    shape: float
+    scale: float
+
+    def log_density(self, variance: float) -> float:
+        """That of the variance's logarithm, up to a constant."""
+        return -self.shape * math.log(variance) - self.scale / variance
+
+
+# While a chain is young, no column may be switched off: an interaction takes time to show.
+_YOUNG = InverseGamma(1, 1e-3)
+_GROWN = InverseGamma(0.5, 1e-6)
+_LOCAL = InverseGamma(1, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Hyperprior:
-    """Entry (m, k) of a core is N(mean, amplitude × decay[m]).
+class LearntPrior:
+    """Entry (m, k) of a core is N(mean, amplitude × decays[choice, m] × local[k]).
 
-    The decay is one row of `decays`, each as likely, and the amplitude is inverse-gamma(1, scale).
+    The amplitude is the column's relevance, and the decay its smoothness. Every decay is equally
+    likely a priori. The local scales let a column take part in a few components only.
     """
 
     mean: Array
     decays: np.ndarray
-    scale: float
+    law: InverseGamma
+    local: np.ndarray
+    is_head: bool = False
+    amplitude: float = 1.0
+    choice: int = 0
 
     @classmethod
-    def of(cls, problem: Problem, index: int, shape: tuple[int, ...]) -> Self:
-        """A mode's core is neutral a priori, so a column does nothing unless the rows say so.
+    def of(cls, problem: Problem, network: Network) -> tuple[Self, ...]:
+        """One for each core, to be `redrawn` before use.
 
-        The head, which carries the function's scale, has mean zero.
+        A mode's core is neutral a priori, so a column does nothing unless the rows say so. The
+        head, which carries the function's scale, has mean zero.
         """
-        xp = problem.backend
-        if index == len(problem.modes):
-            return cls(xp.zeros(*shape), np.ones((1, 1)), 0.5 / math.prod(shape))
-        mode = problem.modes[index]
-        decays = np.array([decay(mode.roughness, k, power) for k in _KNEES for power in _POWERS])
-        mean = xp.asarray(neutral_core(problem.decomposition, mode, shape[1:]))
-        return cls(mean, decays, _AMPLITUDE_SCALE)
+        priors = []
+        for mode, core in zip(problem.modes, network.cores, strict=False):
+            mean = neutral_core(problem.decomposition, mode, core.shape[1:])
+            decays, local = _decays(mode.roughness), np.ones(mean[0].size)
+            priors.append(cls(problem.backend.asarray(mean), decays, _GROWN, local))
+        width = math.prod(network.head.shape)
+        head = cls(
+            0 * network.head, np.ones((1, 1)), InverseGamma(1, 0.5 / width), np.ones(width), True
+        )
+        return (*priors, head)
 
-    def draw(self, core: Array, rng: np.random.Generator) -> CorePrior:
-        """Given the core: a decay, with the amplitude integrated out, and then the amplitude."""
-        offset = to_numpy(core - self.mean).reshape(len(core), -1)
-        shape = 1 + offset.size / 2
-        scales = self.scale + ((offset**2).sum(1) / self.decays).sum(1) / 2
-        log_odds = -offset.shape[1] / 2 * np.log(self.decays).sum(1) - shape * np.log(scales)
-        pick = np.argmax(log_odds + rng.gumbel(size=len(log_odds)))
-        return CorePrior.independent(self.mean, scales[pick] / rng.gamma(shape) * self.decays[pick])
+    @property
+    def variances(self) -> np.ndarray:
+        """(M, K): each entry's variance."""
+        return self.amplitude * np.outer(self.decays[self.choice], self.local)
+
+    def gaussian(self) -> CorePrior:
+        """The core's prior at the present scales."""
+        xp, by_feature = backend_of(self.mean), 1 / (self.amplitude * self.decays[self.choice])
+        return CorePrior(self.mean, xp.asarray(by_feature), xp.asarray(np.diag(1 / self.local)))
+
+    def redrawn(self, core: Array, rng: np.random.Generator, young: bool = False) -> Self:
+        """Given the core: a decay, with the amplitude integrated out, and then the other scales."""
+        squares = to_numpy(core - self.mean).reshape(len(core), -1) ** 2
+        law = _YOUNG if young and not self.is_head else self.law
+        shape = law.shape + squares.size / 2
+        scales = law.scale + (1 / self.decays) @ (squares @ (1 / self.local)) / 2
+        log_odds = -squares.shape[1] / 2 * np.log(self.decays).sum(1) - shape * np.log(scales)
+        choice = int(np.argmax(log_odds + rng.gumbel(size=len(log_odds))))
+        amplitude, local = scales[choice] / rng.gamma(shape), self.local
+        if not (young or self.is_head):
+            energy = (1 / self.decays[choice]) @ squares / amplitude
+            local = (_LOCAL.scale + energy / 2) / rng.gamma(
+                _LOCAL.shape + len(core) / 2, size=len(local)
+            )
+        return replace(self, amplitude=amplitude, choice=choice, local=local)
+
+    def settled(self, core: Array, rng: np.random.Generator) -> Self:
+        """Scales that suit a core, where those that it was drawn under are not at hand."""
+        return self.redrawn(core, rng).redrawn(core, rng).redrawn(core, rng)
+
+    def proposal(self, rng: np.random.Generator) -> Self:
+        """A symmetric move: in the amplitude's logarithm, or to any decay at the same trend."""
+        if rng.random() < 0.5:
+            step = rng.normal() * _LOG_STEPS[rng.integers(len(_LOG_STEPS))]
+            return replace(self, amplitude=self.amplitude * math.exp(step))
+        choice, trend = int(rng.integers(len(self.decays))), self.decays[:, :2][:, -1]
+        return replace(
+            self, choice=choice, amplitude=self.amplitude * trend[self.choice] / trend[choice]
+        )
+
+    def log_density(self) -> float:
+        """The log prior of what `proposal` moves."""
+        return self.law.log_density(self.amplitude)
+
+
+def _decays(roughness: np.ndarray) -> np.ndarray:
+    """Matérn spectra for rough functions; Gaussian and exponential ones for analytic functions."""
+    matern = [
+        decay(roughness, knee, p) for knee in (0.5, 1, 2, 4, 8, 16) for p in (1, 1.5, 2, 3, 5)
+    ]
+    gaussian = [np.exp(-((roughness / knee) ** 2)) for knee in (1, 1.5, 2, 3, 4, 6, 8)]
+    exponential = [np.exp(-rate * roughness) for rate in (0.7, 1.5, 3, 5)]
+    spectra = np.array([*matern, *gaussian, *exponential]) + _SMALLEST_SHARE
+    return spectra / spectra.sum(1, keepdims=True)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tnframe.backend import Array, backend_of, inverse_root
+from tnframe.backend import Array, InverseRoot, backend_of, inverse_root
 from tnframe.engine import CoreSums
 
 
@@ -52,18 +52,47 @@ def add_priors(gram: Array, priors: tuple[CorePrior, ...]) -> Array:
     return total
 
 
-def update_core(
-    core: Array, sums: CoreSums, prior: CorePrior, rng: np.random.Generator | None = None
-) -> Array:
-    """The most probable core given all the others, or with an `rng` a draw around it.
+@dataclass(frozen=True, eq=False)
+class Conditional:
+    """A core's distribution given all the others. With A = CᵀWC + P, its covariance is A⁻¹.
 
-    With A = CᵀWC + P, that is core + A⁻¹(CᵀW(t − f) + P(m − core)), and the covariance is A⁻¹.
-    If A is singular, it is the solution of least norm.
+    Its mean is core + A⁻¹(CᵀW(t − f) + P(m − core)), and `step` is that bracket, whitened.
     """
-    root = inverse_root(prior.add_to(sums.gram))
-    step = root.whiten(sums.gradient + prior.pull(core))
-    if rng is None:
-        return root.project(core.reshape(-1)) + root.color(step)
-    return core.reshape(-1) + root.color(
-        step + backend_of(core).asarray(rng.normal(size=len(step)))
-    )
+
+    core: Array
+    prior: CorePrior
+    root: InverseRoot
+    step: Array
+
+    @classmethod
+    def of(cls, core: Array, sums: CoreSums, prior: CorePrior) -> Self:
+        """From the sums taken at the present `core`."""
+        root = inverse_root(prior.add_to(sums.gram))
+        return cls(core, prior, root, root.whiten(sums.gradient + prior.pull(core)))
+
+    def mode(self) -> Array:
+        """The most probable core, flat. If A is singular, the one of least norm."""
+        return self.root.project(self.core.reshape(-1)) + self.root.color(self.step)
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """A random core, flat."""
+        noise = backend_of(self.core).asarray(rng.normal(size=len(self.step)))
+        return self.core.reshape(-1) + self.root.color(self.step + noise)
+
+    def log_evidence(self) -> float:
+        """log p(rows | prior) with the core integrated out, up to a term of the sums alone.
+
+        The prior's entries must be independent. It is NaN where A is singular to rounding.
+        """
+        if self.root.lower is None:
+            return math.nan
+        xp, prior = backend_of(self.core), self.prior
+        energy = prior.pull(self.core) @ (prior.mean - self.core).reshape(-1)
+        precisions = (prior.by_feature[:, None] * prior.by_bond.diagonal()).reshape(-1)
+        shrinkage = xp.log(precisions / self.root.lower.diagonal() ** 2).sum()
+        return float(self.step @ self.step - energy + shrinkage) / 2
+
+
+def update_core(core: Array, sums: CoreSums, prior: CorePrior) -> Array:
+    """The most probable core given all the others: (CᵀWC + P)⁻¹ (CᵀWt + Pm)."""
+    return Conditional.of(core, sums, prior).mode()

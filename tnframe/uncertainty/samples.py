@@ -1,15 +1,20 @@
 """The spread of posterior draws."""
 
+from dataclasses import replace
+
 from tnframe.engine import Problem
 from tnframe.part import check_count
 from tnframe.solvers import Gibbs, Solver
 from tnframe.uncertainty.base import Predictor, Uncertainty
+from tnframe.uncertainty.tangent import TangentDraws
 
 
 class Samples(Uncertainty):
     """The mean and spread of the function over posterior draws.
 
-    After a solver that gives one network, `Gibbs` starts from there, under its own prior.
+    After a solver that gives one network, `Gibbs` starts from there, under its own prior. On
+    tables of up to 1,000 rows with almost no noise, the draws come from linearisations of the chain's
+    networks, because the chain alone would be too sure of itself.
 
     Parameters
     ----------
@@ -27,7 +32,9 @@ class Samples(Uncertainty):
 
     def fit(self, problem: Problem, solver: Solver) -> Predictor:
         solution = solver.solve(problem)
-        if solution.run.sampled:
-            return Predictor.of(solution)
-        sampled = Gibbs(self.sweeps, self.chains).solve(problem.starting_from(solution.run))
-        return Predictor.of(sampled)
+        if not solution.run.sampled:
+            solution = Gibbs(self.sweeps, self.chains).solve(problem.starting_from(solution.run))
+        predictor = Predictor.of(solution)
+        if TangentDraws.suit(problem, solution):
+            return replace(predictor, posterior=TangentDraws.around(problem, solution))
+        return predictor

@@ -1,0 +1,108 @@
+"""Draws for small tables with almost no noise, where a Gibbs chain hardly moves.
+
+There the rows pin each core down given the others, though all cores together are far from known.
+So the network is linearised in all cores at a few draws. Each linearisation is a Gaussian process
+with the kernel J·Λ·Jᵀ, for the learnt prior variances Λ, and can be sampled exactly.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of, inverse_root
+from tnframe.decompositions import Network
+from tnframe.decompositions.messages import Messages
+from tnframe.engine import Problem, Rows, State
+from tnframe.likelihoods import Observations
+from tnframe.likelihoods.base import mean_variance
+from tnframe.records import record
+from tnframe.solvers import Solution
+from tnframe.solvers.hyperprior import LearntPrior
+from tnframe.uncertainty.posterior import Bases, LowRankPosterior
+
+_MAX_ROWS = 1000
+_MAX_NOISE = 0.01
+_NETWORKS = 8
+_PAIRS = 12
+
+
+@record("tangent_draws")
+@dataclass(frozen=True, eq=False)
+class TangentDraws(LowRankPosterior):
+    """Equally likely functions f(x) + Σ_d step_d · c_d(x), for each network f and its designs c.
+
+    ``steps[i][d]`` is (S, M·K): S steps of core d of network i, the head included.
+    """
+
+    networks: tuple[Network, ...]
+    steps: tuple[tuple[Array, ...], ...]
+
+    @staticmethod
+    def suit(problem: Problem, solution: Solution) -> bool:
+        """Whether the table has at most 1,000 rows, and noise under a tenth of its spread."""
+        small = max(len(problem.rows), problem.total_weight) <= _MAX_ROWS
+        return small and mean_variance([state.noise for state in solution.draws]) < _MAX_NOISE
+
+    @classmethod
+    def around(cls, problem: Problem, solution: Solution) -> Self:
+        """Linearise at evenly spaced draws of a sampler."""
+        picks = np.unique(np.linspace(0, len(solution.draws) - 1, _NETWORKS).round().astype(int))
+        states, rows = [solution.draws[pick] for pick in picks], problem.rows.canonical()
+        steps = (_steps(problem, rows, s, problem.rng("tangent", n)) for n, s in enumerate(states))
+        return cls(tuple(state.network for state in states), tuple(steps))
+
+    @property
+    def width(self) -> int:
+        return max(step.shape[1] for step in self.steps[0])
+
+    def spread(self, bases: Bases) -> tuple[Array, Array]:
+        each = [_values(*pair, bases) for pair in zip(self.networks, self.steps, strict=True)]
+        values = backend_of(bases[0]).concatenate(each)
+        mean = values.mean(0)
+        return mean, (values - mean) / math.sqrt(len(values))
+
+    def draw(self, rng: np.random.Generator) -> Callable[[Bases], Array]:
+        number, row = rng.integers(len(self.networks)), rng.integers(len(self.steps[0][0]))
+        return partial(_values, self.networks[number], [step[row] for step in self.steps[number]])
+
+
+def _values(network: Network, steps: Bases, bases: Bases) -> Array:
+    messages = Messages(bases)
+    moves = sum(step @ messages.design(network, index) for index, step in enumerate(steps))
+    return messages.values(network) + moves
+
+
+def _steps(
+    problem: Problem, rows: Rows, state: State, rng: np.random.Generator
+) -> tuple[Array, ...]:
+    """Draws from the prior, each corrected by the rows' residuals (Matheron's rule)."""
+    xp, network, bases = problem.backend, state.network, problem.bases(rows)
+    messages, weight = Messages(bases), xp.asarray(rows.weight)
+    seen = Observations(xp.asarray(rows.y), messages.values(network), weight, problem.modes, bases)
+    working = problem.likelihood.working(seen, state.noise)
+    noise = state.noise.variance / (working.weight * weight)
+
+    def opposite_pairs(variances: Array) -> Array:
+        """So that the draws' mean is exactly the Gaussian process's."""
+        half = xp.asarray(rng.normal(size=(_PAIRS, len(variances)))) * variances**0.5
+        return xp.concatenate([half, -half])
+
+    kernel, residuals = xp.diag(noise), working.target - seen.f + opposite_pairs(noise)
+    variances, steps = [], []
+    for index, (prior, core) in enumerate(
+        zip(LearntPrior.of(problem, network), network.cores, strict=True)
+    ):
+        design = messages.design(network, index)
+        variances.append(xp.asarray(prior.settled(core, rng).variances.ravel()))
+        steps.append((prior.mean - core).reshape(-1) + opposite_pairs(variances[-1]))
+        kernel = kernel + (design.T * variances[-1]) @ design
+        residuals = residuals - steps[-1] @ design
+    dual = inverse_root(kernel).solve(residuals.T).T
+    return tuple(
+        step + dual @ messages.design(network, index).T * variances[index]
+        for index, step in enumerate(steps)
+    )
