@@ -1,7 +1,10 @@
 """Finds parts by registered name, among the built-in ones and installed plugins."""
 
+import inspect
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -47,21 +50,33 @@ class Registry:
             source = point.dist.name if point.dist else point.name
             try:
                 self.entries += _offered(point.load(), source)
-            except Exception as error:  # whatever a plugin does must not stop the others
-                self.failures[source] = f"{type(error).__name__}: {error}"
+            except (Exception, SystemExit) as error:  # a plugin must not stop the others
+                reason = " ".join(f"{type(error).__name__}: {error}".split())
+                earlier = self.failures.get(source)
+                self.failures[source] = f"{earlier}; {reason}" if earlier else reason
         for source, reason in self.failures.items():
             warnings.warn(f"The plugin {source} failed to load. {reason}", PluginWarning, 2)
 
     def register(self, plugin: object) -> None:
         """Add all of a plugin's parts, or raise PluginError and add none."""
         source = getattr(plugin, "__name__", type(plugin).__name__)
-        new = _offered(plugin() if isinstance(plugin, type) else plugin, source)
+        new = _offered(plugin, source)
         # Running a notebook's cell again replaces what that cell registered.
         replaced = {(entry.kind, entry.name, entry.source, _path(entry.cls)) for entry in new}
         kept = [e for e in self.entries if (e.kind, e.name, e.source, _path(e.cls)) not in replaced]
         for entry in new:
             _only([e for e in [*kept, entry] if (e.kind, e.name) == (entry.kind, entry.name)])
         self.entries = kept + new
+
+    @contextmanager
+    def lending(self, cls: type[Part]) -> Iterator[None]:
+        """Know a class for the length of a block, so that it can be saved unregistered."""
+        entry = Entry(cls.kind, _path(cls), cls, cls.__module__)
+        self.entries.append(entry)
+        try:
+            yield
+        finally:
+            self.entries.remove(entry)
 
     def claims(self, kind: str) -> dict[str, list[Entry]]:
         """The entries of one kind, grouped by name."""
@@ -109,29 +124,43 @@ def _only(entries: list[Entry]) -> Entry:
 
 def _offered(plugin: object, source: str) -> list[Entry]:
     """Call a plugin's hooks. Each plugin gets its own manager, so that a fault stays with it."""
+    plugin = plugin() if isinstance(plugin, type) else plugin
     manager = pluggy.PluginManager("tnframe")
     manager.add_hookspecs(hookspecs)
-    hooks = ", ".join(HOOKS.values())
+    advice = f"The hooks are {', '.join(HOOKS.values())}."
     try:
         manager.register(plugin, name=source)
         manager.check_pending()
     except pluggy.PluginValidationError as error:
-        raise PluginError(f"{error}. The hooks are {hooks}, and take no arguments.") from error
+        raise PluginError(f"{error}. {advice} They take no arguments.") from error
+    # pluggy passes over these in silence, and the part would just be missing.
+    for name in dir(plugin):
+        meant = name.startswith("tnframe_") and inspect.isroutine(getattr(plugin, name))
+        if meant and manager.parse_hookimpl_opts(plugin, name) is None:
+            raise PluginError(f"{source}'s {name} is not marked with @tnframe.hookimpl. {advice}")
     entries = []
     for kind, hook in HOOKS.items():
-        for parts in getattr(manager.hook, hook)():
-            if not isinstance(parts, dict):
-                raise PluginError(f"{source}'s {hook} must return a dict from name to class.")
-            entries += [Entry(kind, name, cls, source) for name, cls in parts.items()]
+        caller = getattr(manager.hook, hook)
+        answers = [answer for answer in caller() if isinstance(answer, dict)]
+        if len(answers) < len(caller.get_hookimpls()):
+            raise PluginError(f"{source}'s {hook} must return a dict from name to class.")
+        entries += [Entry(kind, name, cls, source) for d in answers for name, cls in d.items()]
     for entry in entries:
-        if not isinstance(entry.cls, type) or getattr(entry.cls, "kind", None) != entry.kind:
-            raise PluginError(
-                f"{source} offers {entry.cls!r} as the {entry.kind} {entry.name!r}, "
-                "but it is not a subclass of that kind's base class."
-            )
+        _check(entry)
     if not entries:
-        raise PluginError(f"{source} offers no part. Mark one of {hooks} with @tnframe.hookimpl.")
+        raise PluginError(f"{source} offers no part. Mark a hook with @tnframe.hookimpl. {advice}")
     return entries
+
+
+def _check(entry: Entry) -> None:
+    cls, name = entry.cls, entry.name
+    offer = f"{entry.source} offers {cls!r} as the {entry.kind} {name!r}"
+    if not isinstance(name, str) or name in ("", "auto"):
+        raise PluginError(f"{offer}, but a name must be text, and not 'auto'.")
+    if not (isinstance(cls, type) and getattr(cls, "kind", None) == entry.kind):
+        raise PluginError(f"{offer}, but it is not a subclass of that kind's base class.")
+    if inspect.isabstract(cls):
+        raise PluginError(f"{offer}, but it lacks {', '.join(sorted(cls.__abstractmethods__))}.")
 
 
 _lock = threading.RLock()
