@@ -1,11 +1,15 @@
 """The Hilbert-space features of an RBF kernel (Solin and Särkkä)."""
 
+import math
+from typing import Self
+
 import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.features.base import Mode, NumericMap, ProductBasis
+from tnframe.features.column import Column
 from tnframe.features.recurrences import chebyshev
-from tnframe.part import check_number
+from tnframe.part import TableShape, check_number
 
 
 class RBF(NumericMap):
@@ -16,7 +20,9 @@ class RBF(NumericMap):
 
     Parameters
     ----------
-    size, bounds
+    size : int, optional
+        By default the table's default size, or 1.5/ℓ (at most 64) if that is more.
+    bounds
         See `NumericMap`.
     lengthscale : float, default 0.25
         ℓ, as a share of the column's range.
@@ -34,6 +40,12 @@ class RBF(NumericMap):
     def check_settings(self) -> None:
         super().check_settings()
         check_number(self, "lengthscale", strict=True)
+
+    def fit(self, column: Column, table: TableShape) -> Self:
+        super().fit(column, table)
+        # The size sets the kernel's accuracy, however few distinct values the column has.
+        self.size_ = int(self.size or max(table.size, math.ceil(min(1.5 / self.lengthscale, 64))))
+        return self
 
     def modes(self) -> list[Mode]:
         grid = self._basis(self.low_ + self.width_ * np.linspace(0, 1, 4 * self.size_))

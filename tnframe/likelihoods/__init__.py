@@ -1,6 +1,14 @@
 """How targets scatter around the function."""
 
-from tnframe.likelihoods.base import Likelihood, Noise, Observations, RowSums, Working
+from tnframe.likelihoods.base import (
+    Likelihood,
+    Noise,
+    Observations,
+    RowSums,
+    Working,
+    mean_variance,
+    next_variance,
+)
 from tnframe.likelihoods.gaussian import Gaussian
 from tnframe.likelihoods.heteroscedastic import Heteroscedastic
 from tnframe.likelihoods.probit import Probit
@@ -18,4 +26,6 @@ __all__ = [
     "RowSums",
     "StudentT",
     "Working",
+    "mean_variance",
+    "next_variance",
 ]

@@ -22,6 +22,11 @@ class Heteroscedastic(Likelihood):
     log σ²(x) = log variance + β₀ + Σ_d β_dᵀz_d(x_d). Each β_d has a smooth normal prior with a
     learnt amplitude. An update is one damped Newton step, to which a sampler adds noise of the
     posterior's covariance: a Laplace approximation to β's conditional.
+
+    One network, unlike a draw, has residuals that leave out its own error. Wherever they happen to
+    be small the weights would rise, and shrink them further, without end. So a point solver's
+    squared residuals are blended with the overall variance, as (r² + s·variance) / (1 + s) for
+    s = 3 × the number of features / N.
     """
 
     def log_density(self, rows: Observations, noise: Noise) -> Array:
@@ -36,10 +41,13 @@ class Heteroscedastic(Likelihood):
         return backend_of(design).exp(-_log_ratio(noise, design))
 
     def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
+        share = _fit_error_share(table) if rng is None else 0.0
+
         def sums(rows: Observations) -> tuple[Array, ...]:
             xp = backend_of(rows.f).accurate
             design, weight = xp.asarray(_design(rows.modes, rows.bases)), rows.sample_weight
-            ratio = (rows.y - rows.f) ** 2 * xp.exp(-_log_ratio(noise, design)) / noise.variance
+            squares = (xp.asarray(rows.y - rows.f) ** 2 / noise.variance + share) / (1 + share)
+            ratio = squares * xp.exp(-_log_ratio(noise, design))
             # Halfway between the expected and the observed curvature, no step overshoots.
             curvature = (design * (weight * (1 + ratio) / 4)) @ design.T
             return curvature, design @ (weight * (ratio - 1) / 2), (design * weight).sum(1)
@@ -65,6 +73,12 @@ class Heteroscedastic(Likelihood):
         spread = (((logs - logs.mean(0)) ** 2).mean(0) + 1e-12) ** 0.5
         variances = xp.exp(logs.mean(0) + xp.asarray(_NODES[:, None]) * spread)
         return Mixture(xp.asarray(_NODE_WEIGHTS / _NODE_WEIGHTS.sum()), xp.zeros(1, 1), variances)
+
+
+def _fit_error_share(table: RowSums) -> float:
+    """The error variance of a fit of the smallest default rank, as a share of the noise's."""
+    (count,) = table.total(lambda rows: (rows.sample_weight.sum(),))
+    return 3 * sum(mode.size for mode in table.modes) / float(count)
 
 
 def _smooth(mode: Mode) -> np.ndarray:

@@ -45,24 +45,27 @@ class StudentT(Likelihood):
     def log_density(self, rows: Observations, noise: Noise) -> Array:
         nu = self.degrees
         peak = -float(special.betaln(nu / 2, 0.5)) - math.log(nu * noise.variance) / 2
-        ratio = (rows.y - rows.f) ** 2 / (nu * noise.variance)
-        return peak - (nu + 1) / 2 * backend_of(ratio).log(1 + ratio)
+        ratio = _squares(rows) / (nu * noise.variance)
+        return backend_of(rows.f).asarray(peak - (nu + 1) / 2 * backend_of(ratio).log(1 + ratio))
 
     def working(self, rows: Observations, noise: Noise) -> Working:
-        weight = (self.degrees + 1) / (self.degrees + (rows.y - rows.f) ** 2 / noise.variance)
+        return Working(rows.y, backend_of(rows.f).asarray(self._weight(rows, noise)))
+
+    def _weight(self, rows: Observations, noise: Noise) -> Array:
+        weight = (self.degrees + 1) / (self.degrees + _squares(rows) / noise.variance)
         if rows.random is not None:
             # A row of weight w stands for the mean of w gamma draws.
             shape = rows.sample_weight * ((self.degrees + 1) / 2)
             weight = weight * rows.random.draw("standard_gamma", shape) / shape
-        return Working(rows.y, weight)
+        return weight
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
         return backend_of(rows.f).full((len(rows.f),), (self.degrees + 1) / (self.degrees + 3))
 
     def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
         def sums(rows: Observations) -> tuple[Array, ...]:
-            weight = rows.sample_weight * self.working(rows, noise).weight
-            return weight @ (rows.y - rows.f) ** 2, rows.sample_weight.sum()
+            weight = rows.sample_weight * self._weight(rows, noise)
+            return weight @ _squares(rows), rows.sample_weight.sum()
 
         squares, count = table.total(sums)
         return Noise(next_variance(squares, count, rng))
@@ -75,10 +78,19 @@ class StudentT(Likelihood):
         return mixture.on(backend_of(bases[0]))
 
 
+def _squares(rows: Observations) -> Array:
+    """(y − f)² in float64, since an outlier's may overflow float32."""
+    return backend_of(rows.f).accurate.asarray(rows.y - rows.f) ** 2
+
+
 @cache
 def _as_normals(degrees: float, count: int = 32) -> tuple[np.ndarray, np.ndarray]:
     """The weights and variances of t_ν as a mixture: the trapezoid rule in log precision."""
     shape = degrees / 2
     ends = special.gammaincinv(shape, np.array([1e-12, 1 - 1e-7])) / shape
     precisions = np.geomspace(ends[0], ends[1], count)
-    return special.softmax(shape * (np.log(precisions) - precisions)), 1 / precisions
+    weights, variances = special.softmax(shape * (np.log(precisions) - precisions)), 1 / precisions
+    # Near ν = 2, much of the variance lies beyond any node. The widest normal stands in for it.
+    if degrees < 4:
+        variances[0] += max(degrees / (degrees - 2) - weights @ variances, 0) / weights[0]
+    return weights, variances

@@ -1,0 +1,87 @@
+"""The tables in docs/parts.md: rbf against KernelRidge, and the robust likelihoods."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.kernel_ridge import KernelRidge
+from tables import print_row
+
+from tnframe import TensorRegressor
+from tnframe.decompositions import TT
+from tnframe.features import RBF
+from tnframe.solvers import ALS
+
+SOLVERS = ("gibbs", "als", "bayesian_als", "gauss_newton", "adam")
+ROWS, TEST_ROWS, SEEDS = 1000, 10_000, range(3)
+
+
+def function(X: np.ndarray) -> np.ndarray:
+    return np.sin(3 * X[:, 0]) * X[:, 1] + np.cos(4 * X[:, 1]) + X[:, -1] ** 2
+
+
+def kernel_ridge_gap(size: int) -> float:
+    """The largest difference of predictions, over the target's standard deviation."""
+    rng, lengthscale, regularization = np.random.default_rng(0), 0.25, 1e-4
+    X, X_test = rng.uniform(size=(2, 300, 2))
+    y = function(X) + 0.1 * rng.normal(size=len(X))
+    features, solver = RBF(size, (0, 1), lengthscale), ALS(regularization)
+    ours = TensorRegressor(TT(size), features, solver=solver, uncertainty=None, random_state=0)
+    exact = KernelRidge(len(X) * regularization, kernel="rbf", gamma=0.5 / lengthscale**2)
+    expected = exact.fit(X, y - y.mean()).predict(X_test) + y.mean()
+    return abs(ours.fit(X, y).predict(X_test) - expected).max() / y.std()
+
+
+def outlier_errors(solver: str, seed: int) -> list[float]:
+    """RMSE of the function: gaussian on clean and on spoilt targets, and student_t on spoilt."""
+    rng = np.random.default_rng(seed)
+    X, X_test = rng.uniform(size=(ROWS, 3)), rng.uniform(size=(TEST_ROWS, 3))
+    clean = function(X) + 0.1 * rng.normal(size=ROWS)
+    wild = rng.choice([-1, 1], ROWS) * rng.uniform(5, 50, ROWS) * (np.arange(ROWS) < ROWS / 20)
+    errors = []
+    for likelihood, y in (
+        ("gaussian", clean),
+        ("gaussian", clean + wild),
+        ("student_t", clean + wild),
+    ):
+        model = TensorRegressor(likelihood=likelihood, solver=solver, random_state=seed).fit(X, y)
+        errors.append(np.sqrt(np.mean((model.predict(X_test) - function(X_test)) ** 2)))
+    return errors
+
+
+def coverages(solver: str, seed: int) -> list[float]:
+    """Of 95% intervals in the quiet and the noisy half: gaussian, then heteroscedastic."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(ROWS + TEST_ROWS, 3))
+    y = function(X) + 0.03 * 10 ** X[:, 0] * rng.normal(size=len(X))
+    quiet, shares = X[ROWS:, 0] < 0.5, []
+    for likelihood in ("gaussian", "heteroscedastic"):
+        model = TensorRegressor(likelihood=likelihood, solver=solver, random_state=seed)
+        low, high = model.fit(X[:ROWS], y[:ROWS]).predict_interval(X[ROWS:]).T
+        inside = (low < y[ROWS:]) & (y[ROWS:] < high)
+        shares += [inside[quiet].mean(), inside[~quiet].mean()]
+    return shares
+
+
+def main() -> None:
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    print_row("size", "Largest difference / sd(y)", header=True)
+    for size in (8, 12, 16, 20, 24):
+        print_row(size, f"{kernel_ridge_gap(size):.1e}")
+    print()
+    columns = "clean, `gaussian`", "outliers, `gaussian`", "outliers, `student_t`"
+    print_row("Solver", *columns, "Last / first", header=True)
+    for solver in SOLVERS:
+        errors = np.mean([outlier_errors(solver, seed) for seed in SEEDS], axis=0)
+        print_row(f"`{solver}`", *(f"{e:.4f}" for e in errors), f"{errors[2] / errors[0]:.2f}")
+    print()
+    print_row(
+        "Solver", "`gaussian`: quiet", "noisy", "`heteroscedastic`: quiet", "noisy", header=True
+    )
+    for solver in SOLVERS:
+        shares = np.mean([coverages(solver, seed) for seed in SEEDS], axis=0)
+        print_row(f"`{solver}`", *(f"{share:.1%}" for share in shares))
+
+
+if __name__ == "__main__":
+    main()
