@@ -1,0 +1,281 @@
+"""Parts with one deliberate mistake each, and the law that must catch it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+from tnframe import testing
+from tnframe.backend import backend_of, to_numpy
+from tnframe.decompositions import CP, TT
+from tnframe.engine import State
+from tnframe.features import Legendre, Power, ProductBasis
+from tnframe.likelihoods import Gaussian, Noise, StudentT, Working
+from tnframe.solvers import ALS, Gibbs, Step
+from tnframe.solvers.als import sweep
+from tnframe.uncertainty import Delta, LowRankPosterior, Posterior
+
+CONTRACTS = {contract.kind: contract for contract in testing.Contract.__subclasses__()}
+WRONG = []
+
+
+def breaks(law, **settings):
+    def enter(cls):
+        WRONG.append(pytest.param(cls(**settings), law, id=cls.__name__))
+        return cls
+
+    return enter
+
+
+@breaks("environment is the derivative", rank=2)
+class TransposedEnvironment(TT):
+    def environment(self, left, right):
+        return right, left
+
+
+@breaks("environment is the derivative", rank=2)
+class TransposedOnTheWayBack(TT):
+    def pass_left(self, slices, right):
+        square = slices.shape[0] == slices.shape[1]
+        return super().pass_left(slices.swapaxes(0, 1) if square else slices, right)
+
+
+@breaks("prediction is the dense inner product", rank=2)
+class AddsSlices(CP):
+    def pass_right(self, left, slices):
+        return left + slices
+
+
+@breaks("norm matrix gives the norm", rank=2)
+class IgnoresCrossTerms(CP):
+    def norm_matrix(self, cores, index):
+        return np.diag(super().norm_matrix(cores, index).diagonal())
+
+
+@breaks("identity changes nothing", rank=2)
+class OnesForIdentity(TT):
+    def identity(self, bonds):
+        return np.ones(bonds)
+
+
+@breaks("shifts keep the function", rank=2)
+class DropsTheScale(CP):
+    def shift_right(self, core, following):
+        return super().shift_right(core, following)[0], following
+
+
+@breaks("shifts keep the function", rank=2)
+class ShiftsInPlace(CP):
+    def shift_right(self, core, following):
+        core /= 2
+        return core, following * 2
+
+
+@breaks("tensorly round trip", rank=2)
+class DropsTheWeights(CP):
+    def from_tensorly(self, tensor):
+        return super().from_tensorly((None, tensor.factors))
+
+
+@breaks("init only stores settings")
+class ComputesInInit(CP):
+    def __init__(self, rank=2):
+        self.rank, self.squared = rank, rank**2
+
+
+@breaks("product basis spans the products")
+class WrongProductBasis(Legendre):
+    """Multiplies Legendre polynomials by the rule for powers."""
+
+    def modes(self):
+        (mode,) = super().modes()
+        rule = ProductBasis(mode.products.span, lambda i, j: np.eye(2 * mode.size - 1)[i + j])
+        return [replace(mode, products=rule)]
+
+
+@breaks("constant gives one")
+class WrongConstant(Power):
+    def modes(self):
+        return [replace(mode, constant=np.ones(mode.size)) for mode in super().modes()]
+
+
+@breaks("rows are independent")
+class CentresEachBatch(Power):
+    def unit(self, x):
+        return (x - x.mean()) / self.width_
+
+
+@breaks("far values stay finite and doubted")
+class NeverDoubts(Power):
+    def novelty(self, x):
+        return 0 * x
+
+
+@breaks("features are the same on torch")
+class OnlyNumpy(Power):
+    def unit(self, x):
+        return super().unit(to_numpy(x))
+
+
+@breaks("predictions are differentiable")
+class Detaches(Power):
+    def unit(self, x):
+        return backend_of(x).asarray(super().unit(to_numpy(x)))
+
+
+@breaks("survives saving and pickling")
+class HidesState(Power):
+    def fit(self, column, table):
+        self.stretch = 2.0  # no trailing underscore, so it is not saved
+        return super().fit(column, table)
+
+    def unit(self, x):
+        return super().unit(x) * getattr(self, "stretch", 1.0)
+
+
+@breaks("update finds the variance")
+class HalvedNoise(Gaussian):
+    def update(self, table, noise, rng):
+        return Noise(super().update(table, noise, rng).variance / 2)
+
+
+@breaks("predictive follows the density")
+class HalvedPredictive(Gaussian):
+    def predictive(self, draws, modes, bases):
+        return super().predictive([Noise(each.variance / 2) for each in draws], modes, bases)
+
+
+@breaks("density sums to one")
+class Unnormalised(Gaussian):
+    def log_density(self, rows, noise):
+        return -self.deviance(rows, noise) / 2
+
+
+@breaks("deviance follows the density")
+class SquaredDeviance(StudentT):
+    def deviance(self, rows, noise):
+        return (rows.y - rows.f) ** 2 / noise.variance
+
+
+@breaks("working values give the score")
+class WeightHoldsTheVariance(Gaussian):
+    def working(self, rows, noise):
+        return Working(rows.y, np.ones(len(rows.y)) / noise.variance)
+
+
+@breaks("working draws average to the score")
+class DrawsIgnoreWeights(StudentT):
+    def working(self, rows, noise):
+        return super().working(replace(rows, sample_weight=np.ones(len(rows.y))), noise)
+
+
+@breaks("fisher weight is the information")
+class WorkingForFisher(StudentT):
+    def fisher_weight(self, rows, noise):
+        return self.working(rows, noise).weight
+
+
+@breaks("a weight counts as copies")
+class UpdateIgnoresWeights(Gaussian):
+    def update(self, table, noise, rng):
+        squares, count = table.total(lambda rows: (((rows.y - rows.f) ** 2).sum(), len(rows.y)))
+        return Noise(squares / count)
+
+
+@breaks("cores lie in their posterior")
+class OverstatesItsPrior(ALS):
+    def priors(self, problem, state):
+        return tuple(prior.scaled(1000) for prior in super().priors(problem, state))
+
+
+@breaks("solution is complete")
+class ReportsNoPriors(ALS):
+    def priors(self, problem, state):
+        return ()
+
+
+@breaks("a seed fixes the solution")
+class Unseeded(Gibbs):
+    def solve(self, problem):
+        return super().solve(replace(problem, seed=(np.random.default_rng().integers(2**62),)))
+
+
+@breaks("continues from the start")
+class StartsAfresh(ALS):
+    def solve(self, problem):
+        return super().solve(problem.starting_from(None))
+
+
+@breaks("noise is estimated")
+class KeepsTheFirstNoise(ALS):
+    def iterate(self, problem, state, sweeps):
+        while True:
+            state = State(sweep(problem, state, 1e-4).network, state.noise)
+            yield Step(state, problem.loss(state))
+
+
+@breaks("follows the likelihood")
+class AlwaysLeastSquares(ALS):
+    def solve(self, problem):
+        return super().solve(replace(problem, likelihood=Gaussian()))
+
+
+@breaks("learns in an estimator")
+class StandsStill(ALS):
+    def iterate(self, problem, state, sweeps):
+        yield Step(state, 1.0)
+
+
+@dataclass(frozen=True)
+class Halved(LowRankPosterior):
+    inner: Posterior
+    width = 1
+
+    def spread(self, bases):
+        mean, root = self.inner.spread(bases)
+        return mean, root / 2**0.5
+
+
+@breaks("linear regression is exact")
+class HalvedVariance(Delta):
+    posterior = Halved
+
+    def fit(self, problem, solver):
+        predictor = super().fit(problem, solver)
+        return replace(predictor, posterior=self.posterior(predictor.posterior))
+
+
+@breaks("moments and covariance agree")
+class HalvedCovarianceOnly(HalvedVariance):
+    class posterior(Halved):
+        def moments(self, bases):
+            return self.inner.moments(bases)
+
+
+@breaks("draws follow the moments")
+class DrawsTooWide(HalvedVariance):
+    class posterior(Halved):
+        def draw(self, rng):
+            return self.inner.draw(rng)
+
+
+@breaks("noise is estimated")
+class HalvedObservationNoise(Delta):
+    def fit(self, problem, solver):
+        predictor = super().fit(problem, solver)
+        return replace(predictor, noises=tuple(Noise(n.variance / 2) for n in predictor.noises))
+
+
+@pytest.mark.parametrize(("part", "law"), WRONG)
+def test_the_message_names_the_broken_law(part, law):
+    suite = CONTRACTS[part.kind]()
+    suite.part = part
+    with pytest.raises(testing.BrokenLaw, match=f'{type(part).__name__} breaks the law "{law}"'):
+        getattr(suite, "test_" + law.replace(" ", "_"))()
+
+
+def test_broken_laws_lists_only_what_is_broken():
+    broken = testing.LikelihoodContract.broken_laws(Unnormalised())
+    assert "exp(`log_density`) integrates to 1 over y." in broken["density sums to one"]
+    assert "has a summary" in broken
+    assert "learns in an estimator" not in broken

@@ -1,0 +1,87 @@
+"""One part of each kind, fitted together to a tiny table."""
+
+import warnings
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
+
+from tnframe.decompositions import CP, Decomposition
+from tnframe.estimators import TensorClassifier, TensorRegressor
+from tnframe.features import FeatureMap, Legendre
+from tnframe.hookspecs import HOOKS
+from tnframe.likelihoods import Gaussian, Likelihood
+from tnframe.registry import resolve
+from tnframe.solvers import ALS, Solver
+from tnframe.testing.expect import require
+from tnframe.testing.problems import simple_function
+from tnframe.uncertainty import Uncertainty, Unscented
+
+GRID = np.array(list(product(np.linspace(0, 1, 4), repeat=3)))
+"""Three columns of four levels, which a categorical map can learn from as well as any other."""
+
+
+@dataclass(frozen=True)
+class Combination:
+    """Five parts. Those not given are small, quick built-in ones."""
+
+    decomposition: Decomposition = field(default_factory=lambda: CP(rank=2))
+    features: FeatureMap = field(default_factory=lambda: Legendre(size=4))
+    likelihood: Likelihood = field(default_factory=Gaussian)
+    solver: Solver = field(default_factory=lambda: ALS(sweeps=16))
+    uncertainty: Uncertainty = field(default_factory=Unscented)
+
+    def with_settings(self, **settings: Any) -> Self:
+        """The same parts, each with those of `settings` that it has."""
+        parts = {kind: resolve(kind, getattr(self, kind)) for kind in HOOKS}
+        for part in parts.values():
+            part.set_params(**{name: settings[name] for name in settings.keys() & vars(part)})
+        return type(self)(**parts)
+
+    def fit(self, **options: Any) -> Any:
+        """The estimator, with these `options`, fitted to two noisy copies of `GRID`.
+
+        It is a classifier of the targets' signs if the likelihood models only classes.
+        """
+        X = np.repeat(GRID, 2, axis=0)
+        y = simple_function(X) + 0.1 * np.random.default_rng(0).standard_normal(len(X))
+        estimator = TensorRegressor if self._regresses else TensorClassifier
+        model = estimator(**vars(self), **{"n_jobs": 1, "random_state": 0, **options})
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            return model.fit(X, y if self._regresses else y > 0)
+
+    def answers(self, model: Any, X: Any = GRID) -> tuple[Any, Any]:
+        """The function's mean and standard deviation at X."""
+        if self._regresses:
+            return model.predict(X, return_std=True, noise=False)
+        low, high = model.decision_interval(X, level=0.6827, latent=True).T
+        return (low + high) / 2, (high - low) / 2
+
+    def check_learns(self, **options: Any) -> None:
+        """The fit explains 80% of the function, or 90% of its clear signs, and has a spread."""
+        model, truth = self.fit(**options), simple_function(GRID)
+        mean, std = self.answers(model)
+        if self._regresses:
+            score = model.score(GRID, truth)
+            require(score > 0.8, f"R² is {score:.3f}")
+            std = np.r_[std, model.predict(GRID, return_std=True)[1]]
+        else:
+            score = np.mean((mean * truth)[abs(truth) > 0.3] > 0)
+            require(score > 0.9, f"only {score:.0%} of the clear signs are right")
+        require(np.all(np.isfinite(std) & (std > 0)), "a standard deviation is 0 or not finite")
+
+    def check_backends_agree(self, **options: Any) -> None:
+        """NumPy and torch give the same means and deviations after three sweeps."""
+        short = self.with_settings(sweeps=3)
+        on_numpy, on_torch = (
+            short.answers(short.fit(backend=backend, **options)) for backend in ("numpy", "torch")
+        )
+        assert_allclose(on_torch, on_numpy, rtol=1e-5, atol=1e-6)
+
+    @property
+    def _regresses(self) -> bool:
+        return "number" in self.likelihood.target_types

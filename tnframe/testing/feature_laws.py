@@ -1,0 +1,99 @@
+"""The laws of a feature map."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tnframe.backend import to_numpy
+from tnframe.features import Column, FeatureMap, Mode
+from tnframe.testing.contract import Contract, law
+from tnframe.testing.expect import assert_close, require, torch_backend
+from tnframe.testing.problems import SMALL_TABLE
+
+
+class FeatureMapContract(Contract):
+    """Leave `part` without `bounds`: the laws fit it to columns of many ranges."""
+
+    kind = "features"
+
+    def fitted(self) -> Iterator[tuple[FeatureMap, np.ndarray]]:
+        """The map fitted to a plain, a skewed, an offset, a two-valued and a constant column."""
+        rng = np.random.default_rng(0)
+        plain = rng.uniform(size=40)
+        for x in (plain, np.exp(8 * plain), 1e6 - plain, 1.0 * (plain > 0.3), np.full(40, -3.0)):
+            yield self.fresh().fit(Column.of(x), SMALL_TABLE), x
+
+    def modes(self) -> Iterator[tuple[Mode, np.ndarray]]:
+        """Each mode of each fitted map, with its training values and some beyond them."""
+        for feature_map, x in self.fitted():
+            for mode in feature_map.modes():
+                yield mode, np.r_[x, _beyond(x, 0.2)]
+
+    @law
+    def test_shapes_agree(self) -> None:
+        """`basis` gives (M, n) floats, `constant` is (M,), and `roughness` is (M,) from 0 up."""
+        for mode, x in self.modes():
+            found = mode.basis(x).shape, mode.constant.shape, mode.roughness.shape
+            require(found == ((mode.size, len(x)), (mode.size,), (mode.size,)), f"found {found}")
+            require(mode.basis(x).dtype == np.float64, "the features are not float64")
+            require(mode.roughness.min() == 0, f"the roughness is {mode.roughness}")
+
+    @law
+    def test_rows_are_independent(self) -> None:
+        """A value's features do not depend on the other values in the call."""
+        for mode, x in self.modes():
+            assert_close(mode.basis(x[:1]), mode.basis(x)[:, :1], "the first row")
+
+    @law
+    def test_constant_gives_one(self) -> None:
+        """`constant` @ `basis`(x) is 1 on the training values, to within 0.1."""
+        for feature_map, x in self.fitted():
+            for mode in feature_map.modes():
+                assert_close(mode.constant @ mode.basis(x), np.ones(len(x)), "the constant", 0.1)
+
+    @law
+    def test_product_basis_spans_the_products(self) -> None:
+        """z[i]·z[j] = `coefficients`(i, j) @ `span`(x), for every pair, in the range and out."""
+        for mode, x in self.modes():
+            if mode.products is not None:
+                z, (i, j) = mode.basis(x), np.indices((mode.size, mode.size)).reshape(2, -1)
+                found = mode.products.coefficients(i, j) @ mode.products.span(x)
+                assert_close(found, z[i] * z[j], "the products")
+
+    @law
+    def test_far_values_stay_finite_and_doubted(self) -> None:
+        """Far from the training values, features are finite and `novelty` is not 0."""
+        for feature_map, x in self.fitted():
+            far = _beyond(x, 1e100)
+            for mode in feature_map.modes():
+                require(abs(mode.basis(far)).max() < 1e30, "a feature would overflow float32")
+            require(np.all(abs(feature_map.novelty(far)) > 0), "a far value has no novelty")
+
+    @law
+    def test_training_values_are_not_novel(self) -> None:
+        """`novelty` is 0 on the training values."""
+        for feature_map, x in self.fitted():
+            assert_close(feature_map.novelty(x), 0 * x, "the novelty")
+
+    @law
+    def test_nudge_moves(self) -> None:
+        """`nudge` gives a positive step, and finite values that differ from a varying column's."""
+        for feature_map, x in self.fitted():
+            nudged, step = feature_map.nudge(x)
+            require(step > 0 and np.isfinite(nudged).all(), f"the step is {step}, to {nudged}")
+            require(np.all(nudged != x) or not np.ptp(x), "a value stayed where it was")
+
+    @law
+    def test_features_are_the_same_on_torch(self) -> None:
+        """Given a tensor, `basis` and `span` return a tensor of the same values."""
+        xp = torch_backend()
+        for mode, x in self.modes():
+            for function in (mode.basis, *([mode.products.span] if mode.products else [])):
+                found = function(xp.asarray(x))
+                require(found.dtype == xp.ones(1).dtype, f"the result is of {found.dtype}")
+                assert_close(to_numpy(found), function(x), "on torch")
+
+
+def _beyond(x: np.ndarray, ranges: float) -> np.ndarray:
+    reach = ranges * (np.ptp(x) or 1.0)
+    return np.array([x.min() - reach, x.max() + reach])

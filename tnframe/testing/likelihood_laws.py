@@ -1,0 +1,140 @@
+"""The laws of a likelihood. Each compares one method with `log_density`, by quadrature."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tnframe.backend import get_backend
+from tnframe.features import Mode
+from tnframe.likelihoods import Noise, Observations, RowRandom, RowSums
+from tnframe.testing.contract import Contract, law
+from tnframe.testing.expect import assert_close, require
+
+_MODES = (Mode(np.ones_like, np.ones(1), np.zeros(1)),)
+_F = 0.3
+# Residuals that are dense near 0, where a density may have a kink, and reach far into the tails.
+_RESIDUALS = np.sinh(np.linspace(-9, 9, 6000)) / 20
+
+
+def _rows(y: np.ndarray, weight: np.ndarray | float = 1.0, seed: int | None = None) -> Observations:
+    """Targets around one value of f, in a table whose one feature is constant."""
+    ones = np.ones(len(y))
+    random = None if seed is None else RowRandom((seed,), 0, len(y), get_backend())
+    return Observations(y, _F * ones, weight * ones, _MODES, [ones[None]], random)
+
+
+class LikelihoodContract(Contract):
+    """A likelihood that models numbers is checked on numbers, and any other on the classes ±1."""
+
+    kind = "likelihood"
+
+    @property
+    def noise(self) -> Noise:
+        """The first parameters, with a variance other than 1 if it is learnt."""
+        start = self.part.start()
+        return replace(start, variance=0.4) if self.part.learns_variance else start
+
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+        """A grid of targets, and the probability that `log_density` gives to each one's cell."""
+        y, widths = np.array([-1.0, 1.0]), np.ones(2)
+        if "number" in self.part.target_types:
+            y, widths = _F + _RESIDUALS, np.gradient(_RESIDUALS)
+        return y, widths * np.exp(self.part.log_density(_rows(y), self.noise))
+
+    def typical(self, count: int) -> np.ndarray:
+        """Evenly spaced quantiles of the targets."""
+        y, masses = self.outcomes()
+        return y[
+            np.searchsorted(np.cumsum(masses / masses.sum()), (np.arange(count) + 0.5) / count)
+        ]
+
+    def score(self, y: np.ndarray) -> np.ndarray:
+        """∂ log p / ∂f, by central differences."""
+        rows = _rows(y)
+        ahead, behind = (
+            self.part.log_density(replace(rows, f=rows.f + step), self.noise)
+            for step in (1e-6, -1e-6)
+        )
+        return (ahead - behind) / 2e-6
+
+    def pull(self, rows: Observations) -> np.ndarray:
+        """weight·(target − f) / variance."""
+        working = self.part.working(rows, self.noise)
+        require(np.all(working.weight > 0), "a weight is not positive")
+        return working.weight * (working.target - rows.f) / self.noise.variance
+
+    def updated(self, rows: Observations, noise: Noise, seed: int | None = None) -> Noise:
+        """One `update` on these rows."""
+        rng = None if seed is None else np.random.default_rng(seed)
+        return self.part.update(RowSums(lambda function: function(rows), _MODES), noise, rng)
+
+    @law
+    def test_density_sums_to_one(self) -> None:
+        """exp(`log_density`) integrates to 1 over y."""
+        assert_close(self.outcomes()[1].sum(), 1.0, "the total", 1e-4)
+
+    @law
+    def test_deviance_follows_the_density(self) -> None:
+        """`deviance` is −2·`log_density`, plus a term that does not depend on f."""
+        rows = _rows(self.typical(10))
+        here, there = (
+            self.part.deviance(each, self.noise) + 2 * self.part.log_density(each, self.noise)
+            for each in (rows, replace(rows, f=rows.f - 0.7))
+        )
+        assert_close(here, there, "deviance + 2 log p")
+
+    @law
+    def test_working_values_give_the_score(self) -> None:
+        """The expectation from `working` has weight·(target − f) / variance = ∂ log p / ∂f."""
+        y = self.typical(10)
+        assert_close(self.pull(_rows(y)), self.score(y), "the score", 1e-5)
+
+    @law
+    def test_working_draws_average_to_the_score(self) -> None:
+        """So do draws on average, and a row of weight 4 scatters like the mean of 4 rows."""
+        y = self.typical(10)
+        single, heavy = (
+            self.pull(_rows(np.repeat(y, 4000), weight, seed=0)).reshape(len(y), -1)
+            for weight in (1.0, 4.0)
+        )
+        for draws in (single, heavy):
+            errors = abs(draws.mean(1) - self.score(y))
+            require(np.all(errors < 0.08 * draws.std(1) + 1e-5), f"the means are off by {errors}")
+        assert_close(2 * heavy.std(1).mean(), single.std(1).mean(), "twice the scatter", 0.1)
+
+    @law
+    def test_fisher_weight_is_the_information(self) -> None:
+        """`fisher_weight` is variance × E[(∂ log p / ∂f)²]."""
+        y, masses = self.outcomes()
+        expected = self.noise.variance * masses @ self.score(y) ** 2
+        found = self.part.fisher_weight(_rows(y[:2]), self.noise)
+        assert_close(found, np.full(2, expected), "the weight", 1e-3)
+
+    @law
+    def test_predictive_follows_the_density(self) -> None:
+        """`predictive` is the distribution of y − f. For classes, y is the sign of f plus it."""
+        y, masses = self.outcomes()
+        mixture = self.part.predictive([self.noise] * 2, _MODES, [np.ones((1, 1))])
+        edges = (y[1:] + y[:-1]) / 2
+        assert_close(mixture.cdf(edges - _F), np.cumsum(masses)[:-1], "the cdf", 2e-3)
+
+    @law
+    def test_update_finds_the_variance(self) -> None:
+        """Repeated, `update` recovers the variance that the targets came from, and so do draws."""
+        y, noise = self.typical(2000), self.part.start()
+        for _ in range(40):
+            noise = self.updated(_rows(y), noise)
+        assert_close(noise.variance / self.noise.variance, 1.0, "the estimate's ratio", 0.05)
+        ratios = []
+        for seed in range(40):
+            noise = self.updated(_rows(y, seed=seed), noise, seed)
+            ratios.append(noise.variance / self.noise.variance)
+        assert_close(np.mean(ratios), 1.0, "the draws' ratio", 0.1)
+
+    @law
+    def test_a_weight_counts_as_copies(self) -> None:
+        """In `update`, a row of sample weight k counts as k copies of it."""
+        y, counts = self.typical(10), np.arange(1, 11) ** 2
+        weighted = self.updated(_rows(y, counts), self.noise)
+        repeated = self.updated(_rows(np.repeat(y, counts)), self.noise)
+        assert_close(weighted.variance, repeated.variance, "the variance")
