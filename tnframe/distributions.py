@@ -85,7 +85,12 @@ class Mixture:
             middle = (low + high) / 2
             below = self.cdf(middle) < q
             low, high = xp.where(below, middle, low), xp.where(below, high, middle)
-        return high
+        if not getattr(high, "requires_grad", False):
+            return high
+        # Bisection has no useful gradient, but cdf(x) = q gives dx = −d(cdf − q) / pdf.
+        point = high.detach()
+        excess = self.cdf(point) - q
+        return point - (excess - excess.detach()) / self.pdf(point).detach()
 
     def interval(self, confidence: float) -> tuple[Array, Array]:
         """The ends of the central interval that holds this probability."""

@@ -29,7 +29,8 @@ def read_column(
         return _categories(cells, levels)
     if pd.api.types.infer_dtype(cells.astype(object)) != "string":
         return _categories(cells, levels) if kind == "category" else cells
-    text = cells.astype(object).str.strip()
+    text = cells.astype(object)
+    text = text.where(text.isin(levels), text.str.strip().str.normalize("NFC"))
     gaps = {*GAPS, *table.dialect.missing} - set(levels)
     text = text[text.notna() & ~text.isin(gaps)]
     kind = kind or _apparent_kind(text, table.dialect)
@@ -38,7 +39,10 @@ def read_column(
     values = _PARSERS[kind](text, table.dialect)
     if values.isna().any():
         line = values.isna().idxmax()
-        raise Mistake(f"{table.place(line, name)}: {text[line]!r} is not a {kind}. {_ADVICE[kind]}")
+        advice = next(
+            words for own, form, words in _ADVICE if own == kind and re.match(form, text[line])
+        )
+        raise Mistake(f"{table.place(line, name)}: {text[line]!r} is not a {kind}. {advice}")
     return values.reindex(cells.index)
 
 
@@ -83,9 +87,9 @@ def _numbers(text: pd.Series, dialect: Dialect) -> pd.Series:
 
 
 def _times(text: pd.Series, dialect: Dialect) -> pd.Series:
-    # pandas would take the words "now" and "today" for this very moment.
-    text = text.where(text.str.contains(r"\d"))
-    times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    # pandas would also take "today", or the number 2024.1, for ISO 8601.
+    dated = text.where(text.str.match(r"\d{4}(-\d|[./]\d\d?[./]|\d{4}(T|$))"))
+    times = pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True)
     if dialect.date_format:
         stated = pd.to_datetime(text, format=dialect.date_format, errors="coerce", utc=True)
         return stated.fillna(times)
@@ -98,12 +102,25 @@ def _durations(text: pd.Series, dialect: Dialect) -> pd.Series:
 
 
 _PARSERS = {"number": _numbers, "time": _times, "duration": _durations}
-_ADVICE = {
-    "number": (
-        "For decimal commas pass --decimal ',', for grouped digits --thousands, for a mark of a "
-        "gap --missing, and for dates --date-format. Remove units. To fit a column as categories "
-        "pass --categorical, and to leave it out --ignore."
+_OR_FIT = " To fit a column as categories pass --categorical, and to leave it out --ignore."
+# For a cell that is not of its kind: the first advice whose pattern it begins with.
+_ADVICE = (
+    (
+        "number",
+        r"\d\d?[-/. ]\w+[-/. ]\d+",
+        "For dates pass --date-format, such as %d/%m/%Y; for grouped digits, --thousands.",
     ),
-    "time": "Pass --date-format, such as %d/%m/%Y, or --missing if that marks a gap.",
-    "duration": "Write it as 1:30:00 or 90min, or pass --missing if that marks a gap.",
-}
+    (
+        "number",
+        r"[-+]?\d+[.,'\s]\d[-+\deE.,'\s]*$",
+        "Name the decimal mark, as in --decimal ',', and what groups digits, with --thousands.",
+    ),
+    (
+        "number",
+        "",
+        "Write plain numbers, with no units. If that marks a gap pass it to --missing, and if it "
+        "is a date pass --date-format." + _OR_FIT,
+    ),
+    ("time", "", "Pass --date-format, such as %d/%m/%Y, or --missing if that marks a gap."),
+    ("duration", "", "Write it as 1:30:00 or 90min, or pass --missing if that marks a gap."),
+)

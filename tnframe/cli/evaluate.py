@@ -34,7 +34,7 @@ def evaluate(
     y = fitted_targets(table, model, target or model.fit_.targets.names or ())
     kept = labelled(table, y, skip_unlabelled)
     click.echo(f"Test on {kept.sum():,} rows:")
-    report(model, X[kept], y[kept], level)
+    report(model, X[kept], y[kept].infer_objects(), level)
 
 
 def has_spread(model: Any) -> bool:

@@ -79,8 +79,8 @@ def fit(
     **parameters: str | None,
 ) -> None:
     """Fit a model to TABLE (CSV, .gz or .parquet), test it, and save it."""
-    roles = [*target, *filter(None, (weight, groups))]
-    table.require(roles)
+    target = tuple(table.require(target))
+    roles = table.require([*target, *filter(None, (weight, groups))])
     ignore, categorical = (_split(names, table) for names in (ignore, categorical))
     if estimator is not None:
         task = "classification" if is_classifier(_estimator(estimator)) else "regression"
@@ -96,6 +96,7 @@ def fit(
             if (gaps := data[key].isna() & kept).any():
                 raise Mistake(f"{table.place(gaps.idxmax(), name)}: the value is missing.")
     data = _rows(data, np.flatnonzero(kept))
+    data["y"] = data["y"].infer_objects()
 
     model = _estimator(estimator or _TASKS[task]).set_params(random_state=seed, verbose=not quiet)
     configure(model, [*((k, v) for k, v in parameters.items() if v), *map(_pair, settings)], X)
@@ -127,11 +128,11 @@ def _estimator(name: str) -> Any:
 
 def _split(given: tuple[str, ...], table: Table) -> tuple[str, ...]:
     """Column names, of which several may be joined by commas."""
-    lists = ([text] if text in table.names else text.split(",") for text in given)
+    lists = ([text] if table.positions(text) else text.split(",") for text in given)
     names = tuple(name.strip() for each in lists for name in each)
-    if absent := [name for name in names if name not in table.names]:
+    if absent := [name for name in names if not table.positions(name)]:
         raise Mistake(f"{table.path} has no column {listing(absent)}, only {listing(table.names)}.")
-    return names
+    return tuple(table.names[at] for name in names for at in table.positions(name))
 
 
 def _pair(setting: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 
 from tnframe.cli.cells import is_category, read_column
 from tnframe.cli.messages import Mistake, listing, note
-from tnframe.cli.table import Table
+from tnframe.cli.table import Table, folded
 from tnframe.estimators.columns import labels
 
 _MAX_CODED_CLASSES = 10
@@ -20,22 +20,22 @@ def training_inputs(
 ) -> pd.DataFrame:
     """Every named column but the `others`, each of the kind that it looks like."""
     for position, name in enumerate(table.names):
-        if not name and table.cells.iloc[:, position].str.strip().any():
+        if not name and table.cells.iloc[:, position].astype(str).str.strip().any():
             note(f"Column {position + 1} has no name, so it is left out.")
     names = [name for name in table.names if name and name not in others]
-    table.require([*names, *categorical])
+    table.require(names)
     if not names:
         raise Mistake(f"{table.path} has no column left to predict from.")
     columns = [read_column(table, n, "category" if n in categorical else None) for n in names]
-    for column in columns:
-        if column.name in categorical or not is_category(column):
-            continue
-        if column.nunique() > max(_MIN_IDENTIFIERS, 0.8 * column.count()):
+    for column in filter(is_category, columns):
+        unique = column.nunique() > max(_MIN_IDENTIFIERS, 0.8 * column.count())
+        if unique and column.name not in categorical:
             raise Mistake(
                 f"Column {column.name!r} has another text in nearly every row "
                 f"({listing(column.dropna(), 2)}). Pass --ignore {column.name!r} if it is an "
                 "identifier, --date-format if these are dates, or --categorical to keep it."
             )
+        _note_spellings(column)
     return pd.concat(columns, axis=1)
 
 
@@ -55,7 +55,12 @@ def training_targets(table: Table, names: Sequence[str], task: str | None) -> tu
         task = "classification" if few and (y.dropna() % 1 == 0).all() else "regression"
     if task == "regression":
         return (y if len(names) == 1 else pd.concat(columns, axis=1)), task
-    return read_column(table, names[0], "category").astype(object), "classification"
+    y = read_column(table, names[0], "category").astype(object)
+    _note_spellings(y)
+    # So that the saved model, loaded in Python, predicts the integers that a frame would hold.
+    if y.dropna().astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,14}").all():
+        y = y.astype(float).astype("Int64").astype(object)
+    return y, "classification"
 
 
 def fitted_inputs(table: Table, model: Any) -> pd.DataFrame:
@@ -112,4 +117,17 @@ def labelled(table: Table, y: Any, skip: bool) -> pd.Series:
         )
     if lacking.any():
         note(f"Rows left out for want of a target: {lacking.sum():,}.")
+    for name, values in pd.DataFrame(y)[~lacking].select_dtypes("number").items():
+        last, rest = values.iloc[-1], values.iloc[:-1]
+        if abs(last) > 2 * rest.abs().max() and abs(last - rest.sum()) <= 1e-3 * abs(last):
+            raise Mistake(
+                f"{table.place(values.index[-1], name)}: this is the sum of the rows above it. "
+                "Delete the row of totals."
+            )
     return ~lacking
+
+
+def _note_spellings(column: pd.Series) -> None:
+    seen = pd.Series(labels(column.dropna().unique()), dtype=object)
+    if len(alike := seen[seen.map(folded).duplicated(keep=False)]):
+        note(f"Warning: in {column.name!r}, these count as different categories: {listing(alike)}.")

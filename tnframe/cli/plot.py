@@ -65,7 +65,7 @@ def plot(
             f"the model's last output is {outputs - 1}.", param_hint="--output"
         )
     X, y, names = fitted_inputs(table, model), None, target or model.fit_.targets.names or ()
-    if target or "calibration" in kind or (names and set(names) <= set(table.names)):
+    if target or "calibration" in kind or (names and all(map(table.positions, names))):
         y = fitted_targets(table, model, names)
         kept = labelled(table, y, skip_unlabelled)
         X, y = X[kept], pd.DataFrame(y)[kept]

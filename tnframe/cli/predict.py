@@ -16,7 +16,7 @@ from tnframe.cli.options import level_option, takes_model, takes_table
 from tnframe.cli.table import Table
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_SIGNED_NUMBER = re.compile(r"\s*[-+][\d.,'\s]*([eE][-+]?\d+)?\s*")
+_SIGNED_NUMBER = re.compile(r"\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
 @click.command()

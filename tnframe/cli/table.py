@@ -3,9 +3,11 @@
 import csv
 import gzip
 import io
+import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -57,35 +59,46 @@ class Table:
             raise Mistake(f"{path} cannot be read as {form}: {error}") from error
         return cls(path, cells, dialect)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The columns' names, without the spaces around them."""
         return [str(name).strip() for name in self.cells.columns]
 
-    def require(self, names: Sequence[str]) -> None:
-        """Check that each name is that of exactly one column."""
-        known = self.names
-        if absent := [name for name in names if name not in known]:
+    def positions(self, name: str) -> list[int]:
+        """The columns of this name or, if there is none, of this name in another letter case."""
+        exact = [at for at, own in enumerate(self.names) if own == name]
+        return exact or [at for at, own in enumerate(self.names) if folded(own) == folded(name)]
+
+    def require(self, names: Sequence[str]) -> list[str]:
+        """The header's own spelling of these names, each of which must fit exactly one column."""
+        found = {name: self.positions(name) for name in names}
+        if absent := [name for name, places in found.items() if not places]:
             # Where some names were found, the layout was read correctly.
-            advice = _LAYOUT_ADVICE * (len(absent) == len(names))
+            advice = _LAYOUT_ADVICE * (len(absent) == len(found))
             message = f"{self.path} has no column {listing(absent)}. Its header reads"
-            raise Mistake(f"{message} {listing(known)}. {advice}".strip())
-        if repeated := [name for name in dict.fromkeys(names) if known.count(name) > 1]:
-            raise Mistake(
-                f"{self.path} has several columns named {listing(repeated)}: rename them."
-            )
+            raise Mistake(f"{message} {listing(self.names)}. {advice}".strip())
+        if twice := [name for name, places in found.items() if len(places) > 1]:
+            raise Mistake(f"{self.path} has several columns named {listing(twice)}: rename them.")
+        return [self.names[places[0]] for places in found.values()]
 
     def column(self, name: str) -> pd.Series:
         """The cells of one column."""
-        return self.cells.iloc[:, self.names.index(name)].rename(name)
+        return self.cells.iloc[:, self.positions(name)[0]].rename(name)
 
     def place(self, index: int, name: object) -> str:
         """Where a cell is, to begin a message with."""
         return f"{self.path}, {self.cells.index.name} {index}, column {name!r}"
 
 
+def folded(text: str) -> str:
+    """Text without the differences that a reader overlooks."""
+    return unicodedata.normalize("NFKC", text).casefold().strip(" .")
+
+
 def _parquet(path: Path) -> pd.DataFrame:
-    cells = pd.read_parquet(path)
+    import pyarrow.parquet
+
+    cells = pyarrow.parquet.read_table(path).to_pandas(date_as_object=False)
     cells = cells.reset_index(drop=not any(cells.index.names), allow_duplicates=True)
     if cells.empty:
         raise Mistake(f"{path} has no rows.")

@@ -25,6 +25,9 @@ from tnframe.part import TableShape, check_number
 from tnframe.registry import resolve
 from tnframe.uncertainty import Predictor
 
+# A column's range must fit a float. The largest float is also a common stand-in for a gap.
+_MAX_INPUT = np.float64(1e305)
+
 
 class TensorEstimator(FittedEstimator, ABC):
     """Fits one `Model` per output. Subclasses store the settings annotated here."""
@@ -120,6 +123,11 @@ class TensorEstimator(FittedEstimator, ABC):
         X = as_table(X, name)
         schema = earlier.schema if earlier else Schema.of(X)
         X = schema.numbers(X, name)
+        if (huge := np.maximum(np.fmax.reduce(X), -np.fmin.reduce(X)) > _MAX_INPUT).any():
+            column = (schema.names or range(X.shape[1]))[huge.argmax()]
+            raise ValueError(
+                f"Column {column!r} reaches beyond 1e305: rescale it, or mark gaps NaN."
+            )
         weight = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         targets, Y = self._read_targets(y, weight, earlier.targets if earlier else None)
         targets = replace(targets, names=_target_names(y))

@@ -9,7 +9,9 @@ from pandas.api.types import infer_dtype
 
 from tnframe.features.categorical import MAX_CATEGORIES
 
-UNSEEN = -1.0
+_UNSEEN = -1.0
+# A gap among categories is one more of them: learnt if training had any, and otherwise unseen.
+_GAP = -2.0
 _KINDS = {
     "number": ("floating", "integer", "mixed-integer-float", "decimal"),
     "category": ("string", "categorical", "boolean"),
@@ -64,10 +66,10 @@ def numbers_of(column: pd.Series, kind: str, levels: tuple[str, ...]) -> np.ndar
     """The values of a column that was of this kind in training. NaN marks a gap."""
     if kind == "empty":
         return np.zeros(len(column))
-    if column.isna().all():
-        return np.full(len(column), np.nan)
     if kind == "category":
         return _codes(column, levels)
+    if column.isna().all():
+        return np.full(len(column), np.nan)
     if kind_of(column) != kind:
         raise ValueError(
             f"Column {column.name!r} held {kind}s in training, and now holds "
@@ -88,5 +90,5 @@ def _codes(column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
     known = {level: float(code) for code, level in enumerate(levels)}
     if known.keys() <= {"False", "True"}:
         # Booleans turn into 0 and 1 on their way through an array or a database.
-        known |= {"0": known.get("False", UNSEEN), "1": known.get("True", UNSEEN)}
-    return np.array([*(known.get(label, UNSEEN) for label in labels(seen)), np.nan])[codes]
+        known |= {"0": known.get("False", _UNSEEN), "1": known.get("True", _UNSEEN)}
+    return np.array([*(known.get(label, _UNSEEN) for label in labels(seen)), _GAP])[codes]

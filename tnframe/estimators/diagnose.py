@@ -48,7 +48,7 @@ def _gain(problem: Problem, predictor: Predictor) -> float:
 
     This is generalised cross-validation: the training deviance over (1 − h)², where the leverage h
     is the function's variance in units of the noise. A network also chooses its own directions,
-    which that does not count: on pure noise it gains up to about h / 2 more, which is taken off.
+    which that does not count: on pure noise it gains up to about h more, which is taken off.
     """
     # Spread over the targets' order, so that a rare class or a tail gets its share.
     order, count = np.argsort(problem.rows.y, kind="stable"), min(len(problem.rows), _PROBE_ROWS)
@@ -72,4 +72,4 @@ def _gain(problem: Problem, predictor: Predictor) -> float:
     leverage = min(leverage, _MAX_LEVERAGE)
     error = average(likelihood.deviance(seen, noise)) / (1 - leverage) ** 2
     constant = replace(seen, f=0 * fitted + average(fitted))
-    return 1 - error / average(likelihood.deviance(constant, noise)) - leverage / 2
+    return 1 - error / average(likelihood.deviance(constant, noise)) - leverage
