@@ -9,7 +9,7 @@ import numpy as np
 
 from tnframe.engine import CoreSums, Problem, Response, Run, State
 from tnframe.likelihoods.random import Key, generator
-from tnframe.part import check_count
+from tnframe.part import check_count, check_number
 from tnframe.solvers.base import Solution, Solver
 from tnframe.solvers.hyperprior import LearntPrior
 from tnframe.solvers.neutral import initial_state
@@ -24,7 +24,7 @@ class Gibbs(Solver):
     """Gibbs sampling, with each column's relevance and smoothness learnt along the way.
 
     A sweep draws each core from its Gaussian conditional, where ALS takes the mode, and then the
-    noise. The first half of each chain is dropped, and up to 200 of the rest are kept.
+    noise. Up to 200 draws are kept, evenly from the later part of each chain.
 
     Parameters
     ----------
@@ -32,23 +32,34 @@ class Gibbs(Solver):
         The length of each chain: 150 by default.
     chains : int, optional
         Independent chains: by default 4 for tables of up to 5,000 rows, and 2 for larger ones.
+    burn_in : float, default 0.5
+        The share of each chain to drop.
     """
 
     uncertainty = ("samples",)
     parameters_per_row = 8.0
 
-    def __init__(self, sweeps: int | None = None, chains: int | None = None) -> None:
+    def __init__(
+        self, sweeps: int | None = None, chains: int | None = None, burn_in: float = 0.5
+    ) -> None:
         self.sweeps = sweeps
         self.chains = chains
+        self.burn_in = burn_in
 
     def check_settings(self) -> None:
         check_count(self, "sweeps")
         check_count(self, "chains")
+        check_number(self, "burn_in", 0, 0.99)
+
+    def length(self, rows: float) -> tuple[int, int]:
+        """The sweeps per chain and the number of chains, for a table of this many rows."""
+        return self.sweeps or 150, self.chains or (4 if rows <= 5000 else 2)
 
     def solve(self, problem: Problem) -> Solution:
-        sweeps, count = self.sweeps or 150, self.chains or (4 if problem.table.rows <= 5000 else 2)
-        stride = math.ceil((sweeps - sweeps // 2) / max(MAX_DRAWS // count, 1))
-        kept = range(sweeps - 1, sweeps // 2 - 1, -stride)
+        sweeps, count = self.length(problem.table.rows)
+        dropped = int(self.burn_in * sweeps)
+        stride = math.ceil((sweeps - dropped) / max(MAX_DRAWS // count, 1))
+        kept = range(sweeps - 1, dropped - 1, -stride)
         with problem.progress(count * sweeps, "Gibbs") as tick:
             chains = problem.map(partial(_run, sweeps=sweeps, kept=kept, tick=tick), range(count))
         history = np.array([chain.losses for chain in chains])

@@ -13,8 +13,8 @@ class Samples(Uncertainty):
     """The mean and spread of the function over posterior draws.
 
     After a solver that gives one network, `Gibbs` starts from there, under its own prior. On
-    tables of up to 1,000 rows with almost no noise, the draws come from linearisations of the chain's
-    networks, because the chain alone would be too sure of itself.
+    tables of up to 1,000 rows with almost no noise, the draws come from linearisations of the
+    chain's networks, because the chain alone would be too sure of itself.
 
     Parameters
     ----------
