@@ -1,0 +1,99 @@
+"""Where kernel learning starts: held-out rows, a pre-trained network, and its further outputs."""
+
+import math
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tnframe.backend import to_numpy
+from tnframe.decompositions import Network
+from tnframe.engine import Problem, Rows
+from tnframe.likelihoods.random import generator
+from tnframe.solvers.als import sweep
+from tnframe.solvers.neutral import initial_state
+
+_REGULARIZATIONS = np.geomspace(1e-2, 1e-14, 25)
+_OVERFITTED = 1.2
+_PROBE_ROWS = 2048
+
+
+def hold_out(problem: Problem, validation: Any) -> tuple[Rows, Rows | None]:
+    """The rows to train on, and those that judge the training. A warm start gets the same split."""
+    rows = problem.rows
+    if hasattr(validation, "get_n_splits"):
+        *_, (train, held_out) = validation.split(rows.X, rows.y, rows.groups)
+        return rows[train].canonical(), rows[held_out].canonical()
+    if not (validation is None or (isinstance(validation, Real) and 0 <= float(validation) < 1)):
+        raise ValueError(
+            "validation must be a share of the rows under 1, such as 0.15, a scikit-learn "
+            f"splitter, or None; got {validation!r}."
+        )
+    if rows.groups is None:
+        # Merged first, so that the copies of a row all fall on one side.
+        rows = rows.canonical()
+    labels = np.arange(len(rows)) if rows.groups is None else rows.groups
+    distinct, label_of = np.unique(labels, return_inverse=True)
+    order = generator(problem.seed[0], "validation").permutation(len(distinct))
+    held = order[label_of] < math.floor(float(validation or 0) * len(distinct))
+    return rows[~held], rows[held] if held.any() else None
+
+
+def descend_regularization(problem: Problem, held_out: Rows | None) -> Network:
+    """ALS with a λ that falls every sweep, stopped where the held-out error is least.
+
+    With no rows held out, λ stops at ALS's default.
+    """
+    state = initial_state(problem)
+    path = _REGULARIZATIONS if held_out else np.maximum(_REGULARIZATIONS[:10], 1e-4)
+    bases = problem.bases(held_out) if held_out else []
+    best, least = state.network, math.inf
+    with problem.progress(len(path), "ALS") as tick:
+        for regularization in path.tolist():
+            state = sweep(problem, state, regularization)
+            tick()
+            error = 0.0
+            if held_out:
+                error = held_out.weight @ (held_out.y - to_numpy(state.network.predict(bases))) ** 2
+            if error <= least:
+                best, least = state.network, error
+            elif error > _OVERFITTED * least:
+                break
+    return best
+
+
+def with_latents(problem: Problem, network: Network, count: int, orthogonalize: bool) -> Network:
+    """A network of `count` outputs: the given function, then random ones of unit spread.
+
+    Copies of the first output would get equal gradients, and stay copies.
+    """
+    if orthogonalize:
+        network = network.shifted(0, network.n_modes)
+    if count == 1:
+        return network
+    xp, rng = problem.backend, problem.rng("latents")
+    *cores, head = _regrown(problem, network, rng)
+    head = np.concatenate([head, rng.standard_normal((count - 1, *head.shape[1:]))])
+    network = replace(network, cores=(*cores, head)).on(xp)
+    probe = problem.rows[:: math.ceil(len(problem.rows) / _PROBE_ROWS)]
+    others = to_numpy(network.outputs(problem.bases(probe)))[1:]
+    # The second term is for outputs that are constant but for rounding.
+    spreads = np.r_[1.0, others.std(1) + 1e-3 * abs(others).max(1)]
+    network = network.with_core(-1, xp.asarray((head.T / np.where(spreads, spreads, 1.0)).T))
+    return network.shifted(0, network.n_modes) if orthogonalize else network
+
+
+def _regrown(problem: Problem, network: Network, rng: np.random.Generator) -> list[np.ndarray]:
+    """The same function at the full ranks, which a solver may have capped to suit one output.
+
+    New entries of the last mode's core are random. They only meet the zeros of its neighbours.
+    """
+    cores = []
+    for index, (core, shape) in enumerate(zip(network.cores, problem.core_shapes, strict=True)):
+        old = to_numpy(core)
+        spread = math.sqrt((old**2).mean()) * (index == network.n_modes - 1)
+        grown = spread * rng.standard_normal(shape)
+        grown[tuple(map(slice, old.shape))] = old
+        cores.append(grown)
+    return cores
