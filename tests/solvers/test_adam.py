@@ -15,7 +15,7 @@ def test_full_batches_take_the_steps_of_torchs_adam():
     features, y, weight = map(
         torch.tensor, (dense.features(problem.bases(rows)), rows.y, rows.weight)
     )
-    optimiser = torch.optim.Adam(cores, 0.05, betas=(0.9, 0.99))
+    optimiser = torch.optim.Adam(cores, 0.05, betas=(0.9, 0.9))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 10)
     for _ in range(10):
         optimiser.zero_grad()

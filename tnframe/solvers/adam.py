@@ -9,7 +9,9 @@ from tnframe.part import check_number
 from tnframe.solvers.base import Step
 from tnframe.solvers.penalized import PenalizedSolver
 
-_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.99, 1e-8
+# A product of cores starts with gradients far larger than its later ones. The usual long memory
+# of their squares would keep the steps tiny for hundreds of batches.
+_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.9, 1e-8
 
 
 class Adam(PenalizedSolver):
@@ -28,7 +30,7 @@ class Adam(PenalizedSolver):
     learning_rate : float, default 0.03
         The first step size.
     batch_size : int, optional
-        Rows per step. By default a sixteenth of the rows, from 16 to 1,024.
+        Rows per step. By default a sixteenth of the rows, from 8 to 1,024.
     """
 
     def __init__(
@@ -49,7 +51,7 @@ class Adam(PenalizedSolver):
         check_number(self, "batch_size", 1, integer=True, optional=True)
 
     def iterate(self, problem: Problem, state: State, sweeps: int) -> Iterator[Step]:
-        size = self.batch_size or min(max(math.ceil(problem.total_weight / 16), 16), 1024)
+        size = self.batch_size or min(max(math.ceil(problem.total_weight / 16), 8), 1024)
         vector, steps = state.network.to_vector(), 0
         mean: Array = 0.0
         square: Array = 0.0
