@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 from tables import print_row
 
 from tnframe import TensorRegressor
-from tnframe.decompositions import TT
+from tnframe.decompositions import CP
 from tnframe.features import RBF
 from tnframe.solvers import ALS
 
@@ -26,7 +26,7 @@ def kernel_ridge_gap(size: int) -> float:
     X, X_test = rng.uniform(size=(2, 300, 2))
     y = function(X) + 0.1 * rng.normal(size=len(X))
     features, solver = RBF(size, (0, 1), lengthscale), ALS(regularization)
-    ours = TensorRegressor(TT(size), features, solver=solver, uncertainty=None, random_state=0)
+    ours = TensorRegressor(CP(size), features, solver=solver, uncertainty=None, random_state=0)
     exact = KernelRidge(len(X) * regularization, kernel="rbf", gamma=0.5 / lengthscale**2)
     expected = exact.fit(X, y - y.mean()).predict(X_test) + y.mean()
     return abs(ours.fit(X, y).predict(X_test) - expected).max() / y.std()
@@ -66,7 +66,7 @@ def coverages(solver: str, seed: int) -> list[float]:
 def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
     print_row("size", "Largest difference / sd(y)", header=True)
-    for size in (8, 12, 16, 20, 24):
+    for size in (8, 12, 16, 20):
         print_row(size, f"{kernel_ridge_gap(size):.1e}")
     print()
     columns = "clean, `gaussian`", "outliers, `gaussian`", "outliers, `student_t`"

@@ -16,7 +16,7 @@ class RBF(NumericMap):
     """Sines on a box around the range, with z(u)·z(u') ≈ exp(−(u − u')² / 2ℓ²).
 
     The box's margin balances the two errors of that approximation: reflections from the walls,
-    and the frequencies that `size` leaves out. A size of 4/ℓ + 4 gives about seven digits.
+    and the frequencies that `size` leaves out. A size of 4/ℓ + 10 gives seven digits.
 
     Parameters
     ----------

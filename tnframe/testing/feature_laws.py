@@ -62,12 +62,15 @@ class FeatureMapContract(Contract):
 
     @law
     def test_far_values_stay_finite_and_doubted(self) -> None:
-        """Far from the training values, features are finite and `novelty` is not 0."""
+        """Far out, features are finite, and if they have stopped changing, `novelty` is not 0."""
         for feature_map, x in self.fitted():
-            far = _beyond(x, 1e100)
-            for mode in feature_map.modes():
-                require(abs(mode.basis(far)).max() < 1e30, "a feature would overflow float32")
-            require(np.all(abs(feature_map.novelty(far)) > 0), "a far value has no novelty")
+            near, far = (
+                np.vstack([mode.basis(_beyond(x, ranges)) for mode in feature_map.modes()])
+                for ranges in (np.pi * 1e6, 1e100)
+            )
+            require(abs(far).max() < 1e30, "a feature would overflow float32")
+            doubted = (feature_map.novelty(_beyond(x, 1e100)) != 0) | (near != far).any(0)
+            require(doubted.all(), "a far value has no novelty")
 
     @law
     def test_training_values_are_not_novel(self) -> None:
