@@ -2,6 +2,7 @@
 
 from tnframe.estimators import TensorClassifier, TensorRegressor, load
 from tnframe.estimators.diagnose import LearntNothingWarning
+from tnframe.gp import TensorKernelGP
 from tnframe.hookspecs import hookimpl
 from tnframe.registry import PluginError, PluginWarning, available, register
 from tnframe.storage import ModelFileError
@@ -12,6 +13,7 @@ __all__ = [
     "PluginError",
     "PluginWarning",
     "TensorClassifier",
+    "TensorKernelGP",
     "TensorRegressor",
     "available",
     "hookimpl",
