@@ -15,27 +15,30 @@ from tnframe import TensorRegressor, metrics
 from tnframe.datasets.thesis import make_cp
 from tnframe.decompositions import CP
 from tnframe.features import Legendre, Power
-from tnframe.solvers import ALS, BayesianALS, Gibbs
+from tnframe.solvers import ALS, BayesianALS, GaussNewton, Gibbs
 
-RANK = 2
-SOLVERS = {
-    "delta": ALS(1e-8),
-    "laplace": ALS(1e-8),
-    "unscented": ALS(1e-8),
-    "single_core": ALS(1e-8),
-    "samples": Gibbs(),
-}
+# The true rank is 2. Standardising the targets adds a constant, and so a third.
+MODELS = [
+    ("delta", 4, ALS(1e-8)),
+    ("laplace", 4, ALS(1e-8)),
+    ("unscented", 4, ALS(1e-8)),
+    ("single_core", 4, ALS(1e-8)),
+    ("samples", 4, Gibbs()),
+    ("delta", 3, ALS(1e-8)),
+    ("delta", 3, GaussNewton(1e-8, tol=1e-6)),
+]
 
 
 def repeats(count):
-    """The 3-D problem, with 2,800 rows to fit. The model has one more rank for y's mean."""
-    print_row("Method", "Coverage", "Standard error", "Width", "RMSE", "CPU s", header=True)
-    for method, solver in SOLVERS.items():
+    """The 3-D problem, with 2,800 rows to fit."""
+    titles = "Method", "Rank", "Solver", "Coverage", "Standard error", "Width", "RMSE", "CPU s"
+    print_row(*titles, header=True)
+    for method, rank, solver in MODELS:
         figures, start = [], time.process_time()
         for seed in range(count):
-            data = make_cp(rank=RANK, random_state=seed)
+            data = make_cp(random_state=seed)
             model = TensorRegressor(
-                CP(RANK + 1),
+                CP(rank),
                 Power(4),
                 solver=solver,
                 uncertainty=method,
@@ -50,15 +53,14 @@ def repeats(count):
             figures.append((metrics.cicp(f, band), metrics.mciw(band), error**0.5))
         (covered, width, error), spread = np.mean(figures, 0), np.std(figures, 0)[0] / count**0.5
         cells = (f"{each:.3f}" for each in (covered, spread, width, error))
-        print_row(method, *cells, f"{(time.process_time() - start) / count:.2f}")
+        seconds = (time.process_time() - start) / count
+        print_row(method, rank, type(solver).__name__, *cells, f"{seconds:.2f}")
 
 
 def wide():
     """The Bayesian method on 100 columns, where the full tensor would have 4¹⁰⁰ entries."""
-    data, start = make_cp(12_000, 100, rank=RANK, random_state=0), time.process_time()
-    model = TensorRegressor(
-        CP(RANK + 1), Legendre(4), solver=BayesianALS(1e-4), n_jobs=1, random_state=0
-    )
+    data, start = make_cp(12_000, 100, random_state=0), time.process_time()
+    model = TensorRegressor(CP(3), Legendre(4), solver=BayesianALS(1e-4), n_jobs=1, random_state=0)
     model.fit(data.X[:10_000], data.y[:10_000])
     X, y, f = data.X[10_000:], data.y[10_000:], data.f[10_000:]
     figures = (

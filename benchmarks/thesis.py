@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GridSearchCV
 from tables import print_row, read_table
 
 from tnframe import LearntNothingWarning, TensorClassifier, TensorRegressor, metrics
@@ -19,7 +20,7 @@ from tnframe.datasets import Synthetic
 from tnframe.datasets.thesis import make_cp, make_curves
 from tnframe.decompositions import CP
 from tnframe.features import Power
-from tnframe.selection import CoverageSearchCV, thesis_grid
+from tnframe.selection import CoverageSearchCV, lowest_cwc, thesis_grid
 
 TWO_SIGMA = 0.9545
 METHODS = ("delta", "single_core", "bayesian")
@@ -49,38 +50,45 @@ CASES = {
 }
 
 
-def tune(estimator, X, y, rows, jobs=1):
+def search(estimator, grid, function, jobs):
+    """Algorithm 2. Where the true `function` is known, its CWC is that of confidence intervals."""
+    if function is None:
+        tolerance = 0.1 if is_classifier(estimator) else 0.5
+        return CoverageSearchCV(
+            estimator, grid, tolerance=tolerance, level=TWO_SIGMA, coverage=0.95, n_jobs=jobs
+        )
+    scorer = metrics.get_scorer("neg_confidence_cwc", TWO_SIGMA, coverage=0.95)
+    scoring = {
+        "neg_error": "neg_mean_squared_error",
+        "neg_cwc": lambda model, X, y: scorer(model, X, function(X)),
+    }
+    return GridSearchCV(estimator, grid, scoring=scoring, refit=lowest_cwc, n_jobs=jobs)
+
+
+def tune(estimator, X, y, rows, function=None, jobs=1):
     """For each method, an unfitted estimator with Algorithm 2's settings, for `rows` rows."""
-    classes, tuned, fold_rows = is_classifier(estimator), {}, 0.8 * len(y)
+    tuned, fold_rows = {}, 0.8 * len(y)
     for method in METHODS:
-        grid = thesis_grid(method, fold_rows, classes)
+        grid = thesis_grid(method, fold_rows, is_classifier(estimator))
         if method == "single_core":  # as in the thesis, it keeps the delta method's λ
             grid["solver__regularization"] = [tuned["delta"].solver.regularization]
-        search = CoverageSearchCV(
-            estimator,
-            grid,
-            tolerance=0.1 if classes else 0.5,
-            level=TWO_SIGMA,
-            coverage=0.95,
-            n_jobs=jobs,
-        )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", LearntNothingWarning)  # the grids' far corners
-            tuned[method] = clone(search.fit(X, y).best_estimator_)
+            tuned[method] = clone(search(estimator, grid, function, jobs).fit(X, y).best_estimator_)
     for method in ("delta", "single_core"):  # the thesis's λ is our N·λ, and it stays as tuned
         tuned[method].solver.regularization *= fold_rows / rows
     return tuned
 
 
-def measure(model, X, y, truth):
-    """The error, the coverage and the width: of the function if its `truth` is known."""
+def measure(model, X, y, function):
+    """The error, the coverage and the width: of the true `function`, if it is known."""
     if is_classifier(model):
         predicted = model.predict(X)
         covered = metrics.classification_cicp(y, predicted, model.is_confident(X, TWO_SIGMA))
         width = metrics.mciw(model.decision_interval(X, TWO_SIGMA, latent=True))
         return np.mean(predicted != y), covered, width
-    interval = model.predict_interval(X, TWO_SIGMA, noise=truth is None)
-    covered = metrics.picp(y if truth is None else truth, interval)
+    interval = model.predict_interval(X, TWO_SIGMA, noise=function is None)
+    covered = metrics.picp(y if function is None else function(X), interval)
     return np.mean((model.predict(X) - y) ** 2), covered, metrics.mpiw(interval)
 
 
@@ -103,21 +111,21 @@ def run_case(name, options):
         if case.make:
             # One true function, with new noise and a new split in each run.
             problem, noise = case.make(random_state=0), np.random.default_rng([run, 1])
-            X, f = problem.X, problem.f
-            y = noise.normal(f, problem.noise_std)
+            X, function = problem.X, problem.function
+            y = noise.normal(problem.f, problem.noise_std)
         else:
-            (X, y, _), f = read_table(options.data, name), None
+            (X, y, _), function = read_table(options.data, name), None
             y = y if case.classes else (y - y.mean()) / y.std()
         order = np.random.default_rng(run).permutation(len(y))
         test, train = np.split(order, [round(case.test_share * len(y))])
         if run < options.tunings:
             rows = train[: round(case.tuning_share * len(train))]
             estimator = kind(CP(case.rank), Power(case.size), n_jobs=1, random_state=run)
-            tuned = tune(estimator, X[rows], y[rows], len(train), options.jobs)
+            tuned = tune(estimator, X[rows], y[rows], len(train), function, options.jobs)
         for method, model in tuned.items():
             start = time.process_time()
             model.set_params(random_state=run).fit(X[train], y[train])
-            figures = measure(model, X[test], y[test], None if f is None else f[test])
+            figures = measure(model, X[test], y[test], function)
             seconds[method] += (time.process_time() - start) / options.runs
             results.setdefault(method, []).append(figures)
     for method, runs in results.items():
