@@ -61,7 +61,7 @@ def test_samples_are_the_moments_of_the_solvers_draws(decomposition, backend):
 
 
 @pytest.mark.parametrize("decomposition", [CP(3), TT(3)], ids=["cp", "tt"])
-@pytest.mark.parametrize("method", ["delta", "laplace", "unscented", Samples(40, 1)], ids=str)
+@pytest.mark.parametrize("method", ["delta", "laplace", "unscented", Samples(60, 2)], ids=str)
 def test_confidence_intervals_cover_the_true_function(decomposition, method):
     covered = []
     for seed in range(8):

@@ -41,7 +41,8 @@ class Delta(_Joint):
 
     def _root(self, inverse: Array, informed: Array) -> Array:
         # The eigenvalues lie in [0, 1]. A trace of the identity lets Cholesky pass the zeros.
-        return inverse @ square_root(informed + 1e-12 * backend_of(informed).eye(len(informed)))
+        size = len(informed)
+        return inverse @ square_root(informed + 1e-12 * size * backend_of(informed).eye(size))
 
 
 class Laplace(_Joint):
