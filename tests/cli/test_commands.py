@@ -146,6 +146,21 @@ def test_every_part_and_setting_is_reachable(fit, frame):
     assert (model.likelihood, model.dtype, model.random_state) == ("student_t", "float32", 7)
 
 
+def test_a_fit_is_continued_from_its_file(fit, frame):
+    fit()
+    model = load("model.tnf").set_params(warm_start=True)
+    X = frame[model.feature_names_in_]
+    assert fit("--continue-from", "model.tnf").stdout == ""
+    np.testing.assert_allclose(load("model.tnf").predict(X), model.fit(X, frame.y).predict(X))
+
+
+def test_the_kernel_gp_is_reachable(fit, run):
+    pytest.importorskip("gpytorch")
+    fit("--estimator", "kernel_gp", "--set", "epochs=1", "--set", "inducing_points=8")
+    assert load("model.tnf").inducing_points == 8
+    assert figure(run("evaluate", "model.tnf", "table.csv"), "RMSE") < 1
+
+
 def test_a_model_without_uncertainty_gives_means(fit, run):
     assert "Coverage" not in fit("--uncertainty", "none").stdout
     assert predictions(run).columns[-1] == "prediction"

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 
 from tnframe import TensorRegressor
+from tnframe.decompositions import CP
+from tnframe.features import Cosine
 from tnframe.solvers import ALS, Gibbs
 
 pytestmark = [
@@ -110,19 +113,20 @@ def test_two_hundred_columns(model):
         uncertainty="samples" if "chains" in model.solver.get_params() else "unscented",
     )
     mean, std = model.fit(X, y).predict(X_new, return_std=True)
-    print(model.score(X_new, y_new), np.median(std), np.mean(abs(y_new - mean) < 2 * std))
     assert model.score(X_new, y_new) > 0
     assert np.mean(abs(y_new - mean) < 2 * std) > 0.8
 
 
-def test_more_parameters_than_rows(model):
-    model.set_params(decomposition__rank=10, features__size=10).fit(*table(rows=40))
-    assert model.network_.n_parameters > 200
-    X, y = table(seed=1)
-    mean, std = model.predict(X, return_std=True)
-    print(model.score(X, y), np.median(std), np.mean(abs(y - mean) < 2 * std))
-    assert model.score(X, y) > 0.5
-    assert np.isfinite(std).all()
+def test_more_parameters_than_rows_are_no_harm_to_a_sampler():
+    model = TensorRegressor(CP(10), Cosine(10), solver=Gibbs(sweeps=30, chains=2), random_state=0)
+    assert_good(model.fit(*table(rows=40)), *table(seed=1))
+
+
+def test_more_parameters_than_rows_make_als_warn_of_its_intervals():
+    model = TensorRegressor(CP(10), Cosine(10), solver="als", random_state=0)
+    with pytest.warns(ConvergenceWarning, match="200 coefficients.*passes through all 40 rows"):
+        model.fit(*table(rows=40))
+    assert model.score(*table(seed=1)) > 0.5
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,8 @@ _ADVICE = (
     (
         "number",
         r"\d\d?[-/. ]\w+[-/. ]\d+",
-        "For dates pass --date-format, such as %d/%m/%Y; for grouped digits, --thousands.",
+        "For dates pass --date-format, such as %d/%m/%Y; for grouped digits, --thousands."
+        + _OR_FIT,
     ),
     (
         "number",

@@ -7,16 +7,23 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
+from sklearn.base import is_classifier
 
 from tnframe.cli.cells import read_column
-from tnframe.cli.evaluate import report, skip_option
-from tnframe.cli.inputs import labelled, training_inputs, training_targets
+from tnframe.cli.evaluate import skip_option
+from tnframe.cli.holdout import fit_and_test, rows
+from tnframe.cli.inputs import (
+    fitted_inputs,
+    fitted_targets,
+    labelled,
+    training_inputs,
+    training_targets,
+)
 from tnframe.cli.messages import Mistake, listing, note
-from tnframe.cli.options import OUTPUT_FILE, level_option, takes_table
+from tnframe.cli.options import INPUT_FILE, OUTPUT_FILE, level_option, takes_table
 from tnframe.cli.settings import configure
 from tnframe.cli.table import Table
+from tnframe.estimators import load
 from tnframe.estimators.columns import kind_of
 from tnframe.hookspecs import HOOKS
 from tnframe.storage.names import ESTIMATORS
@@ -55,6 +62,7 @@ def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--no-refit", is_flag=True, help="Save the tested model; do not refit on all rows.")
 @level_option
 @click.option("--estimator", help="In place of the task's own, such as kernel_gp.")
+@click.option("--continue-from", type=INPUT_FILE, help="A model to warm-start from, with no test.")
 @_parameter_options
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Any other parameter.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
@@ -73,6 +81,7 @@ def fit(
     no_refit: bool,
     level: float,
     estimator: str | None,
+    continue_from: Path | None,
     settings: tuple[str, ...],
     seed: int,
     quiet: bool,
@@ -82,42 +91,52 @@ def fit(
     target = tuple(table.require(target))
     roles = table.require([*target, *filter(None, (weight, groups))])
     ignore, categorical = (_split(names, table) for names in (ignore, categorical))
-    if estimator is not None:
-        task = "classification" if is_classifier(_estimator(estimator)) else "regression"
-    elif task is None and set(target) & set(categorical):
-        task = "classification"
-    y, task = training_targets(table, target, task)
-    X = training_inputs(table, [*roles, *ignore], categorical)
+    if continue_from is not None:
+        model, test_share = load(continue_from).set_params(warm_start=True), 0
+        X, y = fitted_inputs(table, model), fitted_targets(table, model, target)
+    else:
+        if estimator is not None:
+            task = _task(_estimator(estimator))
+        elif task is None and set(target) & set(categorical):
+            task = "classification"
+        y, task = training_targets(table, target, task)
+        X = training_inputs(table, [*roles, *ignore], categorical)
+        model = _estimator(estimator or _TASKS[task])
     kept = labelled(table, y, skip_unlabelled)
-    data = {"X": X, "y": y}
-    for key, name, kind in (("sample_weight", weight, "number"), ("groups", groups, "category")):
-        if name is not None:
-            data[key] = read_column(table, name, kind)
-            if (gaps := data[key].isna() & kept).any():
-                raise Mistake(f"{table.place(gaps.idxmax(), name)}: the value is missing.")
-    data = _rows(data, np.flatnonzero(kept))
-    data["y"] = data["y"].infer_objects()
-
-    model = _estimator(estimator or _TASKS[task]).set_params(random_state=seed, verbose=not quiet)
+    data = rows(
+        {"X": X, "y": y} | _row_arguments(table, weight, groups, kept), np.flatnonzero(kept)
+    )
+    model.set_params(random_state=seed, verbose=not quiet)
     configure(model, [*((k, v) for k, v in parameters.items() if v), *map(_pair, settings)], X)
+
     say = (lambda message: None) if quiet else note
-    say(f"{task.capitalize()} of {listing(target)} on {kept.sum():,} rows (--task overrides).")
+    say(f"{_task(model).capitalize()} of {listing(target)} on {kept.sum():,} rows (see --task).")
     for kind, names in X.columns.groupby(X.apply(kind_of)).items():
         say(f"{kind.capitalize()} columns: {listing(names)}")
-
-    split = _test_split(data, test_share, task == "classification", seed)
-    if split is not None:
-        tested, test = clone(model).fit(**_rows(data, split[0])), _rows(data, split[1])
-        click.echo(f"Test on {len(split[1]):,} held-out rows, fitted to {len(split[0]):,}:")
-        report(tested, test["X"], test["y"], level, test.get("sample_weight"))
-    elif test_share:
-        note("There are too few rows to hold any out, so the model is not tested.")
-    if split is not None and no_refit:
+    tested = fit_and_test(model, data, test_share, level, seed) if test_share else None
+    if tested is not None and no_refit:
         tested.save(out)
     else:
         say("Fitting all rows.")
         model.fit(**data).save(out)
     say(f"Saved the model to {out}")
+
+
+def _task(model: Any) -> str:
+    return "classification" if is_classifier(model) else "regression"
+
+
+def _row_arguments(
+    table: Table, weight: str | None, groups: str | None, kept: pd.Series
+) -> dict[str, Any]:
+    """The arguments of `fit` besides X and y."""
+    columns = {}
+    for key, name, kind in (("sample_weight", weight, "number"), ("groups", groups, "category")):
+        if name is not None:
+            columns[key] = read_column(table, name, kind)
+            if (gaps := columns[key].isna() & kept).any():
+                raise Mistake(f"{table.place(gaps.idxmax(), name)}: the value is missing.")
+    return columns
 
 
 def _estimator(name: str) -> Any:
@@ -140,23 +159,3 @@ def _pair(setting: str) -> tuple[str, str]:
     if not equals:
         raise Mistake(f"--set takes NAME=VALUE, such as decomposition__rank=8; got {setting!r}.")
     return name.strip(), value
-
-
-def _rows(data: dict[str, Any], positions: np.ndarray) -> dict[str, Any]:
-    return {key: values.iloc[positions] for key, values in data.items()}
-
-
-def _test_split(
-    data: dict[str, Any], share: float, stratify: bool, seed: int
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The rows to fit and to test on, with every class among the former where that can be."""
-    y, groups = data["y"], data.get("groups")
-    count = int(share * len(y))
-    if not count or len(y) - count < 2:
-        return None
-    if groups is not None:
-        return next(GroupShuffleSplit(1, test_size=share, random_state=seed).split(y, y, groups))
-    classes = y.value_counts() if stratify else pd.Series([0])
-    even = classes.min() > 1 and len(classes) <= min(count, len(y) - count)
-    splitter = StratifiedShuffleSplit if even else ShuffleSplit
-    return next(splitter(1, test_size=count, random_state=seed).split(y, y))

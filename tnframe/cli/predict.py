@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from typing import Any
 
 import click
@@ -35,7 +36,7 @@ def predict(model: Any, table: Table, level: float, no_noise: bool) -> None:
     )
     columns = [*table.cells.items(), *added.items()]
     cells = [_texts(name, pd.Series(values), dialect.decimal) for name, values in columns]
-    stream = io.TextIOWrapper(click.get_binary_stream("stdout"), "utf-8", newline="")
+    stream = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")
     try:
         # The csv module only quotes a line break that is part of its own line ending.
         ending = "\r\n" if any("\r" in "".join(column) for column in cells) else "\n"

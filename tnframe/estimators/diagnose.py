@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -23,17 +23,46 @@ class LearntNothingWarning(ConvergenceWarning):
     """The fitted function predicts new rows no better than a constant."""
 
 
+@dataclass(frozen=True)
+class _Probe:
+    """Means over training rows: the deviance of the fit and of a constant, and the `leverage`.
+
+    The leverage h is the function's variance in units of the noise.
+    """
+
+    error: float
+    constant_error: float
+    leverage: float
+
+    @property
+    def gain(self) -> float:
+        """The share of a constant's deviance that the fit would explain on new rows.
+
+        This is generalised cross-validation, error / (1 − h)². A network also chooses its own
+        directions, which that does not count: on pure noise it gains up to about h more.
+        """
+        leverage = min(self.leverage, _MAX_LEVERAGE)
+        return 1 - self.error / (1 - leverage) ** 2 / self.constant_error - leverage
+
+    @property
+    def interpolates(self) -> bool:
+        """Whether each row decides its own fitted value, and so leaves next to no residual."""
+        return self.leverage > 0.8 and self.error < 0.2
+
+
 def warn_if_poor(problem: Problem, predictor: Predictor) -> None:
-    """Warn if the solver had not settled, or if the function is no better than a constant."""
-    gain = _gain(problem, predictor)
-    if not predictor.run.converged:
+    """Warn if the solver had not settled, learnt nothing, or passed through every row."""
+    probe, run = _probe(problem, predictor), predictor.run
+    # A sampler averages over the noise, and a stated noise needs no residuals.
+    needs_residuals = problem.likelihood.learns_variance and not run.sampled
+    if not run.converged:
         warnings.warn(
-            f"The solver had not converged after {predictor.run.history.shape[1]} sweeps. "
+            f"The solver had not converged after {run.history.shape[1]} sweeps. "
             "Raise its sweeps, or fit again with warm_start=True.",
             ConvergenceWarning,
             stacklevel=3,
         )
-    if gain < _MIN_GAIN:
+    if probe.gain < _MIN_GAIN:
         warnings.warn(
             "The model learnt nothing: it predicts about as well as a constant. The columns may "
             "say nothing about the target, the rows may be too few, or the regularization too "
@@ -41,15 +70,18 @@ def warn_if_poor(problem: Problem, predictor: Predictor) -> None:
             LearntNothingWarning,
             stacklevel=3,
         )
+    elif needs_residuals and probe.interpolates and problem.n_parameters >= problem.total_weight:
+        warnings.warn(
+            f"With {problem.n_parameters:,} coefficients the model passes through all "
+            f"{problem.total_weight:,.0f} rows, so the noise is unknown and its intervals cannot "
+            "be trusted. Lower the rank or size, regularize more, or use solver='gibbs' or "
+            "uncertainty='conformal'.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
 
 
-def _gain(problem: Problem, predictor: Predictor) -> float:
-    """The share of a constant's deviance that the fit would explain on new rows.
-
-    This is generalised cross-validation: the training deviance over (1 − h)², where the leverage h
-    is the function's variance in units of the noise. A network also chooses its own directions,
-    which that does not count: on pure noise it gains up to about h more, which is taken off.
-    """
+def _probe(problem: Problem, predictor: Predictor) -> _Probe:
     # Spread over the targets' order, so that a rare class or a tail gets its share.
     order, count = np.argsort(problem.rows.y, kind="stable"), min(len(problem.rows), _PROBE_ROWS)
     rows = problem.rows[order[np.linspace(0, len(order) - 1, count).round().astype(int)]]
@@ -60,16 +92,17 @@ def _gain(problem: Problem, predictor: Predictor) -> float:
             "The solver diverged: the fitted function is not finite. "
             "Try more regularization, a lower learning rate, or dtype='float64'."
         )
-    if not np.ptp(rows.y):
-        return math.inf
+    if not np.ptp(rows.y):  # a constant is the right answer to a constant target
+        return _Probe(0.0, math.inf, 0.0)
     seen = Observations(xp.asarray(rows.y), fitted, xp.asarray(rows.weight), problem.modes, bases)
     noise = Noise(mean_variance(predictor.noises), predictor.noises[-1].coefficients)
 
     def average(values: Array) -> float:
         return float(np.average(to_numpy(values), weights=rows.weight))
 
-    leverage = average(variance * likelihood.fisher_weight(seen, noise)) / noise.variance
-    leverage = min(leverage, _MAX_LEVERAGE)
-    error = average(likelihood.deviance(seen, noise)) / (1 - leverage) ** 2
     constant = replace(seen, f=0 * fitted + average(fitted))
-    return 1 - error / average(likelihood.deviance(constant, noise)) - leverage
+    return _Probe(
+        average(likelihood.deviance(seen, noise)),
+        average(likelihood.deviance(constant, noise)),
+        average(variance * likelihood.fisher_weight(seen, noise)) / noise.variance,
+    )

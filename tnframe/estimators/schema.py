@@ -101,7 +101,7 @@ class Schema:
 
 def as_table(X: Any, owner: str) -> Any:
     """A pandas frame, or a checked two-dimensional array or tensor. Nothing is changed in place."""
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) == 2 and shape[1] > MAX_COLUMNS:
         raise ValueError(f"X has {shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}.")
     polars = sys.modules.get("polars")
