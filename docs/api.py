@@ -8,7 +8,7 @@ import pdoc
 
 import tnframe
 
-PRIVATE = {"builtin", "cli", "estimators", "gp", "model", "registry"}
+PRIVATE = {"auto", "builtin", "cli", "estimators", "gp", "marginals", "model", "registry"}
 TESTING = ("combination", "dense", "dense_uncertainty", "problems", "strategies")
 
 

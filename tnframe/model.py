@@ -54,6 +54,11 @@ class Model:
     scale: float
     slopes: Array
 
+    @property
+    def lead(self) -> Self:
+        """The model itself. A blend of several answers with its heaviest."""
+        return self
+
     def on(self, backend: Backend) -> Self:
         """The same model on another backend."""
         return replace(

@@ -39,7 +39,7 @@ def evaluate(
 
 def has_spread(model: Any) -> bool:
     """Whether the model can give intervals: it cannot if fitted with uncertainty=None."""
-    return model.fit_.models[0].predictor.has_spread
+    return model.fit_.models[0].lead.predictor.has_spread
 
 
 def report(model: Any, X: pd.DataFrame, y: Any, level: float, weight: Any = None) -> None:

@@ -61,6 +61,7 @@ def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
 )
 @click.option("--no-refit", is_flag=True, help="Save the tested model; do not refit on all rows.")
 @level_option
+@click.option("--auto", is_flag=True, help="Try several networks, and blend the good ones.")
 @click.option("--estimator", help="In place of the task's own, such as kernel_gp.")
 @click.option("--continue-from", type=INPUT_FILE, help="A model to warm-start from, with no test.")
 @_parameter_options
@@ -80,6 +81,7 @@ def fit(
     test_share: float,
     no_refit: bool,
     level: float,
+    auto: bool,
     estimator: str | None,
     continue_from: Path | None,
     settings: tuple[str, ...],
@@ -88,6 +90,8 @@ def fit(
     **parameters: str | None,
 ) -> None:
     """Fit a model to TABLE (CSV, .gz or .parquet), test it, and save it."""
+    if auto and (estimator or continue_from):
+        raise Mistake("--auto goes with neither --estimator nor --continue-from.")
     target = tuple(table.require(target))
     roles = table.require([*target, *filter(None, (weight, groups))])
     ignore, categorical = (_split(names, table) for names in (ignore, categorical))
@@ -101,7 +105,7 @@ def fit(
             task = "classification"
         y, task = training_targets(table, target, task)
         X = training_inputs(table, [*roles, *ignore], categorical)
-        model = _estimator(estimator or _TASKS[task])
+        model = _estimator(estimator or "auto_" * auto + _TASKS[task])
     kept = labelled(table, y, skip_unlabelled)
     data = rows(
         {"X": X, "y": y} | _row_arguments(table, weight, groups, kept), np.flatnonzero(kept)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tnframe.backend import to_numpy
 from tnframe.cli.evaluate import has_spread, skip_option, target_option
 from tnframe.cli.inputs import fitted_inputs, fitted_targets, labelled
 from tnframe.cli.messages import Mistake, note
@@ -69,7 +68,7 @@ def plot(
         y = fitted_targets(table, model, names)
         kept = labelled(table, y, skip_unlabelled)
         X, y = X[kept], pd.DataFrame(y)[kept]
-    axes = _axes(model, X, column, output)
+    axes = _axes(model, X, column)
     spread = has_spread(model)
     applies = (spread and axes, spread, spread and y is not None, True)
     kinds = kind or [each for each, wanted in zip(_KINDS, applies, strict=True) if wanted]
@@ -84,15 +83,15 @@ def plot(
     note(f"Saved the plot to {out}")
 
 
-def _axes(model: Any, X: pd.DataFrame, given: tuple[str, ...], output: int) -> list[Any]:
-    """The columns to draw along: those given, or the steepest. Empty if there are too few."""
+def _axes(model: Any, X: pd.DataFrame, given: tuple[str, ...]) -> list[Any]:
+    """The columns to draw along: those given, or the most important. Empty if there are too few."""
     count = 2 if is_classifier(model) else 1
     if given:
         if len(given) != count:
             raise Mistake(f"Pass --column {'twice' if count == 2 else 'once'} for this model.")
         return list(given)
-    steepest = X.columns[np.argsort(-to_numpy(model.fit_.models[output].slopes))]
-    usable = [name for name in steepest if X[name].dtype.kind in "iufmM" and X[name].nunique() > 1]
+    ranked = X.columns[np.argsort(-model.feature_importances_)]
+    usable = [name for name in ranked if X[name].dtype.kind in "iufmM" and X[name].nunique() > 1]
     return usable[:count] if len(usable) >= count else []
 
 

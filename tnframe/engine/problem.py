@@ -150,9 +150,13 @@ class Problem:
         return State(network, self.likelihood.update(RowSums(total, self.modes), noise, rng))
 
     def slopes(self, network: Network) -> np.ndarray:
-        """The root mean square slope of the function along each column, per unit of novelty."""
+        """The root mean square slope of the function along each column, per unit of novelty.
+
+        A column that never varied may have any effect, so it gets the target's own spread.
+        """
         (squares,) = self._holder.total(lambda block: (block.squared_slopes(network),))
-        return np.sqrt(to_numpy(squares) / self.total_weight)
+        constant = np.fmin.reduce(self.rows.X) == np.fmax.reduce(self.rows.X)
+        return np.where(constant, 1.0, np.sqrt(to_numpy(squares) / self.total_weight))
 
     def map(self, job: Callable[[Self, T], R], items: Sequence[T]) -> list[R]:
         """`job(problem, item)` for independent items, such as chains, side by side if faster."""

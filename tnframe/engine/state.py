@@ -1,6 +1,6 @@
 """The values that pass between a solver and the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tnframe.backend import Array
 from tnframe.decompositions import Network
@@ -23,13 +23,15 @@ class State:
 class Run:
     """How a solver's run went: where each chain ended, and its (chains, sweeps) `history`.
 
-    A sampler records the training loss, and any other solver its objective.
+    A sampler records the training loss, and any other solver its objective. A sampler may add
+    `traces`: the function at a few rows, as (chains, draws, rows).
     """
 
     ends: tuple[State, ...]
     history: Array
     sampled: bool
     converged: bool
+    traces: Array = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,13 +3,13 @@
 from typing import Any
 
 from tnframe.engine import Problem
-from tnframe.estimators.base import TensorEstimator
+from tnframe.estimators.single import SingleNetworkEstimator
 from tnframe.likelihoods import Likelihood
 from tnframe.registry import resolve
 from tnframe.uncertainty import Predictor, choose
 
 
-class AssembledEstimator(TensorEstimator):
+class AssembledEstimator(SingleNetworkEstimator):
     """Lets the uncertainty method run the solver."""
 
     likelihood: Any

@@ -106,9 +106,12 @@ class Classification(ClassifierMixin, TensorEstimator):
         inputs, threads, scores = self._inputs(X), thread_count(self.n_jobs), []
         for model in self.fit_.models:
             # A model fitted with uncertainty=None still has its noise, and so probabilities.
-            model = replace(model, predictor=replace(model.predictor, has_spread=True))
+            if not model.lead.predictor.has_spread:
+                model = replace(
+                    model.lead, predictor=replace(model.lead.predictor, has_spread=True)
+                )
             forecast = model.forecast(inputs, threads)
-            scores.append(forecast.mean / _spread(model, forecast))
+            scores.append(forecast.mean / _spread(model.lead, forecast))
         return backend_of(inputs).stack(scores, 1)
 
     def _ends(self, X: Any, level: float, latent: bool = False) -> tuple[Array, Array]:
@@ -119,7 +122,7 @@ class Classification(ClassifierMixin, TensorEstimator):
         for model in self.fit_.models:
             forecast = model.forecast(inputs, threads)
             interval = xp.stack(forecast.distribution(noise=False).interval(level))
-            ends.append(interval if latent else interval / _spread(model, forecast))
+            ends.append(interval if latent else interval / _spread(model.lead, forecast))
         low, high = xp.stack(ends, 2)
         return low, high
 

@@ -60,24 +60,29 @@ def warn_if_poor(problem: Problem, predictor: Predictor) -> None:
             f"The solver had not converged after {run.history.shape[1]} sweeps. "
             "Raise its sweeps, or fit again with warm_start=True.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
-    if probe.gain < _MIN_GAIN:
-        warnings.warn(
-            "The model learnt nothing: it predicts about as well as a constant. The columns may "
-            "say nothing about the target, the rows may be too few, or the regularization too "
-            "strong.",
-            LearntNothingWarning,
-            stacklevel=3,
-        )
-    elif needs_residuals and probe.interpolates and problem.n_parameters >= problem.total_weight:
+    warn_if_useless(probe.gain, stacklevel=5)
+    if needs_residuals and probe.interpolates and problem.n_parameters >= problem.total_weight:
         warnings.warn(
             f"With {problem.n_parameters:,} coefficients the model passes through all "
             f"{problem.total_weight:,.0f} rows, so the noise is unknown and its intervals cannot "
             "be trusted. Lower the rank or size, regularize more, or use solver='gibbs' or "
             "uncertainty='conformal'.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=4,
+        )
+
+
+def warn_if_useless(gain: float, stacklevel: int = 4) -> None:
+    """Warn if a fit explains next to none of a constant's error on new rows."""
+    if gain < _MIN_GAIN:
+        warnings.warn(
+            "The model learnt nothing: it predicts about as well as a constant. The columns may "
+            "say nothing about the target, the rows may be too few, or the regularization too "
+            "strong.",
+            LearntNothingWarning,
+            stacklevel=stacklevel,
         )
 
 

@@ -1,7 +1,10 @@
 """What a fit leaves behind, and what can be done with it besides predicting."""
 
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count, islice
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +12,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from tnframe import storage
+from tnframe.auto import Blend
 from tnframe.backend import Array, Backend, backend_of, get_backend, is_tensor, to_numpy
 from tnframe.decompositions import Network
 from tnframe.estimators.schema import Schema, as_table
 from tnframe.features import Encoder
+from tnframe.marginals import Marginals
 from tnframe.model import Model
 from tnframe.records import record
+
+_IMPORTANCE_DRAWS = 16
+_IMPORTANCE_SAMPLES = 256
 
 
 @record("targets")
@@ -34,9 +42,10 @@ class Fit:
 
     schema: Schema
     targets: Targets
-    models: tuple[Model, ...]
+    models: tuple[Model | Blend, ...]
     seed: int
     rounds: int
+    marginals: Marginals
 
 
 class FittedEstimator(BaseEstimator):
@@ -52,11 +61,11 @@ class FittedEstimator(BaseEstimator):
         check_is_fitted(self)
         name = type(self).__name__
         numbers = self.fit_.schema.numbers(as_table(X, name), name)
-        return backend_of(self.fit_.models[0].slopes).accurate.asarray(numbers)
+        return self._fitted_backend.accurate.asarray(numbers)
 
     def _output_backend(self, X: Any) -> Backend:
         """A tensor in gives tensors out, on its device. Anything else gives NumPy."""
-        fitted = backend_of(self.fit_.models[0].slopes)
+        fitted = self._fitted_backend
         if is_tensor(X):
             return replace(backend_of(X), dtype=fitted.dtype)
         return get_backend("numpy", dtype=fitted.dtype)
@@ -66,7 +75,7 @@ class FittedEstimator(BaseEstimator):
         check_is_fitted(self)
         name = backend or ("torch" if str(device or "cpu") != "cpu" else self.backend)
         device = device or (self.device if name == self.backend else None)
-        target = get_backend(name, device, dtype or backend_of(self.fit_.models[0].slopes).dtype)
+        target = get_backend(name, device, dtype or self._fitted_backend.dtype)
         self.fit_ = replace(self.fit_, models=tuple(m.on(target) for m in self.fit_.models))
         self.backend, self.device, self.dtype = name, device, target.dtype
         return self
@@ -94,17 +103,55 @@ class FittedEstimator(BaseEstimator):
     @property
     def encoder_(self) -> Encoder:
         """The fitted feature maps. ``encoder_.bases(X)`` gives what a network takes."""
-        return self.fit_.models[0].encoder
+        return self.fit_.models[0].lead.encoder
 
     @property
     def network_(self) -> Network | list[Network]:
         """The final network (a sampler's last draw) of the scaled target, or one per output."""
-        return self._per_model([m.predictor.run.ends[-1].network for m in self.fit_.models])
+        return self._per_model([m.lead.predictor.run.ends[-1].network for m in self.fit_.models])
 
     @property
     def history_(self) -> np.ndarray | list[np.ndarray]:
         """(chains, sweeps): a sampler's training loss, or another solver's objective."""
-        return self._per_model([to_numpy(m.predictor.run.history) for m in self.fit_.models])
+        return self._per_model([to_numpy(m.lead.predictor.run.history) for m in self.fit_.models])
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The columns' total Sobol indices, averaged over outputs and scaled to sum to 1.
+
+        Each read computes them afresh. `tnframe.inspection.sobol_indices` adds intervals.
+        """
+        check_is_fitted(self)
+        rng = np.random.default_rng(self.fit_.seed)
+        each = [
+            self.fit_.marginals.sobol(function, _IMPORTANCE_SAMPLES, rng)[1]
+            for output in range(len(self.fit_.models))
+            for function in islice(self._functions(output, rng), _IMPORTANCE_DRAWS)
+        ]
+        totals = np.sum(each, axis=0)
+        return totals / (np.sum(totals) or 1.0)
+
+    @property
+    def _fitted_backend(self) -> Backend:
+        return backend_of(self.fit_.models[0].lead.slopes)
+
+    def _model(self, output: int) -> Model | Blend:
+        check_is_fitted(self)
+        if not -len(self.fit_.models) <= output < len(self.fit_.models):
+            raise ValueError(f"There is no output {output!r} among {len(self.fit_.models)}.")
+        return self.fit_.models[output]
+
+    def _functions(
+        self, output: int, rng: np.random.Generator
+    ) -> Iterator[Callable[[np.ndarray], np.ndarray]]:
+        """Endless function draws, from NumPy numbers to NumPy. Without a spread, the mean."""
+        model, xp = self._model(output), self._fitted_backend.accurate
+
+        def call(function: Callable[[Array], Array], numbers: np.ndarray) -> np.ndarray:
+            return to_numpy(function(xp.asarray(numbers)))
+
+        spread = model.lead.predictor.has_spread
+        return (partial(call, model.draw(rng) if spread else model.mean) for _ in count())
 
     def _per_model(self, values: list[Any]) -> Any:
         return values[0] if len(values) == 1 else values

@@ -104,7 +104,7 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
     @property
     def noise_variance_(self) -> float | list[float]:
         """The likelihood's overall variance in the target's units, or one per output."""
-        models = self.fit_.models
+        models = [model.lead for model in self.fit_.models]
         return self._per_model([m.scale**2 * mean_variance(m.predictor.noises) for m in models])
 
     def _stacked(self, values: Sequence[Array]) -> Array:

@@ -8,6 +8,7 @@ from tnframe.backend import backend_of, get_backend
 from tnframe.decompositions import Network
 from tnframe.engine import Problem, Rows
 from tnframe.estimators.regression import Regression
+from tnframe.estimators.single import SingleNetworkEstimator
 from tnframe.gp.posterior import KernelRun
 from tnframe.gp.start import descend_regularization, hold_out, with_latents
 from tnframe.likelihoods import Gaussian, Likelihood
@@ -23,7 +24,7 @@ MAX_LATENT_SIZE = 1024
 
 
 @saved_as("kernel_gp")
-class TensorKernelGP(Regression):
+class TensorKernelGP(Regression, SingleNetworkEstimator):
     """A sparse variational GP with the kernel RBF(z(x), z(x')), where z is a tensor network.
 
     This is TTKL (Kirstein, Sommer and Eigel, 2022), and with ``decomposition="cp"`` CPKL. The
@@ -143,7 +144,7 @@ class TensorKernelGP(Regression):
         return TensorExtractor(network, self.encoder_).to(backend_of(network.head).device)
 
     def _latent_network(self, output: int) -> Network:
-        run: Any = self.fit_.models[output].predictor.run
+        run: Any = self.fit_.models[output].lead.predictor.run
         return run.process.network
 
     def _likelihood(self) -> Likelihood:

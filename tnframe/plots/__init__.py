@@ -4,6 +4,7 @@ from tnframe.plots.band import BandDisplay
 from tnframe.plots.boundary import BoundaryDisplay
 from tnframe.plots.calibration import CalibrationDisplay
 from tnframe.plots.convergence import ConvergenceDisplay
+from tnframe.plots.effects import EffectDisplay
 from tnframe.plots.intervals import SortedIntervalDisplay
 
 __all__ = [
@@ -11,5 +12,6 @@ __all__ = [
     "BoundaryDisplay",
     "CalibrationDisplay",
     "ConvergenceDisplay",
+    "EffectDisplay",
     "SortedIntervalDisplay",
 ]

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from tnframe.backend import to_numpy
 from tnframe.engine import CoreSums, Problem, Response, Run, State
 from tnframe.likelihoods.random import Key, generator
 from tnframe.part import check_count, check_number
@@ -16,6 +17,7 @@ from tnframe.solvers.neutral import initial_state
 from tnframe.solvers.priors import Conditional, CorePrior
 
 MAX_DRAWS = 200
+_TRACED_ROWS = 64
 # A pure interaction is taken for noise unless the noise is held down while the chain is young.
 _EARLY_VARIANCE = 0.1
 
@@ -63,8 +65,10 @@ class Gibbs(Solver):
         with problem.progress(count * sweeps, "Gibbs") as tick:
             chains = problem.map(partial(_run, sweeps=sweeps, kept=kept, tick=tick), range(count))
         history = np.array([chain.losses for chain in chains])
+        bases = problem.bases(problem.rows[:: math.ceil(len(problem.rows) / _TRACED_ROWS)])
+        traces = np.array([[to_numpy(s.network.predict(bases)) for s in c.draws] for c in chains])
         ends = tuple(chain.draws[-1] for chain in chains)
-        run = Run(ends, history, sampled=True, converged=_stationary(history))
+        run = Run(ends, history, sampled=True, converged=_stationary(history), traces=traces)
         draws = tuple(draw for chain in chains for draw in chain.draws)
         return Solution(draws, chains[-1].priors, run)
 

@@ -1,0 +1,52 @@
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from tnframe.auto.pooling import HeldOut, Opinions
+from tnframe.auto.views import View
+from tnframe.features import Column
+
+COUNT = 3000
+
+
+def opinions(means, noises):
+    means = np.array(means)
+    return Opinions(means, np.full(means.shape, 1e-4), np.array(noises) + 0 * means)
+
+
+def test_weights_go_by_the_inverse_variance_of_independent_errors():
+    errors = np.random.default_rng(0).normal(size=(3, COUNT)) * [[1], [2], [30]]
+    weights = HeldOut(np.zeros(COUNT), np.ones(COUNT), False).weigh(opinions(errors, 1.0))
+    assert_allclose(weights, [0.8, 0.2, 0], atol=0.03)
+
+
+def test_the_pool_takes_the_noise_of_the_member_that_knows_it_and_mends_its_width():
+    rng = np.random.default_rng(0)
+    variance = np.exp(rng.uniform(-3, 1, COUNT))
+    y = rng.standard_t(4, COUNT) * variance**0.5
+    held_out = HeldOut(y, np.ones(COUNT), False)
+    given = opinions(np.zeros((2, COUNT)), [np.ones(COUNT), variance / 5])
+    pool = held_out.pool(given)
+    low, high = pool(given).distribution().interval(0.95)
+    assert pool.noise_weights[1] > 0.9
+    assert abs(np.mean((low < y) & (y < high)) - 0.95) < 0.005
+    best = -stats.t(4, scale=variance**0.5).logpdf(y).sum()
+    assert held_out.log_loss(pool(given)) < best + 0.01 * COUNT
+
+
+def test_timid_class_scores_get_a_gain():
+    rng = np.random.default_rng(0)
+    f = rng.normal(size=COUNT)
+    held_out = HeldOut(np.sign(f + rng.normal(size=COUNT)), np.ones(COUNT), True)
+    assert_allclose(held_out.pool(opinions([f / 2], 1.0)).gain, 2, rtol=0.1)
+
+
+def test_independent_axes_unmix_the_columns_and_pass_the_others_on(backend):
+    rng = np.random.default_rng(0)
+    sources = rng.uniform(size=(COUNT, 2))
+    X = np.c_[sources @ [[1e3, 1], [2e3, -1]], rng.integers(0, 3, COUNT)]
+    view = View.rotated(X, [Column.of(x) for x in X.T], [2], [0, 1], True, rng)
+    seen = np.asarray(view(backend.asarray(X)))
+    assert_allclose(seen[:, 0], X[:, 2])
+    assert abs(np.corrcoef(seen[:, 1:].T, sources.T)[:2, 2:]).max(1).min() > 0.99
+    assert np.isfinite(np.asarray(view(backend.asarray([[np.nan, 0.0, 1.0]])))).all()

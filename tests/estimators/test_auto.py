@@ -1,0 +1,126 @@
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from tnframe import AutoTensorClassifier, AutoTensorRegressor, load
+from tnframe.auto.folds import make_folds
+from tnframe.cli import main
+from tnframe.engine import Rows
+
+
+def table(count, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": rng.uniform(size=count), "b": rng.uniform(size=count)})
+    X["site"] = rng.choice(["north", "south"], count)
+    f = np.sin(4 * X.a) * X.b + (X.site == "north")
+    return X, f.to_numpy() + 0.15 * rng.normal(size=count)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return AutoTensorRegressor(budget=1, n_jobs=1, random_state=0).fit(*table(150, 0))
+
+
+def test_the_blend_is_accurate_and_covers(model):
+    X, y = table(1000, 1)
+    low, high = model.predict_interval(X).T
+    assert np.std(model.predict(X) - y) < 0.18
+    assert 0.92 <= np.mean((low < y) & (y < high)) <= 0.985
+
+
+def test_the_leaderboard_shows_what_was_tried_and_kept(model):
+    board = model.leaderboard_
+    assert board.weight.is_monotonic_decreasing
+    assert_allclose(board.weight.sum(), 1)
+    assert ((board.stage == "dropped") == (board.weight == 0)).all()
+    assert {"dropped", "finalist"} == set(board.stage)
+
+
+def test_every_way_to_predict_agrees(model):
+    X = table(5, 2)[0].assign(a=[0.1, 0.12, 0.5, 0.9, 1.3])
+    mean, covariance = model.predict(X, return_cov=True, noise=False)
+    std = model.predict(X, return_std=True, noise=False)[1]
+    assert_allclose(model.predict(X), mean)
+    assert_allclose(np.diag(covariance), std**2)
+    ends = model.predict_interval(X, 0.9)
+    assert_allclose(model.predict_distribution(X).cdf(ends[:, 1]), 0.95)
+    draws = np.array([f(X) for f in model.sample_functions(600, random_state=0)])
+    assert_allclose((draws.mean(0) - mean) / std, 0, atol=0.2)
+    assert_allclose(np.cov(draws.T / std[:, None]), covariance / np.outer(std, std), atol=0.25)
+
+
+def test_it_saves_and_loads_on_either_backend(model, backend, tmp_path):
+    X = table(7, 3)[0]
+    model.save(tmp_path / "model.tnf")
+    loaded = load(tmp_path / "model.tnf", backend=backend.name)
+    assert_allclose(loaded.predict_interval(X), model.predict_interval(X))
+    assert loaded.leaderboard_.equals(model.leaderboard_)
+
+
+def test_one_seed_gives_one_result_whatever_n_jobs_is():
+    X, y = table(60, 0)
+    first, second = (AutoTensorRegressor(0.2, n_jobs=n, random_state=3).fit(X, y) for n in (1, 2))
+    assert_array_equal(first.predict_interval(X), second.predict_interval(X))
+
+
+def test_rows_that_were_held_out_are_fitted_in_the_end():
+    x = np.linspace(0, 1, 120)[:, None]
+    y = np.where(x[:, 0] > 0.85, 3.0, 0.0) + 0.1 * np.random.default_rng(0).normal(size=120)
+    model = AutoTensorRegressor(1, TimeSeriesSplit(2), random_state=0).fit(x, y)
+    assert_allclose(model.predict([[0.95]]), 3, atol=0.4)
+
+
+def test_columns_of_noise_are_dropped():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(200, 14))
+    y = np.sin(6 * X[:, 0]) * X[:, 1] + 0.05 * rng.normal(size=200)
+    model = AutoTensorRegressor(0.5, n_jobs=1, random_state=0).fit(X, y)
+    assert model.leaderboard_["columns"][0] <= 6
+    assert model.feature_importances_[2:].sum() < 0.03
+
+
+def test_folds_keep_groups_whole_and_follow_a_splitter():
+    rows, rng = (
+        Rows(np.zeros((40, 1)), np.zeros(40), np.ones(40), np.arange(40) // 5),
+        np.random.default_rng(0),
+    )
+    for fold in make_folds(rows, None, rng):
+        assert not set(rows.groups[fold.train]) & set(rows.groups[fold.test])
+    folds = make_folds(Rows(rows.X, rows.y, rows.weight), TimeSeriesSplit(7), rng)
+    assert [fold.test[-1] for fold in folds] == [39, 34, 29, 24, 19]
+
+
+def test_the_classifier_runs_from_the_command_line(tmp_path):
+    X, y = table(120, 0)
+    X.assign(y=np.where(y > 0.7, "high", "low")).to_csv(tmp_path / "t.csv", index=False)
+    options = ["--target", "y", "--out", str(tmp_path / "m.tnf"), "--set", "budget=0.3"]
+    result = CliRunner().invoke(main, ["fit", str(tmp_path / "t.csv"), "--auto", *options])
+    assert result.exit_code == 0, result.output
+    model, (X, y) = load(tmp_path / "m.tnf"), table(300, 1)
+    assert isinstance(model, AutoTensorClassifier)
+    assert model.score(X, np.where(y > 0.7, "high", "low")) > 0.85
+    assert 0.4 < model.is_confident(X).mean() < 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"), [({"budget": 0}, "budget"), ({"splitter": "x"}, "cv")]
+)
+def test_a_bad_setting_is_named(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        AutoTensorRegressor(**settings).fit(*table(20, 0))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@parametrize_with_checks(
+    [AutoTensorRegressor(0.01, n_jobs=1), AutoTensorClassifier(0.01, n_jobs=1)]
+)
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    # The checks fit some hundreds of times, so the search is cut below its usual minimum.
+    monkeypatch.setattr("tnframe.auto.search._RACE_SWEEPS", (6, 6))
+    monkeypatch.setattr("tnframe.auto.search._MIN_SWEEPS", 1)
+    monkeypatch.setattr("tnframe.auto.folds._SMALL_FOLDS", 2)
+    check(estimator)

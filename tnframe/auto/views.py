@@ -1,0 +1,68 @@
+"""What a member of a blend sees of the table: some of its columns, perhaps rotated."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from sklearn.decomposition import FastICA
+from sklearn.exceptions import ConvergenceWarning
+
+from tnframe.backend import Array, backend_of
+from tnframe.features import Column
+from tnframe.records import record
+
+_SAMPLE_ROWS = 4000
+_MAX_SCORE = 4.0  # outliers are clipped to this many deviations while the axes are found
+_MIN_VARIANCE_SHARE = 1e-8
+
+
+@record("view")
+@dataclass(frozen=True, eq=False)
+class View:
+    """The `plain` columns as they are, then (the `mixed` ones − `centers`) @ `matrix`.
+
+    A network is a sum of products along its axes, so a function that is ragged along the table's
+    columns can be simple along others. Gaps in mixed columns count as their centres.
+    """
+
+    plain: tuple[int, ...]
+    mixed: tuple[int, ...] = ()
+    centers: np.ndarray | None = None
+    matrix: np.ndarray | None = None
+
+    @classmethod
+    def rotated(
+        cls,
+        X: np.ndarray,
+        columns: Sequence[Column],
+        plain: Sequence[int],
+        mixed: Sequence[int],
+        independent: bool,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Along the principal components of the mixed columns, or the `independent` ones."""
+        centers = np.array([columns[c].quantile(0.5) for c in mixed])
+        spreads = np.array([columns[c].std for c in mixed])
+        sample = X[np.sort(rng.permutation(len(X))[:_SAMPLE_ROWS])][:, list(mixed)]
+        scores = np.nan_to_num((sample - centers) / spreads).clip(-_MAX_SCORE, _MAX_SCORE)
+        variances, axes = np.linalg.eigh(np.cov(scores.T))
+        kept = variances > _MIN_VARIANCE_SHARE * variances[-1]
+        matrix = axes[:, kept] / np.sqrt(variances[kept])
+        if independent:
+            white = (scores - scores.mean(0)) @ matrix
+            with warnings.catch_warnings():
+                # Any rotation will do, so one that has not settled is no fault.
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                analysis = FastICA(whiten=False, random_state=int(rng.integers(2**32))).fit(white)
+            matrix = matrix @ analysis.components_.T
+        return cls(tuple(plain), tuple(mixed), centers, matrix / spreads[:, None])
+
+    def __call__(self, X: Array) -> Array:
+        if not self.mixed:
+            return X if self.plain == tuple(range(X.shape[1])) else X[:, list(self.plain)]
+        xp = backend_of(X).accurate
+        offsets = X[:, list(self.mixed)] - xp.asarray(self.centers)
+        rotated = xp.where(offsets == offsets, offsets, 0.0) @ xp.asarray(self.matrix)
+        return xp.concatenate([xp.asarray(X[:, list(self.plain)]), rotated], axis=1)
