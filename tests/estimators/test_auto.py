@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tnframe import AutoTensorClassifier, AutoTensorRegressor, load
+from tnframe import AutoTensorClassifier, AutoTensorRegressor, LearntNothingWarning, load
 from tnframe.auto.folds import make_folds
 from tnframe.cli import main
 from tnframe.engine import Rows
@@ -67,6 +67,7 @@ def test_one_seed_gives_one_result_whatever_n_jobs_is():
     assert_array_equal(first.predict_interval(X), second.predict_interval(X))
 
 
+@pytest.mark.filterwarnings("ignore::tnframe.LearntNothingWarning")  # the past says nothing
 def test_rows_that_were_held_out_are_fitted_in_the_end():
     x = np.linspace(0, 1, 120)[:, None]
     y = np.where(x[:, 0] > 0.85, 3.0, 0.0) + 0.1 * np.random.default_rng(0).normal(size=120)
@@ -81,6 +82,14 @@ def test_columns_of_noise_are_dropped():
     model = AutoTensorRegressor(0.5, n_jobs=1, random_state=0).fit(X, y)
     assert model.leaderboard_["columns"][0] <= 6
     assert model.feature_importances_[2:].sum() < 0.03
+
+
+def test_a_blend_that_learnt_nothing_warns():
+    rng = np.random.default_rng(0)
+    with pytest.warns(LearntNothingWarning):
+        AutoTensorRegressor(0.1, random_state=0).fit(
+            rng.normal(size=(150, 2)), rng.normal(size=150)
+        )
 
 
 def test_folds_keep_groups_whole_and_follow_a_splitter():

@@ -26,7 +26,7 @@ DEFAULT_WORK = 150.0
 # The budget's shares for the race, the folds, and all rows.
 _RACE, _FOLDS, _FINISH = 0.25, 0.3, 0.45
 _RACE_ROWS = 6000
-_RACE_SWEEPS = (20, 100)
+_RACE_SWEEPS = (24, 100)
 _EXPECTED_RACERS = 12
 _MIN_SWEEPS = 8
 _MEMBER_SWEEPS = 120  # a network is affordable if the budget pays for this many of its sweeps
@@ -90,11 +90,10 @@ class Search:
 
     def _race(self, pilot: Candidate, work: float, max_work: float) -> None:
         """Short chains on some of the first fold's rows, for as many recipes as the work allows."""
-        sweeps = int(
-            np.clip(work / _EXPECTED_RACERS / pilot.work(len(self.race_rows)), *_RACE_SWEEPS)
-        )
+        share = work / _EXPECTED_RACERS
 
         def enter(candidate: Candidate) -> float:
+            sweeps = int(np.clip(share / candidate.work(len(self.race_rows)), *_RACE_SWEEPS))
             self.tried.append(candidate)
             candidate.advance(0, self.race_rows, sweeps)
             self._judge([candidate], 1, "dropped")
