@@ -1,6 +1,7 @@
 """Seconds per sweep, against the textbook form. Run it on an idle machine."""
 
 import argparse
+import itertools
 import runpy
 import statistics
 import time
@@ -58,26 +59,30 @@ def time_textbook(problem):
     return median_time(lambda _: textbook.sweep(), None)
 
 
-def time_gibbs(problem):
-    priors = LearntPrior.of(problem, initial_state(problem).network)
-    keys = iter(range(SWEEPS + 1))
+def time_gibbs(problem, chains=1):
+    """Seconds per sweep of one chain, while this many run."""
+    start, keys = initial_state(problem), itertools.count()
+    priors = LearntPrior.of(problem, start.network)
+
+    def run(own, _):
+        key, state = next(keys), start
+        for number in range(4):
+            state = gibbs.sweep(own, state, priors, (key, number))[0]
+
     with single_threaded(problem.backend):
-        return median_time(
-            lambda state: gibbs.sweep(problem, state, priors, (next(keys),))[0],
-            initial_state(problem),
-        )[0]
+        return median_time(lambda _: problem.map(run, range(chains)), None)[0] / (4 * chains)
 
 
-def time_other_sampler(sample, X, y):
-    """Seconds per sweep from two chain lengths, with whichever BLAS threading suits it best."""
+def time_other_sampler(sample, X, y, threads):
+    """Seconds per sweep, from the difference between two chain lengths."""
 
-    def seconds(sweeps, threads):
+    def seconds(sweeps):
         start = time.perf_counter()
         with threadpool_limits(threads):
             sample(X, (y - y.mean()) / y.std(), X[:2], sweeps=sweeps)
         return time.perf_counter() - start
 
-    return min((seconds(12, threads) - seconds(2, threads)) / 10 for threads in (1, None))
+    return (seconds(12) - seconds(2)) / 10
 
 
 def main():
@@ -104,13 +109,16 @@ def main():
     print_row("TT-ALS, r = 6, M = 10", f"{seconds:.3f}", f"{objective:.8f}", "")
     if arguments.data:
         (split,) = splits(arguments.data, "protein")
-        ours = time_gibbs(make_problem(split.X, split.y, CP(16), 20))
-        print_row("Gibbs on protein, R = 16, M = 20", f"{ours:.3f}", "", 1)
-        if arguments.sampler:
-            theirs = time_other_sampler(
-                runpy.run_path(arguments.sampler)["sample"], split.X, split.y
-            )
-            print_row("the other sampler", f"{theirs:.3f}", "", f"{theirs / ours:.1f}")
+        problem = make_problem(split.X, split.y, CP(16), 20)
+        ours, alone = time_gibbs(problem, chains=2), time_gibbs(problem)
+        print_row("Gibbs on protein, two chains (the default)", f"{ours:.3f}", "", 1)
+        print_row("one chain", f"{alone:.3f}", "", f"{alone / ours:.1f}")
+        for label, threads in (
+            (("as it is", None), ("BLAS on one thread", 1)) if arguments.sampler else ()
+        ):
+            sample = runpy.run_path(arguments.sampler)["sample"]
+            theirs = time_other_sampler(sample, split.X, split.y, threads)
+            print_row(f"the other sampler, {label}", f"{theirs:.3f}", "", f"{theirs / ours:.1f}")
 
 
 if __name__ == "__main__":

@@ -10,43 +10,39 @@ from scipy import stats
 from tnframe.features import Column
 from tnframe.records import record
 
-_QUANTILES = 256
-
 
 @record("marginals")
 @dataclass(frozen=True, eq=False)
 class Marginals:
-    """(256, columns): equally likely values of each column, in rising order and gaps last.
+    """Each column's `values`, in rising order and NaN last, and the `cumulative` share up to each.
 
     No row of the training table is kept.
     """
 
-    values: np.ndarray
+    values: tuple[np.ndarray, ...]
+    cumulative: tuple[np.ndarray, ...]
 
     @classmethod
     def of(cls, columns: Sequence[Column], total_weight: float) -> Self:
         """From summaries of a table whose rows have this total weight."""
-        ranks = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * total_weight
-        picks = (np.searchsorted(np.cumsum(column.weights), ranks) for column in columns)
-        return cls(
-            np.column_stack(
-                [np.r_[c.values, np.nan][at] for c, at in zip(columns, picks, strict=True)]
-            )
-        )
+        values = [np.r_[column.values, [np.nan] * column.has_gaps] for column in columns]
+        shares = [np.r_[np.cumsum(column.weights) / total_weight, 1.0] for column in columns]
+        return cls(tuple(values), tuple(s[: len(v)] for v, s in zip(values, shares, strict=True)))
 
     def at(self, uniform: np.ndarray) -> np.ndarray:
         """Rows of the table's numbers, from (n, columns) points of the unit cube."""
-        return np.take_along_axis(self.values, (uniform * len(self.values)).astype(int), 0)
+        columns = zip(self.values, self.cumulative, uniform.T, strict=True)
+        return np.column_stack([v[np.searchsorted(shares[:-1], u)] for v, shares, u in columns])
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Rows that spread evenly over each column."""
-        return self.at(stats.qmc.LatinHypercube(self.values.shape[1], rng=rng).random(count))
+        return self.at(stats.qmc.LatinHypercube(len(self.values), rng=rng).random(count))
 
     def sobol(
         self, function: Callable[[np.ndarray], np.ndarray], samples: int, rng: np.random.Generator
     ) -> np.ndarray:
         """(2, columns): a function's first-order and total indices, by SciPy's estimator."""
-        count = self.values.shape[1]
+        count = len(self.values)
         points = stats.qmc.Sobol(2 * count, rng=rng).random(samples)
         A, B = self.at(points[:, :count]), self.at(points[:, count:])
         mixed = np.array([function(np.where(own, B, A)) for own in np.eye(count, dtype=bool)])
@@ -54,5 +50,7 @@ class Marginals:
         # SciPy divides by the variance, and a constant function has none to share out.
         if not np.ptp(values["f_A"]):
             return np.zeros((2, count))
+        if count == 1:  # which SciPy's estimator cannot take
+            return np.ones((2, 1))
         indices = stats.sobol_indices(func=values, n=samples)
         return np.reshape([indices.first_order, indices.total_order], (2, count))

@@ -34,6 +34,14 @@ def test_the_pool_takes_the_noise_of_the_member_that_knows_it_and_mends_its_widt
     assert held_out.log_loss(pool(given)) < best + 0.01 * COUNT
 
 
+def test_gross_outliers_do_not_hide_the_member_that_ignores_them():
+    rng = np.random.default_rng(0)
+    f = rng.normal(size=200)
+    y = f + 0.05 * rng.normal(size=200) + 50.0 * (np.arange(200) < 10)
+    given = opinions([f, f + 1 + 0.3 * rng.normal(size=200)], 1.0)
+    assert HeldOut(y, np.ones(200), False).weigh(given)[0] > 0.97
+
+
 def test_timid_class_scores_get_a_gain():
     rng = np.random.default_rng(0)
     f = rng.normal(size=COUNT)
@@ -49,4 +57,4 @@ def test_independent_axes_unmix_the_columns_and_pass_the_others_on(backend):
     seen = np.asarray(view(backend.asarray(X)))
     assert_allclose(seen[:, 0], X[:, 2])
     assert abs(np.corrcoef(seen[:, 1:].T, sources.T)[:2, 2:]).max(1).min() > 0.99
-    assert np.isfinite(np.asarray(view(backend.asarray([[np.nan, 0.0, 1.0]])))).all()
+    assert_allclose(view(backend.asarray([[np.nan, 0.0, 1.0]])), [[1, np.nan, np.nan]])

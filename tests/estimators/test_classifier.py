@@ -131,3 +131,11 @@ def test_a_tensor_in_gives_tensors_out(data):
 def test_bad_labels_are_named(y, message):
     with pytest.raises(ValueError, match=message):
         classifier().fit(MOONS[0], y)
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("boolean", "b"), ("Int64", "i"), (object, "b")])
+def test_labels_keep_their_type_through_pandas_own_dtypes(dtype, kind):
+    X = np.linspace(-1, 1, 20)[:, None]
+    y = pd.Series(X[:, 0] > 0).astype(dtype)
+    labels = TensorClassifier(solver=ALS(sweeps=5, tol=0)).fit(X, y).predict([[-1], [1]])
+    assert (labels.dtype.kind, labels.tolist()) == (kind, [0, 1])

@@ -50,9 +50,17 @@ def test_the_effective_rank_counts_the_products_that_the_function_needs(model):
     assert effective_rank(model, share=0.95) == 2
 
 
+def test_one_column_and_a_rare_category_are_inspected():
+    X = pd.DataFrame({"site": ["common"] * 500 + ["other"] * 499 + ["rare"]})
+    model = TensorRegressor(solver=ALS(1e-8), random_state=0).fit(X, 5.0 * (X.site == "rare"))
+    assert_allclose(column_effect(model, "site").mean, [0, 0, 5], atol=0.02)
+    assert model.feature_importances_.tolist() == [1]
+    assert "feature_importances_" not in dir(model)
+
+
 def test_marginals_keep_weights_and_the_share_of_gaps():
     column = Column.of(np.array([1.0, 2.0, np.nan]), np.array([1.0, 2.0, 1.0]))
-    values = Marginals.of([column], 4).values[:, 0]
+    values = Marginals.of([column], 4).sample(100, np.random.default_rng(0))
     assert [np.mean(values == 1), np.mean(values == 2), np.isnan(values).mean()] == [
         0.25,
         0.5,

@@ -14,8 +14,11 @@ from tnframe.records import record
 
 _LEVEL = 0.95
 _MIN_WIDENING = 0.125
-# The noise is a mixture of three normals. A priori their log variances lie this far apart.
-_LOG_SCALES = np.array([-0.6, 0.0, 0.6])
+# The noise is a mixture of four normals. Their shares are fixed, so that several outputs' forecasts
+# stack into one mixture, and their log variances are learnt around these.
+_SHARES = np.array([0.35, 0.4, 0.2, 0.05])
+_LOG_SCALES = np.array([-0.5, 0.0, 0.4, 0.8])
+_OUTLIER = 5.0  # in median absolute deviations of the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +93,19 @@ class HeldOut:
 
     def skill(self, mean: np.ndarray) -> float:
         """The share of the best constant's error that `mean` explains."""
-        if not np.ptp(self.y):
+        if not np.ptp(self.y[self.weight > 0]):
             return 1.0
         center = np.average(self.y, weights=self.weight)
         constant = special.ndtri((1 + center) / 2) if self.classes else center
         return 1 - self.error(mean) / self.error(np.full(len(self.y), constant))
+
+    def without_outliers(self, opinions: Opinions) -> Self:
+        """With no weight on gross outliers, which every member misses and so rank none."""
+        spread = np.median(abs(self.y - np.median(self.y)))
+        kept = abs(self.y - opinions.means).min(0) <= _OUTLIER * spread
+        return (
+            self if self.classes or kept.mean() < 0.8 else replace(self, weight=self.weight * kept)
+        )
 
     def weigh(self, opinions: Opinions) -> np.ndarray:
         """The members' weights that give these rows the highest density.
@@ -102,12 +113,13 @@ class HeldOut:
         For numbers it is a normal density of one variance, so that the mean has the least squared
         error. A Dirichlet prior keeps the weights even where the rows cannot tell.
         """
+        typical = self.without_outliers(opinions)
 
         def loss(logits: np.ndarray) -> float:
             weights = special.softmax(logits)
             if self.classes:
                 return self.log_loss(Pool.plain(weights)(opinions)) + _uneven(logits)
-            error = self.error(weights @ opinions.means) + 1e-300
+            error = typical.error(weights @ opinions.means) + 1e-300
             return self.weight.sum() / 2 * np.log(error) + _uneven(logits)
 
         return special.softmax(_minimize(loss, np.zeros(len(opinions.means))))
@@ -125,16 +137,16 @@ class HeldOut:
             return replace(plain, gain=float(np.exp(_minimize(gain_loss, np.zeros(1))[0])))
 
         def built(x: np.ndarray) -> Pool:
-            shares, scales = special.softmax(x[1:4]), np.exp(x[4] + x[5:8] + _LOG_SCALES)
-            return Pool(plain.weights, special.softmax(x[8:]), float(np.exp(x[0])), shares, scales)
+            widening, scales = float(np.exp(x[0])), np.exp(x[1] + x[2:6] + _LOG_SCALES)
+            return Pool(plain.weights, special.softmax(x[6:]), widening, _SHARES, scales)
 
         def loss(x: np.ndarray) -> float:
-            return self.log_loss(built(x)(opinions)) + x[:8] @ x[:8] + _uneven(x[8:])
+            return self.log_loss(built(x)(opinions)) + x[:6] @ x[:6] + _uneven(x[6:])
 
-        return self._covering(built(_minimize(loss, np.zeros(8 + count))), opinions)
+        return self._covering(built(_minimize(loss, np.zeros(6 + count))), opinions)
 
     def _covering(self, pool: Pool, opinions: Opinions) -> Pool:
-        """Stretched no more than it takes to cover 95% of the rows, within a standard error."""
+        """Rescaled no more than it takes to cover 95% of the rows, within a standard error."""
         forecast = pool(opinions)
         reach = to_numpy(forecast.distribution().ppf((1 + _LEVEL) / 2)) - forecast.mean
         margin = np.sqrt(_LEVEL * (1 - _LEVEL) / max(self.weight.sum(), 1))

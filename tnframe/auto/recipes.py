@@ -1,11 +1,12 @@
 """The networks worth trying on a table, and an estimate of the work that each takes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tnframe.decompositions import CP, TT, Decomposition
 from tnframe.engine.gram import pair_count
+from tnframe.engine.problem import MAX_CORE_SIZE
 from tnframe.features import Column, Cosine
 from tnframe.part import TableShape
 
@@ -29,6 +30,10 @@ class Recipe:
     def size_for(self, column: Column) -> int:
         """The number of basis functions for a numeric column."""
         return max(min(self.size, 2 * len(column.values)), 1)
+
+    def width(self, table: TableShape) -> int:
+        """K: the coefficients per basis function of an inner core."""
+        return math.prod(self.decomposition.bond_shapes(3, table)[1])
 
     def work(self, rows: float, sizes: Sequence[int], table: TableShape) -> float:
         """The work of one Gibbs sweep, in units of about a second of one core.
@@ -56,16 +61,25 @@ def default_recipe(table: TableShape, classes: bool) -> Recipe:
 
 
 def other_recipes(
-    default: Recipe, table: TableShape, columns: Sequence[Column], max_work: float
+    default: Recipe, table: TableShape, sizes: Callable[[Recipe], list[int]], max_work: float
 ) -> list[Recipe]:
-    """Variations on the default, most often useful first. A sweep costs at most `max_work`."""
+    """Variations on the default, most often useful first. `sizes` gives a recipe's mode sizes.
+
+    A sweep costs at most `max_work`, or else no more than three of the default's.
+    """
+
+    def work(recipe: Recipe) -> float:
+        largest_core = max(sizes(recipe)) * recipe.width(table)
+        return (
+            recipe.work(table.rows, sizes(recipe), table)
+            if largest_core <= MAX_CORE_SIZE
+            else math.inf
+        )
 
     def largest(options: Iterable[Recipe]) -> Recipe:
         """The first that is affordable and within the table's budget, or else the last."""
         for recipe in options:
-            bonds = recipe.decomposition.bond_shapes(3, table)[1]
-            work = recipe.work(table.rows, [recipe.size_for(c) for c in columns], table)
-            if work <= max_work and recipe.size * math.prod(bonds) <= table.budget / 2:
+            if work(recipe) <= max_work and recipe.size * recipe.width(table) <= table.budget / 2:
                 break
         return recipe
 
@@ -75,8 +89,11 @@ def other_recipes(
     )
     fine = replace(default, name="fine", decomposition=CP(min(rank, 8)), warp=1.0, padding=0.03)
     train = replace(default, name="train", size=min(default.size, 7), warp=0.0, padding=0.2)
-    rotated = replace(default, size=min(default.size, 16), warp=0.9, padding=0.05)
-    return [
+    # Many rows can pay for more components, which help more than resolution along rotated axes.
+    many = table.budget > 2000
+    rotated = replace(default, size=min(default.size, 12 if many else 16), warp=0.9, padding=0.05)
+    rotated = replace(rotated, decomposition=CP(24 if many else rank))
+    recipes = [
         replace(default, name="smooth", decomposition=CP(min(rank, 10)), warp=0.0, padding=0.3),
         replace(default, name="varying noise", warp=0.8, padding=0.05, likelihood=varying),
         largest(replace(fine, size=size, likelihood=varying) for size in (128, 96, 64, 48, 32)),
@@ -88,3 +105,4 @@ def other_recipes(
         ),
         replace(rotated, name="smooth axes", axes="ica", warp=0.0, padding=0.25),
     ]
+    return [recipe for recipe in recipes if work(recipe) <= max(max_work, 3 * work(default))]

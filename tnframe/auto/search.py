@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from tnframe.registry import resolve
 from tnframe.solvers import Gibbs
 
 DEFAULT_FITS = 4.0
-DEFAULT_WORK = 150.0
+DEFAULT_WORK = 220.0
 # The budget's shares for the race, the folds, and all rows.
 _RACE, _FOLDS, _FINISH = 0.25, 0.3, 0.45
 _RACE_ROWS = 6000
@@ -77,7 +78,7 @@ class Search:
                 member.advance(number, fold.train, sweeps)
         held_out, opinions = self._judge(members, len(self.folds), "finalist")
         pool = held_out.pool(opinions)
-        skill = held_out.skill(pool(opinions).mean)
+        skill = held_out.without_outliers(opinions).skill(pool(opinions).mean)
         order = np.argsort(-pool.weights, kind="stable")
         pool = replace(pool, weights=pool.weights[order], noise_weights=pool.noise_weights[order])
         members, models = [members[number] for number in order], []
@@ -109,10 +110,9 @@ class Search:
             if self.tried[1].report["error"] < 0.95 * pilot.report["error"]:
                 default = screened
         kept = useful if default is not pilot.recipe else range(len(self.columns))
-        recipes = other_recipes(
-            default, self._table(kept), [self.columns[c] for c in kept], max_work
-        )
-        for recipe in recipes:
+        for recipe in other_recipes(
+            default, self._table(kept), partial(self._sizes, kept), max_work
+        ):
             if work > 0 and (recipe.axes == "columns" or len(self._rotatable(kept)) > 1):
                 work -= enter(self._candidate(recipe, kept))
 
@@ -163,6 +163,15 @@ class Search:
     def _table(self, columns: Sequence[int]) -> TableShape:
         rows = self.rows.total_weight
         return TableShape(rows, len(columns), Gibbs.parameters_per_row * rows / len(columns))
+
+    def _sizes(self, columns: Sequence[int], recipe: Recipe) -> list[int]:
+        table = self._table(columns)
+        return [
+            Categorical().fit(self.columns[c], table).modes()[0].size
+            if self.categorical[c]
+            else recipe.size_for(self.columns[c])
+            for c in columns
+        ]
 
     def _rotatable(self, columns: Sequence[int]) -> list[int]:
         return [

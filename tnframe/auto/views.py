@@ -24,13 +24,15 @@ class View:
     """The `plain` columns as they are, then (the `mixed` ones − `centers`) @ `matrix`.
 
     A network is a sum of products along its axes, so a function that is ragged along the table's
-    columns can be simple along others. Gaps in mixed columns count as their centres.
+    columns can be simple along others. A gap in a mixed column counts as its centre plus its
+    entry in `gaps`. That is NaN if training had none, which makes every rotated value unknown.
     """
 
     plain: tuple[int, ...]
     mixed: tuple[int, ...] = ()
     centers: np.ndarray | None = None
     matrix: np.ndarray | None = None
+    gaps: np.ndarray | None = None
 
     @classmethod
     def rotated(
@@ -57,12 +59,15 @@ class View:
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 analysis = FastICA(whiten=False, random_state=int(rng.integers(2**32))).fit(white)
             matrix = matrix @ analysis.components_.T
-        return cls(tuple(plain), tuple(mixed), centers, matrix / spreads[:, None])
+        gaps = np.array([0.0 if columns[c].has_gaps else np.nan for c in mixed])
+        return cls(tuple(plain), tuple(mixed), centers, matrix / spreads[:, None], gaps)
 
     def __call__(self, X: Array) -> Array:
         if not self.mixed:
             return X if self.plain == tuple(range(X.shape[1])) else X[:, list(self.plain)]
         xp = backend_of(X).accurate
         offsets = X[:, list(self.mixed)] - xp.asarray(self.centers)
-        rotated = xp.where(offsets == offsets, offsets, 0.0) @ xp.asarray(self.matrix)
+        rotated = xp.where(offsets == offsets, offsets, xp.asarray(self.gaps)) @ xp.asarray(
+            self.matrix
+        )
         return xp.concatenate([xp.asarray(X[:, list(self.plain)]), rotated], axis=1)

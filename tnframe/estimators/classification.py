@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionDtype
 from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -27,10 +28,13 @@ class Classification(ClassifierMixin, TensorEstimator):
     def _read_targets(
         self, y: Any, weight: np.ndarray, earlier: Targets | None
     ) -> tuple[Targets, np.ndarray]:
+        # scikit-learn would turn pandas's own integers and booleans into floats.
+        y = y.astype(object) if isinstance(getattr(y, "dtype", None), ExtensionDtype) else y
         y = column_or_1d(y, warn=True)
         check_consistent_length(y, weight)
         if pd.isna(y).any():
             raise ValueError("Input y contains NaN: every row needs a class.")
+        y = pd.Series(y, dtype=object).infer_objects().to_numpy() if y.dtype == object else y
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         classes = np.unique(y[weight > 0]) if earlier is None else np.asarray(earlier.classes)

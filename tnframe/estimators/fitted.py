@@ -85,6 +85,10 @@ class FittedEstimator(BaseEstimator):
         check_is_fitted(self)
         storage.write(self, path)
 
+    def __dir__(self) -> list[str]:
+        # A notebook's display reads every attribute that is listed, and this one takes seconds.
+        return [name for name in super().__dir__() if name != "feature_importances_"]
+
     def __sklearn_is_fitted__(self) -> bool:
         return "fit_" in vars(self)
 

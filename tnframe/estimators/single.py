@@ -103,6 +103,8 @@ class SingleNetworkEstimator(TensorEstimator):
         """As in scikit-learn. `decomposition__rank` also works while the part is only a name."""
         for kind in HOOKS.keys() & {key.partition("__")[0] for key in params if "__" in key}:
             part = params.get(kind, getattr(self, kind, None))
+            if isinstance(part, Mapping):
+                raise ValueError(f"{kind} is a dict, so set its parts themselves, not {kind}__...")
             if isinstance(part, str) and part != "auto":
                 params[kind] = resolve(kind, part)
         return super().set_params(**params)

@@ -47,19 +47,20 @@ def column_effect(
     functions = islice(model._functions(output, rng), draws)
     schema, marginals = model.fit_.schema, model.fit_.marginals
     position = schema.position(column)
-    kind, seen = schema.kinds[position], marginals.values[:, position]
+    kind, seen = schema.kinds[position], marginals.values[position]
     # Among categories, a negative code is a gap.
-    seen = seen[seen >= 0 if kind == "category" else ~np.isnan(seen)]
+    present = seen >= 0 if kind == "category" else ~np.isnan(seen)
+    seen, shares = seen[present], np.diff(marginals.cumulative[position], prepend=0)[present]
     if not len(seen):
-        raise ValueError(f"Column {column!r} had almost no values in training.")
-    grid = np.unique(seen)
+        raise ValueError(f"Column {column!r} had no values in training.")
+    grid = seen
     if kind != "category" and len(grid) > _POINTS:
         grid = np.linspace(grid[0], grid[-1], _POINTS)
     rows = marginals.sample(_BACKGROUND_ROWS, rng) if X is None else to_numpy(model._inputs(X))
     rows = np.tile(rng.permutation(rows)[:_BACKGROUND_ROWS], (len(grid), 1, 1))
     rows[:, :, position] = grid[:, None]
     curves = np.array([f(np.concatenate(rows)).reshape(len(grid), -1).mean(1) for f in functions])
-    curves -= np.array([np.interp(seen, grid, curve).mean() for curve in curves])[:, None]
+    curves -= np.average([np.interp(seen, grid, each) for each in curves], 1, shares, keepdims=True)
     lower, upper = np.quantile(curves, [(1 - level) / 2, (1 + level) / 2], axis=0)
     name = f"column {position}" if schema.names is None else str(schema.names[position])
     values = _as_given(grid, kind, schema.levels[position])
