@@ -9,7 +9,7 @@ from tnframe.auto.recipes import Recipe
 from tnframe.auto.views import View
 from tnframe.backend import to_numpy
 from tnframe.distributions import Mixture
-from tnframe.engine import Problem, Run
+from tnframe.engine import Problem
 from tnframe.model import Forecast, Model
 from tnframe.solvers import Gibbs
 from tnframe.uncertainty import Predictor, Samples
@@ -41,7 +41,7 @@ class Candidate:
         """Start or continue one fold's chain, on the rows at these positions."""
         earlier = self.models[fold].predictor.run if fold in self.models else None
         problem = self.problem.subset(self.problem.rows[rows], fold, self.sweeps)
-        predictor = self._sample(problem, earlier, sweeps, chains=1)
+        predictor = self._sample(problem.starting_from(earlier), sweeps, chains=1)
         self.models[fold] = self._model(predictor, np.zeros(problem.rows.X.shape[1]))
 
     def finish(self, sweeps: int) -> Model:
@@ -49,7 +49,7 @@ class Candidate:
         runs = [model.predictor.run for model in self.models.values()]
         start = replace(runs[0], ends=tuple(end for run in runs for end in run.ends))
         problem = self.problem.starting_from(start)
-        predictor = self._sample(problem, start, sweeps, chains=len(runs))
+        predictor = self._sample(problem, sweeps, chains=len(runs))
         return self._model(predictor, problem.slopes(predictor.run.ends[-1].network))
 
     def forecast(self, tests: dict[int, np.ndarray], X: np.ndarray) -> Forecast:
@@ -65,10 +65,10 @@ class Candidate:
         mean, variance, noise = (to_numpy(xp.concatenate(each)) for each in moments)
         return Forecast(mean, variance, Mixture.normal(0 * mean, noise))
 
-    def _sample(self, problem: Problem, start: Run | None, sweeps: int, chains: int) -> Predictor:
+    def _sample(self, problem: Problem, sweeps: int, chains: int) -> Predictor:
         self.sweeps += sweeps * chains
-        solver = Gibbs(sweeps, chains, burn_in=_LATER_BURN_IN if start else 0.5)
-        return Samples().fit(problem.starting_from(start), solver)
+        solver = Gibbs(sweeps, chains, burn_in=_LATER_BURN_IN if problem.start else 0.5)
+        return Samples().fit(problem, solver)
 
     def _model(self, predictor: Predictor, slopes: np.ndarray) -> Model:
         problem = self.problem

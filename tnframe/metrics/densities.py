@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from scipy.special import erf
 
-from tnframe.backend import get_backend
+from tnframe.backend import get_backend, to_numpy
 from tnframe.distributions import Mixture
-from tnframe.metrics.rows import average, matching, plain
+from tnframe.metrics.rows import average, matching
 
 
 def nll(y_true: Any, distribution: Any, *, sample_weight: Any = None) -> float:
     """Negative log-likelihood, by the density of `predict_distribution` or one of SciPy's."""
-    y = matching(y_true, plain(distribution.mean()).shape or np.shape(y_true))
-    return average(-plain(distribution.logpdf(y)), sample_weight)
+    y = matching(y_true, to_numpy(distribution.mean()).shape or np.shape(y_true))
+    return average(-to_numpy(distribution.logpdf(y)), sample_weight)
 
 
 def crps(y_true: Any, distribution: Mixture, *, sample_weight: Any = None) -> float:

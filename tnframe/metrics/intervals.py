@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length, column_or_1d
 
+from tnframe.backend import to_numpy
 from tnframe.estimators.base import check_level
-from tnframe.metrics.rows import average, matching, plain, weights
+from tnframe.metrics.rows import average, matching, weights
 
 
 def picp(y_true: Any, interval: Any, *, sample_weight: Any = None) -> float:
@@ -53,7 +54,7 @@ def classification_cicp(
     y_true: Any, y_pred: Any, confident: Any, *, sample_weight: Any = None
 ) -> float:
     """The accuracy among the rows that are `confident`, and NaN if there are none."""
-    y_true, y_pred, confident = (column_or_1d(plain(v)) for v in (y_true, y_pred, confident))
+    y_true, y_pred, confident = (column_or_1d(to_numpy(v)) for v in (y_true, y_pred, confident))
     check_consistent_length(y_true, y_pred, confident)
     counted = weights(y_true, sample_weight) * confident.astype(bool)
     return average(y_true == y_pred, counted) if counted.any() else np.nan
@@ -102,7 +103,7 @@ def _penalty(covered: float, coverage: float, steepness: float) -> float:
 
 
 def _ends(interval: Any) -> tuple[np.ndarray, np.ndarray]:
-    interval = plain(interval).astype(float)
+    interval = to_numpy(interval).astype(float)
     if interval.ndim < 2 or interval.shape[-1] != 2 or not interval.size:
         raise ValueError(
             f"An interval has the shape (n, 2) or (n, outputs, 2); got {interval.shape}."

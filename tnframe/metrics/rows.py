@@ -5,17 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import _check_sample_weight
 
-from tnframe.backend import is_tensor, to_numpy
-
-
-def plain(values: Any) -> np.ndarray:
-    """Numbers or labels as a NumPy array."""
-    return to_numpy(values) if is_tensor(values) else np.asarray(values)
+from tnframe.backend import to_numpy
 
 
 def matching(targets: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Finite targets in the predictions' shape. Nothing is broadcast."""
-    targets = plain(targets).astype(float)
+    targets = to_numpy(targets).astype(float)
     if targets.shape[:1] != shape[:1] or targets.size != np.prod(shape):
         raise ValueError(f"The targets have the shape {targets.shape}, and should have {shape}.")
     if not np.isfinite(targets).all():
@@ -32,5 +27,5 @@ def average(values: np.ndarray, sample_weight: Any) -> float:
 
 def weights(values: np.ndarray, sample_weight: Any) -> np.ndarray:
     """A checked weight for each row of `values`."""
-    given = None if sample_weight is None else plain(sample_weight)
+    given = None if sample_weight is None else to_numpy(sample_weight)
     return _check_sample_weight(given, values, dtype=np.float64, ensure_non_negative=True)

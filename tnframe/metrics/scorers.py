@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline
 
+from tnframe.backend import to_numpy
 from tnframe.estimators.base import check_level
 from tnframe.metrics.densities import crps, nll
 from tnframe.metrics.intervals import (
@@ -20,7 +21,7 @@ from tnframe.metrics.intervals import (
     mpiw,
     picp,
 )
-from tnframe.metrics.rows import matching, plain
+from tnframe.metrics.rows import matching
 
 _OF_OBSERVATIONS = ("picp", "neg_mpiw", "neg_cwc", "neg_interval_score", "neg_nll", "neg_crps")
 _OF_THE_FUNCTION = ("cicp", "neg_mciw", "neg_confidence_cwc")
@@ -62,7 +63,7 @@ class _Scorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         measure = self._of_classes if is_classifier(estimator) else self._of_numbers
-        value = measure(*last_step(estimator, X), plain(y), sample_weight)
+        value = measure(*last_step(estimator, X), to_numpy(y), sample_weight)
         return -value if self.name.startswith("neg_") else value
 
     def _accept_sample_weight(self) -> bool:
@@ -73,7 +74,9 @@ class _Scorer:
         if self.name in ("neg_nll", "neg_crps"):
             score = nll if self.name == "neg_nll" else crps
             return score(y, model.predict_distribution(X), sample_weight=weight)
-        interval = plain(model.predict_interval(X, self.level, noise=self.name in _OF_OBSERVATIONS))
+        interval = to_numpy(
+            model.predict_interval(X, self.level, noise=self.name in _OF_OBSERVATIONS)
+        )
         if self.name in ("picp", "cicp"):
             return picp(y, interval, sample_weight=weight)
         if self.name in ("neg_mpiw", "neg_mciw"):
@@ -92,7 +95,7 @@ class _Scorer:
                 f"{self.name!r} scores a regressor. For a classifier: {', '.join(_OF_CLASSES)}."
             )
         if self.name == "neg_nll":
-            chances = plain(model.predict_proba(X))
+            chances = to_numpy(model.predict_proba(X))
             return float(log_loss(y, chances, sample_weight=weight, labels=model.classes_))
         interval = model.decision_interval(X, self.level, latent=True)
         if self.name == "neg_mciw":

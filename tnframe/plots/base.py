@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from tnframe.metrics.rows import plain
+from tnframe.backend import to_numpy
 
 
 class Display(ABC):
@@ -34,7 +34,7 @@ class Display(ABC):
 
 def one_output(values: Any, output: int) -> np.ndarray:
     """(n,) values, from a regressor's (n,) or (n, outputs)."""
-    values = plain(values).reshape(len(values), -1)
+    values = to_numpy(values).reshape(len(values), -1)
     if not -values.shape[1] <= output < values.shape[1]:
         raise ValueError(f"There is no output {output!r} among {values.shape[1]}.")
     return values[:, output]
@@ -44,7 +44,7 @@ def interval_ends(
     regressor: Any, X: Any, level: float, noise: bool, output: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The lower and the upper ends of one output's intervals."""
-    ends = plain(regressor.predict_interval(X, level, noise=noise))
+    ends = to_numpy(regressor.predict_interval(X, level, noise=noise))
     return one_output(ends[..., 0], output), one_output(ends[..., 1], output)
 
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from sklearn.base import is_classifier
 
-from tnframe.metrics.rows import plain
+from tnframe.backend import to_numpy
 from tnframe.plots.base import Display, percent
 from tnframe.plots.sections import Section
 
@@ -63,11 +63,11 @@ class BoundaryDisplay(Display):
         return cls(
             across,
             up,
-            plain(estimator.predict_proba(rows)).reshape(*shape, -1),
-            plain(estimator.is_confident(rows, level)).reshape(shape),
+            to_numpy(estimator.predict_proba(rows)).reshape(*shape, -1),
+            to_numpy(estimator.is_confident(rows, level)).reshape(shape),
             estimator.classes_,
             level,
-            None if y is None else (section.values(0), section.values(1), plain(y).ravel()),
+            None if y is None else (section.values(0), section.values(1), to_numpy(y).ravel()),
             section.name(0),
             section.name(1),
         ).plot(ax)

@@ -10,8 +10,8 @@ from scipy.stats import binom
 from sklearn.base import is_classifier
 from sklearn.utils import check_consistent_length
 
+from tnframe.backend import to_numpy
 from tnframe.metrics import picp
-from tnframe.metrics.rows import plain
 from tnframe.plots.base import Display, interval_ends, one_output
 
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -49,8 +49,8 @@ class CalibrationDisplay(Display):
         """
         check_consistent_length(X, y)
         if is_classifier(estimator):
-            stated = plain(estimator.predict_proba(X)).max(1)
-            right = plain(estimator.predict(X)) == plain(y).ravel()
+            stated = to_numpy(estimator.predict_proba(X)).max(1)
+            right = to_numpy(estimator.predict(X)) == to_numpy(y).ravel()
             bins = np.array_split(np.argsort(stated), min(_BINS, len(stated)))
             return cls(
                 np.array([stated[rows].mean() for rows in bins]),

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from sklearn.base import is_classifier
 from sklearn.utils import check_consistent_length
 
-from tnframe.metrics.rows import plain
+from tnframe.backend import to_numpy
 from tnframe.plots.base import Display, interval_ends, one_output, percent, target_name
 
 
@@ -54,8 +54,8 @@ class SortedIntervalDisplay(Display):
                 None if y is None else one_output(y, output),
                 ylabel=target_name(y),
             ).plot(ax)
-        scores = plain(estimator.decision_function(X))
-        ends = plain(estimator.decision_interval(X, level))
+        scores = to_numpy(estimator.decision_function(X))
+        ends = to_numpy(estimator.decision_interval(X, level))
         if scores.ndim == 2:
             scores, ends = scores.max(1), ends[np.arange(len(scores)), scores.argmax(1)]
         return cls(
@@ -63,8 +63,8 @@ class SortedIntervalDisplay(Display):
             ends[:, 0],
             ends[:, 1],
             level,
-            confident=plain(estimator.is_confident(X, level)),
-            wrong=None if y is None else plain(estimator.predict(X)) != plain(y).ravel(),
+            confident=to_numpy(estimator.is_confident(X, level)),
+            wrong=None if y is None else to_numpy(estimator.predict(X)) != to_numpy(y).ravel(),
             ylabel="decision function",
         ).plot(ax)
 
