@@ -52,9 +52,25 @@ class Backend(ABC):
         """The identity matrix."""
         return self.asarray(np.eye(size))
 
+    def constant(self, values: np.ndarray) -> Array:
+        """Like `asarray`, for a small table that is only read. A device receives it just once."""
+        return self.asarray(values)
+
+    def product(self, a: Array, b: Array) -> Array:
+        """a @ b, for matrices of which one is small and the other long."""
+        return a @ b
+
     def inner(self, a: Array, b: Array) -> Array:
-        """a @ b.T, for matrices that are much wider than they are tall."""
-        return a @ b.T
+        """a @ b.T, for matrices that are much wider than they are tall, or stacks of them."""
+        return a @ b.swapaxes(-1, -2)
+
+    def sum_products(self, a: Array, b: Array) -> Array:
+        """Σ_k a[k]·b[k], where the other axes broadcast."""
+        return (a * b).sum(0)
+
+    @abstractmethod
+    def by_columns(self, matrix: Array) -> Array:
+        """The same matrix stored column by column, as `inner` likes its second argument."""
 
     @abstractmethod
     def asarray(self, values: Any) -> Array:

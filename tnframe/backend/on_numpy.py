@@ -1,24 +1,18 @@
 """The NumPy backend."""
 
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 from scipy import special
-from scipy.linalg import solve_triangular
-from threadpoolctl import ThreadpoolController
+from scipy.linalg import get_lapack_funcs
 
+from tnframe.backend import lapack, thin
 from tnframe.backend.base import Array, Backend
 
-# Up to this many multiplications, OpenBLAS skips packing its operands, and is about 1.5 times
-# faster on the thin matrices of the Gram kernel.
-_SMALL_PRODUCT = 10**6
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+# To broadcast along rows shorter than its buffer, NumPy copies them into it, at twice the cost.
+_BUFFER_ENTRIES = 128
 
 
 class NumpyBackend(Backend):
@@ -35,17 +29,17 @@ class NumpyBackend(Backend):
     def full(self, shape: tuple[int, ...], value: float) -> Array:
         return np.full(shape, value, dtype=self.dtype)
 
+    def product(self, a: Array, b: Array) -> Array:
+        return thin.product(a, b)
+
     def inner(self, a: Array, b: Array) -> Array:
-        if len(a) < len(b):
-            return self.inner(b, a).T
-        step = min(_SMALL_PRODUCT // (len(a) * len(b)) // 32 * 32, 192)
-        if len(a) < 32 or not 32 <= step <= a.shape[1] // 2:
-            return a @ b.T
-        count = a.shape[1] // step
-        whole, b = count * step, np.ascontiguousarray(b.T)
-        strips = a[:, :whole].reshape(len(a), count, step).swapaxes(0, 1)
-        total = (strips @ b[:whole].reshape(count, step, -1)).sum(0)
-        return total if whole == len(b) else total + a[:, whole:] @ b[whole:]
+        return thin.inner(a, b)
+
+    def sum_products(self, a: Array, b: Array) -> Array:
+        return np.einsum("k...,k...->...", a, b)
+
+    def by_columns(self, matrix: Array) -> Array:
+        return np.asfortranarray(matrix)
 
     def take(self, array: Array, indices: Array, axis: int = 0) -> Array:
         return array.take(indices, axis=axis)
@@ -62,13 +56,11 @@ class NumpyBackend(Backend):
         return np.searchsorted(knots, values, side="right")
 
     def cholesky(self, matrix: Array) -> Array | None:
-        try:
-            return np.linalg.cholesky(matrix.T)  # LAPACK reads this layout with a plain copy
-        except np.linalg.LinAlgError:
-            return None
+        return lapack.cholesky(matrix)
 
     def solve_lower(self, lower: Array, right: Array, transpose: bool = False) -> Array:
-        return solve_triangular(lower, right, lower=True, trans=int(transpose), check_finite=False)
+        solve = get_lapack_funcs("trtrs", (lower, right))
+        return solve(lower, right, lower=True, trans=int(transpose))[0]
 
     def ndtr(self, x: Array) -> Array:
         return special.ndtr(x)
@@ -79,6 +71,9 @@ class NumpyBackend(Backend):
     def ndtri(self, p: Array) -> Array:
         return special.ndtri(p)
 
-    def one_thread(self) -> AbstractContextManager[object]:
-        limited = all(library.num_threads == 1 for library in _blas().lib_controllers)
-        return nullcontext() if limited else _blas().limit(limits=1)
+    @contextmanager
+    def one_thread(self) -> Iterator[None]:
+        limited = all(library.num_threads == 1 for library in thin.blas().lib_controllers)
+        with nullcontext() if limited else thin.blas().limit(limits=1), np.errstate():
+            np.setbufsize(_BUFFER_ENTRIES)  # for this thread, until errstate restores it
+            yield

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 
+from tnframe.backend import thin
 from tnframe.backend.base import Array, Backend
 
 
@@ -25,8 +27,21 @@ class TorchBackend(Backend):
     def full(self, shape: tuple[int, ...], value: float) -> Array:
         return torch.full(shape, value, dtype=getattr(torch, self.dtype), device=self.device)
 
+    def constant(self, values: np.ndarray) -> Array:
+        return _resident(np.asarray(values, dtype=self.dtype), self.device)
+
+    def inner(self, a: Array, b: Array) -> Array:
+        if self.device != "cpu" or a.requires_grad or b.requires_grad:
+            return super().inner(a, b)
+        # NumPy reads the same memory, and on AMD processors its BLAS is twice as fast as torch's.
+        return torch.from_numpy(thin.inner(a.numpy(), b.numpy()))
+
+    def by_columns(self, matrix: Array) -> Array:
+        return matrix.T.contiguous().T
+
     def take(self, array: Array, indices: Array, axis: int = 0) -> Array:
-        indices = torch.as_tensor(indices, device=self.device)
+        if not isinstance(indices, torch.Tensor):
+            indices = _resident(np.asarray(indices), self.device)
         shape = (*array.shape[:axis], *indices.shape, *array.shape[axis + 1 :])
         return array.index_select(axis, indices.reshape(-1)).reshape(shape)
 
@@ -69,3 +84,15 @@ class TorchBackend(Backend):
         finally:
             if before != 1:
                 torch.set_num_threads(before)
+
+
+def _resident(values: np.ndarray, device: str) -> torch.Tensor:
+    if device == "cpu":
+        return torch.from_numpy(values.copy())
+    return _uploaded(values.tobytes(), values.dtype, values.shape, device)
+
+
+@lru_cache(maxsize=4096)
+def _uploaded(content: bytes, dtype: np.dtype, shape: tuple[int, ...], device: str) -> torch.Tensor:
+    with torch.inference_mode(False):  # or a later call could not differentiate through it
+        return torch.from_numpy(np.frombuffer(content, dtype).reshape(shape).copy()).to(device)

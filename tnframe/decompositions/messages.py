@@ -21,6 +21,7 @@ class Messages:
         self._cores: tuple[Array, ...] = ()
         self._lefts: list[Array] = []  # entry i has passed through the first i cores
         self._rights: list[Array] = []  # entry i has passed through the last i cores
+        self._values: Array | None = None
 
     def slices(self, network: Network, index: int) -> Array:
         """The core at `index` contracted with its features."""
@@ -55,8 +56,10 @@ class Messages:
     def values(self, network: Network) -> Array:
         """f at each row, closed at the core where the remembered messages meet."""
         self._forget_changed(network)
-        index = len(self._lefts) - 1
-        return close(self.slices(network, index), self.environment(network, index))
+        if self._values is None:
+            index = len(self._lefts) - 1
+            self._values = close(self.slices(network, index), self.environment(network, index))
+        return self._values
 
     def _forget_changed(self, network: Network) -> None:
         if network.cores is self._cores:
@@ -69,12 +72,12 @@ class Messages:
         elif not all(same):
             del self._lefts[same.index(False) + 1 :]
             del self._rights[same[::-1].index(False) + 1 :]
-        self._cores = network.cores
+        self._cores, self._values = network.cores, None
 
 
 def close(core_slices: Array, environment: Sequence[Array]) -> Array:
     """f at each row, from one core's slices and the factors of its environment."""
-    values = core_slices
-    for factor in reversed(environment):
-        values = (values.reshape(-1, len(factor), values.shape[-1]) * factor).sum(1)
+    xp, values = backend_of(core_slices), core_slices
+    for factor in environment:
+        values = xp.sum_products(values.reshape(len(factor), -1, values.shape[-1]), factor[:, None])
     return values[0]

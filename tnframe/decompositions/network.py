@@ -101,4 +101,5 @@ class Network:
 
 def slices(core: Array, basis: Array) -> Array:
     """A core (M, \\*bonds) contracted with its features (M, n): (\\*bonds, n)."""
-    return (core.reshape(len(core), -1).T @ basis).reshape(*core.shape[1:], basis.shape[1])
+    flat = backend_of(basis).product(core.reshape(len(core), -1).T, basis)
+    return flat.reshape(*core.shape[1:], basis.shape[1])

@@ -42,10 +42,10 @@ class TT(Decomposition):
         return one, one
 
     def pass_right(self, left: Array, slices: Array) -> Array:
-        return (left[:, None] * slices).sum(0)
+        return backend_of(slices).sum_products(left[:, None], slices)
 
     def pass_left(self, slices: Array, right: Array) -> Array:
-        return (slices * right).sum(1)
+        return backend_of(slices).sum_products(slices.swapaxes(0, 1), right[:, None])
 
     def environment(self, left: Array, right: Array) -> tuple[Array, ...]:
         return left, right

@@ -9,8 +9,9 @@ from tnframe.backend import Array, Backend, outer_sum
 from tnframe.decompositions import Network
 from tnframe.decompositions.messages import Messages, close
 from tnframe.decompositions.network import slices
-from tnframe.engine.gram import moments, product_span
+from tnframe.engine.gram import lay_out, moments, product_span
 from tnframe.engine.rows import Rows
+from tnframe.engine.span import Span
 from tnframe.engine.state import Response, State
 from tnframe.features import Encoder
 from tnframe.likelihoods import Likelihood, Observations, RowRandom, Working
@@ -34,7 +35,7 @@ class Block:
         self.X = backend.accurate.asarray(np.asfortranarray(rows.X))
         self.y, self.sample_weight = backend.asarray(rows.y), backend.asarray(rows.weight)
         self.bases = [backend.asarray(basis) for basis in encoder.bases(self.X)]
-        self._spans: dict[int, Array] = {}
+        self._spans: dict[tuple[int, ...], Span] = {}
         self._forget()
 
     def _forget(self) -> None:
@@ -81,8 +82,9 @@ class Block:
         residual = working.target - close(self.messages.slices(network, index), environment)
         basis = self.messages.bases[index]
         gradient = outer_sum([basis * (working.weight * residual), *environment])
-        shape = len(basis), *map(len, environment)
-        return moments(self._span(index), environment, working.weight), gradient.reshape(shape)
+        sizes = tuple(map(len, environment))
+        summed = moments(self._span(index, sizes), environment, working.weight)
+        return summed, gradient.reshape(len(basis), *sizes)
 
     def gradient(self, state: State) -> Array:
         """JᵀW(t − f), for the cores of all modes."""
@@ -132,10 +134,12 @@ class Block:
             sums.append(self.sample_weight @ (change / step) ** 2)
         return xp.stack(sums)
 
-    def _span(self, index: int) -> Array:
-        if index == len(self.bases):
-            return self.messages.bases[index]
-        if index not in self._spans:
-            x, mode = self.encoder.inputs(self.X, index), self.encoder.modes[index]
-            self._spans[index] = self.backend.asarray(product_span(mode, x, self.bases[index]))
-        return self._spans[index]
+    def _span(self, index: int, factor_sizes: tuple[int, ...]) -> Span:
+        key = index, *factor_sizes
+        if key not in self._spans:
+            x, values = None, self.messages.bases[index]
+            if index < len(self.bases):
+                x = self.encoder.inputs(self.X, index)
+                values = product_span(self.encoder.modes[index], x, values)
+            self._spans[key] = lay_out(values, x, factor_sizes, self.backend)
+        return self._spans[key]

@@ -11,13 +11,16 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from tnframe.backend import Array, backend_of, outer_sum
+from tnframe.backend import Array, Backend, backend_of, outer_sum, row_products, to_numpy
+from tnframe.engine.span import STRIP_ROWS, Span
 from tnframe.features import Mode
 
 # Rows are taken in tiles whose products fit a core's cache. A GPU wants few, large calls.
-_TILE_ENTRIES = 2**19
+_TILE_ENTRIES = 2**18
 _GPU_TILE_ENTRIES = 2**26
-_TILE_MULTIPLE = 384
+_MIN_TILE_STRIPS, _MAX_TILE_STRIPS = 3, 16
+# With fewer rows, functions or moments than these, sorting costs more than compression saves.
+_MIN_ROWS, _MIN_FUNCTIONS, _MIN_MOMENTS = 2048, 16, 2500
 
 
 def pair_count(size: int) -> int:
@@ -55,20 +58,45 @@ def product_coefficients(mode: Mode) -> np.ndarray | None:
     return None if mode.products is None else mode.products.coefficients(*pair_members(mode.size))
 
 
-def moments(span: Array, environment: Sequence[Array], weight: Array) -> Array:
+def lay_out(values: Array, x: Array, factor_sizes: Sequence[int], backend: Backend) -> Span:
+    """A span's values at x, ready for `moments` with factors of these sizes."""
+    (size, rows), counts = values.shape, [pair_count(each) for each in factor_sizes]
+    leads = _span_leads(size, counts)
+    entries = size * math.prod(counts[:-1]) if leads else math.prod(counts)
+    if backend.device != "cpu":
+        return Span.plain(backend.asarray(values), max(_GPU_TILE_ENTRIES // entries, STRIP_ROWS))
+    strips = round(_TILE_ENTRIES / entries / STRIP_ROWS)
+    step = min(max(strips, _MIN_TILE_STRIPS), _MAX_TILE_STRIPS) * STRIP_ROWS
+    if leads:
+        return Span.plain(backend.asarray(values), step)
+    if rows >= _MIN_ROWS and size >= _MIN_FUNCTIONS and size * entries >= _MIN_MOMENTS:
+        return Span.compressed(
+            to_numpy(values).astype(float, copy=False), to_numpy(x), step, backend
+        )
+    return Span.plain(backend.by_columns(backend.asarray(values)), step)
+
+
+def moments(span: Span, environment: Sequence[Array], weight: Array) -> Array:
     """Σ_n w_n · span_n ⊗ pairs(e_n), as (Q, pairs of every factor), added up in float64."""
-    xp = backend_of(span)
-    counts = [pair_count(len(factor)) for factor in environment]
-    entries = len(span) * math.prod(counts[:-1]) + counts[-1]
-    budget = _TILE_ENTRIES if xp.device == "cpu" else _GPU_TILE_ENTRIES
-    step = max(round(budget / entries / _TILE_MULTIPLE), 1) * _TILE_MULTIPLE
+    xp = backend_of(weight)
+    if span.order is not None:
+        weight = xp.take(weight, span.order)
+        environment = [xp.take(factor, span.order, axis=1) for factor in environment]
+    leads = _span_leads(span.size, [pair_count(len(factor)) for factor in environment])
     total: Array = 0.0
-    for start in range(0, len(weight), step):
-        tile = slice(start, start + step)
-        pairs = [pair_products(factor[:, tile]) for factor in environment[:-1]]
-        pairs.append(pair_products(environment[-1][:, tile], weight[tile]))
-        total += xp.accurate.asarray(outer_sum([span[:, tile], *pairs]))
-    return total.reshape(len(span), -1)
+    for tile in span.tiles:
+        pairs = [pair_products(environment[0][:, tile.rows], weight[tile.rows])]
+        pairs += [pair_products(factor[:, tile.rows]) for factor in environment[1:]]
+        if leads:
+            total += xp.accurate.asarray(outer_sum([tile.values[0], *pairs]))
+        else:
+            total += tile.sums(row_products(pairs))
+    return total.reshape(span.size, -1) if leads else total.T
+
+
+def _span_leads(size: int, counts: Sequence[int]) -> bool:
+    """Whether to multiply out the span and the first factors, which is less than all factors."""
+    return math.prod(counts[:-1]) > 1 and counts[-1] > 1.5 * size
 
 
 def gram_matrix(

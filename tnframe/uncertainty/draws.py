@@ -70,4 +70,5 @@ class Draws(LowRankPosterior):
 
 
 def _slices(stack: Array, basis: Array) -> Array:
-    return (stack.reshape(-1, len(basis)) @ basis).reshape(*stack.shape[:-2], -1)
+    flat = backend_of(basis).product(stack.reshape(-1, len(basis)), basis)
+    return flat.reshape(*stack.shape[:-2], -1)
