@@ -37,7 +37,7 @@ def test_threads_and_memory_change_no_bit(resources, chains):
 
 def test_the_block_size_changes_no_draw(monkeypatch):
     expected = chain_ends()
-    monkeypatch.setattr("tnframe.engine.problem.BLOCK_ROWS", 1024)
+    monkeypatch.setattr("tnframe.engine.layout.BLOCK_ROWS", 1024)
     assert_allclose(chain_ends(), expected, atol=1e-8)
 
 

@@ -6,11 +6,17 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import partial
 from typing import Self, TypeAlias, TypeVar
 
-from tnframe.backend import Array, Backend, backend_of
+import numpy as np
+
+from tnframe.backend import Array, backend_of
 from tnframe.backend.threads import reuse_freed_memory, single_threaded
 from tnframe.engine.block import Block
+from tnframe.engine.layout import Layout
+from tnframe.engine.pieces import PIECE_ROWS
+from tnframe.engine.rows import Resources, Rows
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,8 +29,11 @@ class Holder(ABC):
     n_rows: int
 
     @abstractmethod
-    def total(self, task: Task) -> tuple[Array, ...]:
-        """The sum of `task(block)` over the blocks, entry by entry, in float64."""
+    def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
+        """The sum of `task(block)` over the blocks, entry by entry, in float64.
+
+        With a `batch` of sorted row numbers, the blocks hold only those rows, and make no draws.
+        """
 
     def map(self, job: Callable[[Self, T], R], items: Sequence[T]) -> list[R]:
         """`job(holder, item)` for each item, at the same time where that is faster."""
@@ -32,48 +41,53 @@ class Holder(ABC):
 
 
 def add_up(answers: Iterable[tuple[Array, ...]]) -> tuple[Array, ...]:
-    """Add tuples of arrays entry by entry, in order and in float64."""
+    """Add tuples of arrays entry by entry, in order and in float64. Empty ones are skipped."""
     total: tuple[Array, ...] = ()
-    for answer in answers:
+    for answer in filter(None, answers):
         answer = tuple(backend_of(array).accurate.asarray(array) for array in answer)
         total = tuple(a + b for a, b in zip(total, answer, strict=True)) if total else answer
     return total
 
 
 class LocalBlocks(Holder):
-    """Blocks in this process. `capacity` of them fit in memory; the rest are rebuilt when asked.
+    """Blocks in this process. Those that do not fit in `max_memory` are rebuilt when asked.
 
-    `capacity` may exceed the number of blocks, and then leaves room for chains side by side.
+    The `rows` may be a part of a larger table, which starts at its `first_row`.
     """
 
     def __init__(
-        self,
-        makers: Sequence[Callable[[], Block]],
-        n_rows: int,
-        capacity: int,
-        threads: int,
-        backend: Backend,
+        self, rows: Rows, layout: Layout, resources: Resources, first_row: int = 0
     ) -> None:
         reuse_freed_memory()
-        self.n_rows, self._in_worker = n_rows, single_threaded(backend)
-        self._makers, self._capacity, self._threads = makers, capacity, threads
+        self.n_rows, self._in_worker = len(rows), single_threaded(layout.backend)
+        self._rows, self._layout, self._first_row = rows, layout, first_row
+        self._cuts = layout.cuts(len(rows))
+        self._threads, self._capacity, self._side_by_side = _share_memory(
+            self._cuts, layout, resources
+        )
         self._kept: dict[int, Block] = {}
         self._stopped = threading.Event()
         # Its threads start on first use, and end when this holder is collected.
-        self._pool = ThreadPoolExecutor(threads, "tnframe")
+        self._pool = ThreadPoolExecutor(self._threads, "tnframe")
 
-    def total(self, task: Task) -> tuple[Array, ...]:
+    def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
         if self._stopped.is_set():
             raise CancelledError
-        numbers = range(len(self._makers))
-        if self._threads == 1 or len(numbers) == 1:
-            return add_up(task(self._block(number)) for number in numbers)
-        return add_up(self._in_order(lambda number: task(self._block(number)), numbers))
+        if batch is None:
+            return self._shared_out(lambda number: task(self._block(number)), len(self._cuts))
+        own = _within(batch, self._first_row, self._first_row + self.n_rows)
+        if self.n_rows <= PIECE_ROWS:
+            return self._shared_out(partial(self._on_some, task, own), len(self._cuts))
+        # A batch has only a row or two in each of many blocks, so it gets blocks of its own.
+        cuts = self._layout.cuts(len(own)) if len(own) else []
+        return self._shared_out(
+            lambda number: task(self._layout.block(self._rows[own[cuts[number]]], 0)), len(cuts)
+        )
 
     def map(self, job: Callable[[Self, T], R], items: Sequence[T]) -> list[R]:
         # Whole jobs side by side also share out the solves, which threads over blocks do not.
-        workers = min(self._threads, len(items), self._capacity // len(self._makers))
-        if workers < max(2, min(self._threads, len(self._makers))):
+        workers = min(self._threads, len(items), self._side_by_side)
+        if workers < max(2, min(self._threads, len(self._cuts))):
             return super().map(job, items)
         self.total(lambda block: ())
         stopped = threading.Event()
@@ -91,8 +105,21 @@ class LocalBlocks(Holder):
         other._threads, other._stopped = 1, stopped
         return other
 
+    def _shared_out(
+        self, answer: Callable[[int], tuple[Array, ...]], count: int
+    ) -> tuple[Array, ...]:
+        alone = self._threads == 1 or count == 1
+        return add_up((map if alone else self._in_order)(answer, range(count)))
+
+    def _on_some(self, task: Task, batch: np.ndarray, number: int) -> tuple[Array, ...]:
+        own = _within(batch, self._cuts[number].start, self._cuts[number].stop)
+        return task(self._block(number).select(own)) if len(own) else ()
+
     def _block(self, number: int) -> Block:
-        block = self._kept.get(number) or self._makers[number]()
+        cut = self._cuts[number]
+        block = self._kept.get(number) or self._layout.block(
+            self._rows[cut], self._first_row + cut.start
+        )
         if number < self._capacity:
             self._kept[number] = block
         return block
@@ -106,3 +133,20 @@ class LocalBlocks(Holder):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _share_memory(cuts: list[slice], layout: Layout, resources: Resources) -> tuple[int, int, int]:
+    """How many threads may work, how many blocks be kept, and how many chains run side by side."""
+    count, length = cuts[-1].stop, max(cut.stop - cut.start for cut in cuts)
+    block, temporaries = length * (layout.features + layout.messages), length * layout.temporaries
+    spare, chain = resources.max_memory - count * layout.features, count * layout.messages
+    if spare >= chain + min(resources.threads, len(cuts)) * temporaries:
+        return resources.threads, len(cuts), spare // (chain + temporaries)
+    # Each thread also works on a block that is not kept.
+    threads = min(resources.threads, max(resources.max_memory // (block + temporaries), 1))
+    return threads, (resources.max_memory - threads * (block + temporaries)) // block, 1
+
+
+def _within(numbers: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Those of the sorted numbers that lie in a range, counted from its start."""
+    return numbers[slice(*np.searchsorted(numbers, [start, stop]))] - start

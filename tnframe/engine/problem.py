@@ -15,9 +15,11 @@ from tqdm.auto import tqdm
 from tnframe.backend import Array, Backend, to_numpy
 from tnframe.decompositions import Decomposition, Network
 from tnframe.engine.block import Block
-from tnframe.engine.gram import gram_matrix, pair_count, product_coefficients
+from tnframe.engine.gram import gram_matrix, product_coefficients
 from tnframe.engine.holders import Holder, LocalBlocks
-from tnframe.engine.rows import BLOCK_ROWS, GPU_BLOCK_ROWS, Resources, Rows, block_slices
+from tnframe.engine.layout import Layout
+from tnframe.engine.pieces import extremes, is_dask, loaded
+from tnframe.engine.rows import Resources, Rows
 from tnframe.engine.state import CoreSums, Response, Run, State
 from tnframe.features import Encoder, Mode
 from tnframe.likelihoods import Likelihood, Noise, RowSums
@@ -29,6 +31,7 @@ R = TypeVar("R")
 
 MAX_CORE_SIZE = 8192
 MAX_JOINT_SIZE = 6000
+_MAX_TRIAL_SIZE = 2**24
 # Added to a float32 Gram matrix's diagonal, relative to it, so that rounding leaves it positive.
 _FLOAT32_GUARD = 2e-6
 
@@ -57,6 +60,9 @@ class Problem:
         sizes = [*(mode.size for mode in self.modes), 1]
         bonds = self.decomposition.bond_shapes(len(sizes), self.table)
         self.core_shapes = [(size, *each) for size, each in zip(sizes, bonds, strict=True)]
+        entries = [math.prod(shape) for shape in self.core_shapes]
+        if max(entries) > MAX_CORE_SIZE and sum(entries) <= _MAX_TRIAL_SIZE:
+            self.core_shapes = _capped(self.decomposition, self.core_shapes)
         largest = max(map(math.prod, self.core_shapes))
         if largest > MAX_CORE_SIZE:
             raise ValueError(
@@ -92,7 +98,7 @@ class Problem:
 
     def bases(self, rows: Rows) -> list[Array]:
         """The features of some rows, for predicting them."""
-        return self.encoder.bases(self.backend.asarray(rows.X))
+        return self.encoder.bases(self.backend.asarray(loaded(rows.X)))
 
     def core_sums(self, network: Network, index: int, response: Response) -> CoreSums:
         """The sums for the core at `index`. The head's index is `network.n_modes`."""
@@ -108,7 +114,7 @@ class Problem:
 
     def check_joint_size(self, user: str, advice: str) -> None:
         """Refuse if `joint_gram`, which `user` needs, would be too large."""
-        limit = min(MAX_JOINT_SIZE, math.isqrt(self.resources.max_memory // 64))
+        limit = min(MAX_JOINT_SIZE, math.isqrt(self.resources.max_memory // 32))
         if self.n_parameters > limit:
             raise ValueError(
                 f"{user} needs a matrix over all {self.n_parameters:,} coefficients, and the limit "
@@ -126,14 +132,17 @@ class Problem:
 
         A `batch` from `batches` gives an unbiased estimate from those rows alone.
         """
-        (gradient,) = self._holder.total(partial(_gradient, state=state, batch=batch))
+        (gradient,) = self._holder.total(lambda block: (block.gradient(state),), batch)
         share = 1.0 if batch is None else len(batch) / self._holder.n_rows
         return gradient / (state.noise.variance * share)
 
     def batches(self, size: int, *purpose: int | str) -> list[np.ndarray]:
         """All rows, shuffled into nearly equal batches of at most `size`."""
         order = self.rng(*purpose).permutation(self._holder.n_rows)
-        return [np.sort(batch) for batch in np.array_split(order, math.ceil(len(order) / size))]
+        batches = np.array_split(order, math.ceil(len(order) / size))
+        for batch in batches:
+            batch.sort()
+        return batches
 
     def loss(self, state: State) -> float:
         """The mean deviance times the noise variance: the mean squared error, for normal noise."""
@@ -155,8 +164,8 @@ class Problem:
         A column that never varied may have any effect, so it gets the target's own spread.
         """
         (squares,) = self._holder.total(lambda block: (block.squared_slopes(network),))
-        constant = np.fmin.reduce(self.rows.X) == np.fmax.reduce(self.rows.X)
-        return np.where(constant, 1.0, np.sqrt(to_numpy(squares) / self.total_weight))
+        low, high = extremes(self.rows.X)
+        return np.where(low == high, 1.0, np.sqrt(to_numpy(squares) / self.total_weight))
 
     def map(self, job: Callable[[Self, T], R], items: Sequence[T]) -> list[R]:
         """`job(problem, item)` for independent items, such as chains, side by side if faster."""
@@ -185,32 +194,15 @@ class Problem:
     @property
     def _holder(self) -> Holder:
         if self._held is None:
-            rows = self.rows.canonical()
-            cuts = block_slices(
-                len(rows), BLOCK_ROWS if self.backend.device == "cpu" else GPU_BLOCK_ROWS
-            )
-            makers = [
-                partial(
-                    Block, rows[cut], cut.start, self.encoder, self.likelihood, self.row_backend
-                )
-                for cut in cuts
-            ]
-            block_bytes = self._bytes_per_row() * math.ceil(len(rows) / len(cuts))
-            # Each thread also works on a block that may not be kept.
-            capacity = self.resources.max_memory // block_bytes - self.resources.threads
-            self._held = LocalBlocks(
-                makers, len(rows), max(capacity, 0), self.resources.threads, self.backend
-            )
-        return self._held
+            parts = self.encoder, self.likelihood, self.row_backend, self.decomposition
+            layout = Layout.of(*parts, self.core_shapes)
+            if is_dask(self.rows.X):
+                from tnframe.engine.cluster import ClusterBlocks
 
-    def _bytes_per_row(self) -> int:
-        """Features, their products, and up to two messages per core, with room for temporaries."""
-        features = sum(
-            4 * mode.size if mode.products else mode.size + pair_count(mode.size)
-            for mode in self.modes
-        )
-        messages = sum(2 * math.prod(shape[1:]) for shape in self.core_shapes)
-        return (features + messages + 8) * np.dtype(self.row_backend.dtype).itemsize
+                self._held = ClusterBlocks(self.rows, layout, self.resources)
+            else:
+                self._held = LocalBlocks(self.rows.canonical(), layout, self.resources)
+        return self._held
 
     def _product_coefficients(self, index: int) -> Array | None:
         if index not in self._coefficients:
@@ -219,12 +211,9 @@ class Problem:
         return self._coefficients[index]
 
 
-def _gradient(block: Block, state: State, batch: np.ndarray | None) -> tuple[Array]:
-    if batch is not None:
-        own = batch[
-            slice(*np.searchsorted(batch, [block.first_row, block.first_row + len(block.y)]))
-        ]
-        if not len(own):
-            return (0 * state.network.to_vector(),)
-        block = block.select(own - block.first_row)
-    return (block.gradient(state),)
+def _capped(decomposition: Decomposition, shapes: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    """The shapes that normalising leaves, with no rank beyond what the modes' sizes can use."""
+    rng, last = np.random.default_rng(0), len(shapes) - 1
+    cores = tuple(rng.standard_normal(shape) / math.sqrt(math.prod(shape[:-1])) for shape in shapes)
+    network = Network(decomposition, cores).shifted(0, last).shifted(last, 0)
+    return [core.shape for core in network.cores]

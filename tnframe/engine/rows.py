@@ -1,18 +1,18 @@
 """The training rows, and how they are cut into blocks."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from tnframe.engine.pieces import PIECE_ROWS, fold, loaded, selected, transformed
 from tnframe.features import Column
 from tnframe.likelihoods.random import SPAN
 
-DEFAULT_MEMORY = 4 * 2**30
-BLOCK_ROWS = 8192
-GPU_BLOCK_ROWS = 2**20
-SUMMARY_ROWS = 2**16
+DEFAULT_MEMORY = 1280 * 2**20
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,9 @@ class Resources:
 class Rows:
     """Inputs (n, columns), targets (n,) and positive weights (n,), as NumPy arrays.
 
-    `X` may be memory-mapped: it is only ever read a block at a time. `groups` labels the rows for
-    a splitter.
+    `groups` labels the rows for a splitter. The rows of a mapped file or a Dask collection are
+    arrays that are read on demand: the methods here leave them where they are, but for `loaded`
+    and a small table's `canonical`.
     """
 
     X: np.ndarray
@@ -41,25 +42,28 @@ class Rows:
         return len(self.y)
 
     def __getitem__(self, index: Any) -> Self:
-        groups = None if self.groups is None else self.groups[index]
-        return type(self)(self.X[index], self.y[index], self.weight[index], groups)
+        return self._each(lambda array: selected(array, index))
 
-    @property
+    def loaded(self) -> Self:
+        """The same rows in this process's memory."""
+        return self._each(loaded)
+
+    @cached_property
     def total_weight(self) -> float:
         """N: a row of weight k counts as k rows."""
-        return float(self.weight.sum())
+        return float(fold(np.sum, sum, self.weight))
 
     def scaled(self, shift: float, scale: float) -> Self:
         """The same rows with the targets (y − shift) / scale."""
-        return replace(self, y=(self.y - shift) / scale)
+        return replace(self, y=transformed(lambda y: (y - shift) / scale, self.y))
 
     def summarize_inputs(self) -> list[Column]:
         """A summary of each column."""
-        return [self._summarize(self.X[:, column]) for column in range(self.X.shape[1])]
+        return fold(_summarize_columns, _merge_columns, self.X, self.weight)
 
     def summarize_target(self) -> Column:
         """A summary of the targets."""
-        return self._summarize(self.y)
+        return fold(Column.of, Column.merge, self.y, self.weight)
 
     def canonical(self) -> Self:
         """Sorted, with identical rows merged into one of their total weight.
@@ -67,19 +71,28 @@ class Rows:
         A sampler amplifies rounding, so this is what makes a fit independent of the rows' order,
         and a weight of k exactly k copies. Tables above 65,536 rows stay as they are.
         """
-        if len(self) > SUMMARY_ROWS:
+        if len(self) > PIECE_ROWS:
             return self
-        table = np.c_[self.X, self.y]
+        rows = self.loaded()
+        table = np.c_[rows.X, rows.y]
         order = np.lexsort(table.T)
         table = table[order]
         same = (table[1:] == table[:-1]) | (np.isnan(table[1:]) & np.isnan(table[:-1]))
         firsts = np.flatnonzero(np.r_[True, ~same.all(1)])
-        weight = np.add.reduceat(self.weight[order], firsts)
+        weight = np.add.reduceat(rows.weight[order], firsts)
         return type(self)(table[firsts, :-1], table[firsts, -1], weight)
 
-    def _summarize(self, values: np.ndarray) -> Column:
-        cuts = [slice(start, start + SUMMARY_ROWS) for start in range(0, len(self), SUMMARY_ROWS)]
-        return Column.merge([Column.of(values[cut], self.weight[cut]) for cut in cuts])
+    def _each(self, change: Callable[[Any], Any]) -> Self:
+        groups = None if self.groups is None else change(self.groups)
+        return type(self)(change(self.X), change(self.y), change(self.weight), groups)
+
+
+def _summarize_columns(X: np.ndarray, weight: np.ndarray) -> list[Column]:
+    return [Column.of(x, weight) for x in X.T]
+
+
+def _merge_columns(parts: list[list[Column]]) -> list[Column]:
+    return [Column.merge(column) for column in zip(*parts, strict=True)]
 
 
 def block_slices(count: int, largest: int) -> list[slice]:

@@ -12,6 +12,7 @@ from tnframe.uncertainty import Predictor, choose
 class AssembledEstimator(SingleNetworkEstimator):
     """Lets the uncertainty method run the solver."""
 
+    _streams = True
     likelihood: Any
     solver: Any
     uncertainty: Any

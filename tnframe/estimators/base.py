@@ -1,28 +1,26 @@
 """What every estimator shares: reading a table, and fitting one model per output."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags, check_consistent_length, check_random_state
-from sklearn.utils.validation import _check_sample_weight
 
 from tnframe.auto import Blend
-from tnframe.backend import Backend, get_backend, is_tensor, to_numpy
+from tnframe.backend import Backend, get_backend
 from tnframe.backend.threads import single_threaded, thread_count
 from tnframe.engine import Resources, Rows
+from tnframe.engine.pieces import extremes, selected, transformed, true_rows
 from tnframe.engine.rows import DEFAULT_MEMORY
 from tnframe.estimators.fitted import Fit, FittedEstimator, Targets
-from tnframe.estimators.schema import Schema, as_table
+from tnframe.estimators.reading import held_like, on_host, read_inputs, read_weights
+from tnframe.estimators.schema import Schema
 from tnframe.features import Column
 from tnframe.marginals import Marginals
 from tnframe.model import Model
 from tnframe.part import check_number
-
-# A column's range must fit a float. The largest float is also a common stand-in for a gap.
-_MAX_INPUT = np.float64(1e305)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +40,8 @@ class TensorEstimator(FittedEstimator, ABC):
     """Reads a table for `_fit_models`. Subclasses store the settings annotated here."""
 
     target_type: ClassVar[str]
+    _streams: ClassVar[bool] = False
+    """Whether `_fit_models` can leave the rows in a mapped file or on a cluster."""
     n_jobs: int | None
     max_memory: int | None
     warm_start: bool
@@ -50,9 +50,13 @@ class TensorEstimator(FittedEstimator, ABC):
 
     @abstractmethod
     def _read_targets(
-        self, y: Any, weight: np.ndarray, earlier: Targets | None
-    ) -> tuple[Targets, np.ndarray]:
-        """A description of y, and its (n, outputs) numbers."""
+        self, y: Any, weight: Any, earlier: Targets | None
+    ) -> tuple[Targets, list[Any]]:
+        """A description of y, and each output's numbers."""
+
+    @abstractmethod
+    def predict(self, X: Any) -> Any:
+        """The best guess at each row."""
 
     @abstractmethod
     def _fit_models(self, job: Job) -> Sequence[Model | Blend]:
@@ -65,6 +69,8 @@ class TensorEstimator(FittedEstimator, ABC):
         ----------
         X : array, pandas or polars frame, or torch tensor of shape (n, columns)
             In raw units. NaN marks a gap. A frame may also hold text, booleans and times.
+            `TensorRegressor` and `TensorClassifier` leave the rows of a memory-mapped array in
+            its file, and those of a Dask array or frame on the active client's workers.
         y : array of shape (n,), or (n, outputs) for a regressor
         sample_weight : array of shape (n,), optional
             A weight of k counts as k copies of the row, so do not normalise weights to sum to 1.
@@ -90,26 +96,27 @@ class TensorEstimator(FittedEstimator, ABC):
         name = type(self).__name__
         if y is None:
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        X, y, sample_weight = (to_numpy(v) if is_tensor(v) else v for v in (X, y, sample_weight))
-        X = as_table(X, name)
-        schema = earlier.schema if earlier else Schema.of(X)
-        X = schema.numbers(X, name)
-        if (huge := np.maximum(np.fmax.reduce(X), -np.fmin.reduce(X)) > _MAX_INPUT).any():
-            column = (schema.names or range(X.shape[1]))[huge.argmax()]
-            raise ValueError(
-                f"Column {column!r} reaches beyond 1e305: rescale it, or mark gaps NaN."
-            )
-        weight = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
-        targets, Y = self._read_targets(y, weight, earlier.targets if earlier else None)
-        targets = replace(targets, names=_target_names(y))
-        groups = None if groups is None else np.asarray(groups)
-        check_consistent_length(X, Y, groups)
-        if earlier and len(earlier.models) != Y.shape[1]:
-            raise ValueError(f"warm_start needs the same {len(earlier.models)} outputs as before.")
-        if not weight.any():
+        schema, X = read_inputs(X, earlier.schema if earlier else None, name, self._streams)
+        weight, names = read_weights(X, sample_weight), _target_names(y)
+        lightest, heaviest = extremes(weight)
+        if not heaviest:
             raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
-        outputs = [Rows(X, column, weight, groups) for column in Y.T]
-        return schema, targets, outputs if weight.all() else [each[weight > 0] for each in outputs]
+        targets, ys = self._read_targets(
+            held_like(X, y), weight, earlier.targets if earlier else None
+        )
+        groups = None if groups is None else np.asarray(on_host(groups))
+        check_consistent_length(X, ys[0], groups)
+        if earlier and len(earlier.models) != len(ys):
+            raise ValueError(f"warm_start needs the same {len(earlier.models)} outputs as before.")
+        if not lightest:
+            kept = true_rows(transformed(lambda values: values > 0, weight))
+            X, weight, *ys = (selected(each, kept) for each in (X, weight, *ys))
+            groups = None if groups is None else selected(groups, kept)
+        return schema, replace(targets, names=names), [Rows(X, y, weight, groups) for y in ys]
+
+    def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
+        y, predicted, sample_weight = map(on_host, (y, self.predict(X), sample_weight))
+        return metric(y, predicted, sample_weight=sample_weight)
 
     def _resources(self) -> Resources:
         check_number(self, "max_memory", strict=True, optional=True)

@@ -2,18 +2,22 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionDtype
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from tnframe.backend import Array, backend_of, is_tensor, to_numpy
 from tnframe.backend.threads import thread_count
+from tnframe.engine.pieces import fold, transformed
 from tnframe.estimators.base import Targets, TensorEstimator, check_level
+from tnframe.estimators.rowwise import rowwise
 from tnframe.model import Forecast, Model
 
 MAX_CLASSES = 100
@@ -26,33 +30,28 @@ class Classification(ClassifierMixin, TensorEstimator):
     target_type = "class"
 
     def _read_targets(
-        self, y: Any, weight: np.ndarray, earlier: Targets | None
-    ) -> tuple[Targets, np.ndarray]:
-        # scikit-learn would turn pandas's own integers and booleans into floats.
-        y = y.astype(object) if isinstance(getattr(y, "dtype", None), ExtensionDtype) else y
-        y = column_or_1d(y, warn=True)
+        self, y: Any, weight: Any, earlier: Targets | None
+    ) -> tuple[Targets, list[Any]]:
+        y = transformed(_labels, y)
         check_consistent_length(y, weight)
-        if pd.isna(y).any():
-            raise ValueError("Input y contains NaN: every row needs a class.")
-        y = pd.Series(y, dtype=object).infer_objects().to_numpy() if y.dtype == object else y
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        classes = np.unique(y[weight > 0]) if earlier is None else np.asarray(earlier.classes)
+        present = fold(_classes, lambda parts: np.unique(np.concatenate(parts)), y, weight)
+        classes = present if earlier is None else np.asarray(earlier.classes)
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise ValueError(
                 f"y has {len(classes)} class{'es' * (len(classes) != 1)}, and a classifier takes "
                 f"from 2 to {MAX_CLASSES}."
             )
-        if not np.isin(y[weight > 0], classes).all():
+        if not np.isin(present, classes).all():
             raise ValueError(f"warm_start cannot add a class to {classes.tolist()}.")
         modelled = classes[1:] if len(classes) == 2 else classes
-        return Targets(classes=classes), np.where(y[:, None] == modelled, 1.0, -1.0)
+        return Targets(classes=classes), [transformed(partial(_sign, c), y) for c in modelled]
 
     @property
     def classes_(self) -> np.ndarray:
         """The sorted labels."""
         return np.asarray(self.fit_.targets.classes)
 
+    @rowwise
     def predict(self, X: Any) -> Any:
         """The most probable class. Numeric labels come as a tensor if X is one."""
         scores = to_numpy(self.decision_function(X))
@@ -61,6 +60,7 @@ class Classification(ClassifierMixin, TensorEstimator):
             return sys.modules["torch"].as_tensor(labels, device=X.device)
         return labels
 
+    @rowwise
     def predict_proba(self, X: Any) -> Array:
         """(n, classes): each class's probability."""
         scores = self._scores(X)
@@ -70,11 +70,13 @@ class Classification(ClassifierMixin, TensorEstimator):
         )
         return self._output_backend(X).asarray(xp.exp(logs - xp.logsumexp(logs, 1)[:, None]))
 
+    @rowwise
     def decision_function(self, X: Any) -> Array:
         """Φ⁻¹ of the probability: (n,) for the second of two classes, or else (n, classes)."""
         scores = self._scores(X)
         return self._output_backend(X).asarray(_normalised(scores, scores))
 
+    @rowwise
     def decision_interval(self, X: Any, level: float = 0.95, *, latent: bool = False) -> Array:
         """The interval of `decision_function` over what is unknown of the function.
 
@@ -87,6 +89,7 @@ class Classification(ClassifierMixin, TensorEstimator):
             low, high = _normalised(low, high), _normalised(high, low)
         return self._output_backend(X).asarray(backend_of(low).stack([low, high], -1))
 
+    @rowwise
     def is_confident(self, X: Any, level: float = 0.95) -> Array:
         """Whether the predicted class stays the same over all that is unknown of the function.
 
@@ -102,8 +105,7 @@ class Classification(ClassifierMixin, TensorEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows classified correctly."""
-        X, y, sample_weight = (to_numpy(v) if is_tensor(v) else v for v in (X, y, sample_weight))
-        return super().score(X, y, sample_weight)
+        return self._score(accuracy_score, X, y, sample_weight)
 
     def _scores(self, X: Any) -> Array:
         """(n, models): Φ⁻¹ of P(f + noise > 0)."""
@@ -129,6 +131,26 @@ class Classification(ClassifierMixin, TensorEstimator):
             ends.append(interval if latent else interval / _spread(model.lead, forecast))
         low, high = xp.stack(ends, 2)
         return low, high
+
+
+def _labels(y: Any) -> np.ndarray:
+    # scikit-learn would turn pandas's own integers and booleans into floats.
+    y = y.astype(object) if isinstance(getattr(y, "dtype", None), ExtensionDtype) else y
+    y = column_or_1d(y, warn=True)
+    if pd.isna(y).any():
+        raise ValueError("Input y contains NaN: every row needs a class.")
+    return pd.Series(y, dtype=object).infer_objects().to_numpy() if y.dtype == object else y
+
+
+def _classes(labels: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The classes of the rows that count."""
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return np.unique(labels[weight > 0])
+
+
+def _sign(label: Any, labels: np.ndarray) -> np.ndarray:
+    return np.where(labels == label, 1.0, -1.0)
 
 
 def _spread(model: Model, forecast: Forecast) -> Array:

@@ -9,6 +9,8 @@ from pandas.api.types import infer_dtype
 
 from tnframe.features.categorical import MAX_CATEGORIES
 
+# More distinct values than this say nothing new about a column's kind.
+MAX_SIGHTINGS = 4 * MAX_CATEGORIES
 _UNSEEN = -1.0
 # A gap among categories is one more of them: learnt if training had any, and otherwise unseen.
 _GAP = -2.0
@@ -43,12 +45,20 @@ def labels(values: Any) -> list[str]:
     ]
 
 
+def first_sightings(column: pd.Series) -> np.ndarray:
+    """The positions at which the first 4,000 distinct values appear."""
+    # Cells that are lists have no hash.
+    plain = column.astype(str) if column.dtype == object else column
+    return np.flatnonzero(~plain.duplicated())[:MAX_SIGHTINGS]
+
+
 def levels_of(column: pd.Series) -> tuple[str, ...]:
     """The sorted categories that occur."""
     seen = column.dropna().unique()
     if len(seen) > MAX_CATEGORIES:
+        count = f"{len(seen):,}" + " or more" * (len(seen) == MAX_SIGHTINGS)
         raise ValueError(
-            f"Column {column.name!r} has {len(seen):,} categories, and the limit is "
+            f"Column {column.name!r} has {count} categories, and the limit is "
             f"{MAX_CATEGORIES:,}. Leave it out if it is an identifier, or group its values."
         )
     if infer_dtype(column) == "string":

@@ -8,12 +8,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tnframe.backend import Array, to_numpy
-from tnframe.engine import Problem
+from tnframe.engine import Problem, Rows
+from tnframe.engine.pieces import PIECE_ROWS, loaded
 from tnframe.likelihoods import Noise, Observations
 from tnframe.likelihoods.base import mean_variance
 from tnframe.uncertainty import Predictor
 
 _PROBE_ROWS = 1024
+_CANDIDATES = 16 * _PROBE_ROWS
 _MIN_GAIN = 0.02
 # Some methods overstate the leverage of a close fit, which must not be taken for no fit.
 _MAX_LEVERAGE = 0.5
@@ -86,10 +88,17 @@ def warn_if_useless(gain: float, stacklevel: int = 4) -> None:
         )
 
 
+def _probe_rows(problem: Problem) -> Rows:
+    """Rows spread over the targets' order, so that a rare class or a tail gets its share."""
+    rows = problem.rows
+    if len(rows) > PIECE_ROWS:
+        rows = rows[np.sort(problem.rng("probe").choice(len(rows), _CANDIDATES, replace=False))]
+    order, count = np.argsort(loaded(rows.y), kind="stable"), min(len(rows), _PROBE_ROWS)
+    return rows[np.sort(order[np.linspace(0, len(order) - 1, count).round().astype(int)])].loaded()
+
+
 def _probe(problem: Problem, predictor: Predictor) -> _Probe:
-    # Spread over the targets' order, so that a rare class or a tail gets its share.
-    order, count = np.argsort(problem.rows.y, kind="stable"), min(len(problem.rows), _PROBE_ROWS)
-    rows = problem.rows[order[np.linspace(0, len(order) - 1, count).round().astype(int)]]
+    rows = _probe_rows(problem)
     xp, likelihood, bases = problem.backend, problem.likelihood, problem.bases(rows)
     fitted, variance = predictor.posterior.moments(bases)
     if not np.isfinite(to_numpy(fitted)).all():

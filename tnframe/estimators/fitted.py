@@ -15,6 +15,7 @@ from tnframe import storage
 from tnframe.auto import Blend
 from tnframe.backend import Array, Backend, backend_of, get_backend, is_tensor, to_numpy
 from tnframe.decompositions import Network
+from tnframe.estimators.reading import CodedTable
 from tnframe.estimators.schema import Schema, as_table
 from tnframe.features import Encoder
 from tnframe.marginals import Marginals
@@ -60,7 +61,8 @@ class FittedEstimator(BaseEstimator):
         """New rows as float64 numbers on the fitted models' backend."""
         check_is_fitted(self)
         name = type(self).__name__
-        numbers = self.fit_.schema.numbers(as_table(X, name), name)
+        coded = isinstance(X, CodedTable)
+        numbers = X.numbers if coded else self.fit_.schema.numbers(as_table(X, name), name)
         return self._fitted_backend.accurate.asarray(numbers)
 
     def _output_backend(self, X: Any) -> Backend:

@@ -3,17 +3,22 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from tnframe.backend import Array, backend_of, is_tensor, to_numpy
+from tnframe.backend import Array, backend_of
 from tnframe.backend.threads import thread_count
 from tnframe.distributions import Mixture
+from tnframe.engine.pieces import extremes, is_dask, transformed
 from tnframe.estimators.base import Targets, TensorEstimator, check_level
+from tnframe.estimators.rowwise import rowwise
 from tnframe.likelihoods.base import mean_variance
 
 MAX_COVARIANCE_ROWS = 10_000
@@ -27,12 +32,17 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
     target_type = "number"
 
     def _read_targets(
-        self, y: Any, weight: np.ndarray, earlier: Targets | None
-    ) -> tuple[Targets, np.ndarray]:
-        y = check_array(y, ensure_2d=False, dtype=np.float64, estimator=self, input_name="y")
-        if y.any() and not 1 / _MAX_TARGET < abs(y).max() < _MAX_TARGET:
+        self, y: Any, weight: Any, earlier: Targets | None
+    ) -> tuple[Targets, list[Any]]:
+        options = {"ensure_2d": False, "dtype": np.float64, "input_name": "y"}
+        y = transformed(partial(check_array, estimator=type(self).__name__, **options), y)
+        largest = abs(extremes(y)).max()
+        if largest and not 1 / _MAX_TARGET < largest < _MAX_TARGET:
             raise ValueError("The targets' magnitude must lie between 1e-120 and 1e120: rescale y.")
-        return Targets(flat=y.ndim == 1), y.reshape(len(y), -1)
+        if y.ndim == 1:
+            return Targets(flat=True), [y]
+        columns = [transformed(itemgetter((..., output)), y) for output in range(y.shape[1])]
+        return Targets(flat=False), columns
 
     def predict(
         self, X: Any, return_std: bool = False, return_cov: bool = False, *, noise: bool = True
@@ -44,24 +54,33 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or for return_cov, not both.")
+        if not return_cov:
+            return self._moments(X, return_std, noise)
+        if is_dask(X):
+            raise ValueError("return_cov relates every row to every other: pass X.compute().")
         inputs, threads = self._inputs(X), thread_count(self.n_jobs)
-        if not (return_std or return_cov):
-            return self._outputs([model.mean(inputs, threads) for model in self.fit_.models], X)
-        if return_cov and len(inputs) > MAX_COVARIANCE_ROWS:
+        if len(inputs) > MAX_COVARIANCE_ROWS:
             raise ValueError(
                 f"return_cov takes at most {MAX_COVARIANCE_ROWS:,} rows; got {len(inputs):,}. "
                 "Use return_std or sample_functions."
             )
         forecasts = [model.forecast(inputs, threads) for model in self.fit_.models]
-        if return_std:
-            spreads = [forecast.distribution(noise).std() for forecast in forecasts]
-        else:
-            spreads = [
-                model.covariance(inputs) + backend_of(inputs).diag(noise * forecast.noise.var())
-                for model, forecast in zip(self.fit_.models, forecasts, strict=True)
-            ]
-        return self._outputs([each.mean for each in forecasts], X), self._outputs(spreads, X)
+        covariances = [
+            model.covariance(inputs) + backend_of(inputs).diag(noise * forecast.noise.var())
+            for model, forecast in zip(self.fit_.models, forecasts, strict=True)
+        ]
+        return self._outputs([each.mean for each in forecasts], X), self._outputs(covariances, X)
 
+    @rowwise
+    def _moments(self, X: Any, with_std: bool, noise: bool) -> Any:
+        inputs, threads = self._inputs(X), thread_count(self.n_jobs)
+        if not with_std:
+            return self._outputs([model.mean(inputs, threads) for model in self.fit_.models], X)
+        forecasts = [model.forecast(inputs, threads) for model in self.fit_.models]
+        stds = [forecast.distribution(noise).std() for forecast in forecasts]
+        return self._outputs([each.mean for each in forecasts], X), self._outputs(stds, X)
+
+    @rowwise
     def predict_interval(self, X: Any, level: float = 0.95, *, noise: bool = True) -> Array:
         """The central interval that holds a new observation with probability `level`.
 
@@ -74,6 +93,7 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         sides = [self._outputs(side, X) for side in zip(*ends, strict=True)]
         return backend_of(sides[0]).stack(sides, -1)
 
+    @rowwise
     def predict_distribution(self, X: Any, *, noise: bool = True) -> Mixture:
         """Each row's distribution, with SciPy's `mean`, `std`, `logpdf`, `cdf`, `ppf` and `rvs`."""
         inputs, threads = self._inputs(X), thread_count(self.n_jobs)
@@ -98,8 +118,7 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the mean."""
-        X, y, sample_weight = (to_numpy(v) if is_tensor(v) else v for v in (X, y, sample_weight))
-        return super().score(X, y, sample_weight)
+        return self._score(r2_score, X, y, sample_weight)
 
     @property
     def noise_variance_(self) -> float | list[float]:
@@ -121,6 +140,7 @@ class DrawnFunction:
     _regressor: Regression
     _draws: tuple[Callable[[Array], Array], ...]
 
+    @rowwise
     def __call__(self, X: Any) -> Array:
         inputs = self._regressor._inputs(X)
         return self._regressor._outputs([draw(inputs) for draw in self._draws], X)

@@ -31,7 +31,8 @@ class TensorRegressor(Regression, AssembledEstimator):
     n_jobs : int, optional
         Threads: all usable cores by default. It changes no bit of the model.
     max_memory : int, optional
-        Bytes for features and messages, 4 GiB by default. What does not fit is recomputed.
+        Bytes for features and messages, 1.25 GiB by default, and on Dask for each worker. What
+        does not fit is recomputed.
     warm_start : bool, default False
         Whether `fit` continues from the previous fit, keeping its feature maps, scaling and ranks.
     random_state : int, RandomState or Generator, optional

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from tnframe.backend import Array, backend_of, is_tensor, to_numpy
+from tnframe.engine.pieces import extremes
 from tnframe.estimators.columns import kind_of, levels_of, numbers_of
 from tnframe.records import record
 
@@ -33,13 +34,18 @@ class Schema:
     @classmethod
     def of(cls, X: Any) -> Self:
         """Read the columns of a table from `as_table`."""
-        if not isinstance(X, pd.DataFrame):
-            kinds = tuple("empty" if gaps else "number" for gaps in np.isnan(np.fmax.reduce(X)))
-            return cls(None, kinds, ((),) * len(kinds))
-        kinds = tuple(kind_of(column) for _, column in X.items())
+        if isinstance(X, pd.DataFrame):
+            return cls.of_columns(X, [column for _, column in X.items()])
+        kinds = tuple("empty" if gaps else "number" for gaps in np.isnan(extremes(X)[0]))
+        return cls(None, kinds, ((),) * len(kinds))
+
+    @classmethod
+    def of_columns(cls, X: pd.DataFrame, columns: list[pd.Series]) -> Self:
+        """The schema of a frame with the names of X, whose columns hold these values."""
+        kinds = tuple(map(kind_of, columns))
         levels = tuple(
             levels_of(column) if kind == "category" else ()
-            for kind, (_, column) in zip(kinds, X.items(), strict=True)
+            for kind, column in zip(kinds, columns, strict=True)
         )
         return cls(_names(X), kinds, levels)
 
@@ -87,7 +93,7 @@ class Schema:
                 warnings.warn(
                     f"X does not have valid feature names, but {owner} was fitted with feature "
                     "names. Its columns are taken by position.",
-                    stacklevel=5,
+                    stacklevel=7,
                 )
             return X
         if set(given) != set(self.names):

@@ -53,6 +53,9 @@ class Column:
 
 
 def _distinct(x: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if (weight == 1).all():  # a plain sort is several times faster than one that keeps track
+        values, counts = np.unique(x, return_counts=True)
+        return values, counts.astype(float)
     values, inverse = np.unique(x, return_inverse=True)
     return values, np.bincount(inverse, weight, len(values))
 

@@ -1,13 +1,18 @@
 """Split conformal prediction."""
 
+from collections import deque
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
-from tnframe.backend import to_numpy
-from tnframe.engine import Problem, Rows
+from tnframe.backend import Backend, to_numpy
+from tnframe.engine import Problem
+from tnframe.engine.pieces import fold, loaded
+from tnframe.features import Encoder
+from tnframe.likelihoods import Likelihood
 from tnframe.likelihoods.random import generator
 from tnframe.solvers import Solver
 from tnframe.uncertainty.base import Calibration, Predictor, Uncertainty, choose
@@ -51,17 +56,30 @@ class Conformal(Uncertainty):
             # One split for all rounds of a warm start, so that none is fitted to calibration rows.
             seed = int(generator(problem.seed[0], "conformal").integers(2**32))
             splitter = shuffle(n_splits=1, test_size=0.25, random_state=seed)
-        *_, (fitted, held_out) = splitter.split(rows.X, rows.y, rows.groups)
+        # In order, so that a mapped file or a cluster reads each piece of the table once.
+        fitted, held_out = map(np.sort, deque(splitter.split(rows.X, rows.y, rows.groups), 1).pop())
         predictor = choose(self.base, problem, solver).fit(problem.subset(rows[fitted]), solver)
-        batches = np.split(held_out, range(_ROWS_AT_ONCE, len(held_out), _ROWS_AT_ONCE))
-        scores = np.concatenate([_scores(problem, predictor, rows[batch]) for batch in batches])
+        rows = rows[held_out]
+        score = partial(_scores, problem.encoder, problem.likelihood, problem.backend, predictor)
+        scores = fold(score, np.concatenate, rows.X, rows.y)
         order = np.argsort(scores)
-        cumulative = np.cumsum(rows.weight[held_out][order])
+        cumulative = np.cumsum(loaded(rows.weight)[order])
         return replace(predictor, calibration=Calibration(scores[order], cumulative))
 
 
-def _scores(problem: Problem, predictor: Predictor, rows: Rows) -> np.ndarray:
-    bases = problem.bases(rows)
-    mean, variance = predictor.posterior.moments(bases)
-    noise = problem.likelihood.predictive(predictor.noises, problem.modes, bases)
-    return abs(rows.y - to_numpy(mean)) / to_numpy(variance + noise.var()) ** 0.5
+def _scores(
+    encoder: Encoder,
+    likelihood: Likelihood,
+    backend: Backend,
+    predictor: Predictor,
+    X: np.ndarray,
+    y: np.ndarray,
+) -> np.ndarray:
+    means, variances = [], []
+    for start in range(0, len(y), _ROWS_AT_ONCE):
+        bases = encoder.bases(backend.asarray(X[start : start + _ROWS_AT_ONCE]))
+        mean, variance = predictor.posterior.moments(bases)
+        noise = likelihood.predictive(predictor.noises, encoder.modes, bases)
+        means.append(to_numpy(mean))
+        variances.append(to_numpy(variance + noise.var()))
+    return abs(y - np.concatenate(means)) / np.concatenate(variances) ** 0.5

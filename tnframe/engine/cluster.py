@@ -1,0 +1,141 @@
+"""Blocks on the workers of a Dask cluster: one shard of neighbouring rows for each worker.
+
+A shard is the result of an ordinary task, and each request names all that it needs. So when a
+worker dies, Dask computes its shard again on another, and the answers are the same.
+"""
+
+import io
+import pickle
+import sys
+import threading
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+from uuid import uuid4
+
+import cloudpickle
+import dask.array as da
+import numpy as np
+from dask import delayed
+
+from tnframe.backend import Array, is_tensor
+from tnframe.backend.threads import single_threaded
+from tnframe.engine.holders import Holder, LocalBlocks, Task, add_up
+from tnframe.engine.layout import Layout
+from tnframe.engine.pieces import PIECE_ROWS
+from tnframe.engine.rows import Resources, Rows
+from tnframe.engine.state import Response
+
+
+def active_client() -> Any:
+    """The current `distributed.Client`."""
+    try:
+        return sys.modules["distributed"].get_client()
+    except (KeyError, ValueError) as error:
+        raise ValueError(
+            "Fitting a Dask collection needs an active distributed.Client, which tnframe's 'dask' "
+            "extra installs. Start or connect one first, or pass X.compute() to fit in memory."
+        ) from error
+
+
+class ClusterBlocks(Holder):
+    """Rows that are Dask arrays. Each worker adds up its own blocks, and sends one sum."""
+
+    def __init__(self, rows: Rows, layout: Layout, resources: Resources) -> None:
+        rows = _canonical(rows)
+        self.n_rows, self._client = len(rows), active_client()
+        self._client.wait_for_workers(1)
+        threads, cuts = self._client.nthreads(), layout.cuts(len(rows))
+        count = min(len(threads), len(cuts))
+        starts = [cuts[len(cuts) * number // count].start for number in range(count)]
+        self._shards = {}
+        for worker, (start, stop) in zip(threads, pairwise([*starts, len(rows)]), strict=False):
+            arrays = (each[start:stop] for each in (rows.X, rows.y, rows.weight))
+            own = replace(resources, threads=threads[worker])
+            shard = delayed(partial(_shard, layout, start, own))(*arrays)
+            self._shards[worker] = self._client.compute(shard, **_preferring(worker))
+
+    def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
+        request, name = _pack((task, batch)), f"tnframe-sum-{uuid4().hex}"
+        answers = [
+            self._client.submit(
+                _Shard.answer, shard, request, key=(name, number), **_preferring(worker)
+            )
+            for number, (worker, shard) in enumerate(self._shards.items())
+        ]
+        return add_up(self._client.gather(answers))
+
+
+class _Shard:
+    """A worker's rows, with their blocks. Dask may move or spill it, which drops only caches."""
+
+    def __init__(self, rows: Rows, layout: Layout, first_row: int, resources: Resources) -> None:
+        self._rows, self._layout, self._settings = rows, layout, (first_row, resources)
+        self._blocks = LocalBlocks(rows, layout, resources, first_row)
+        self._known: dict[bytes, Any] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), (self._rows, self._layout, *self._settings)
+
+    def __sizeof__(self) -> int:
+        return self._rows.X.nbytes + self._rows.y.nbytes + self._rows.weight.nbytes
+
+    def answer(self, request: bytes) -> tuple[Array, ...]:
+        with self._lock, single_threaded(self._layout.backend):
+            earlier, self._known = self._known, {}
+            return self._blocks.total(*_Unpacker(request, earlier, self._known).load())
+
+
+def _canonical(rows: Rows) -> Rows:
+    """`Rows.canonical`, worked out on a worker."""
+    if len(rows) > PIECE_ROWS:
+        return rows
+    result = delayed(Rows.canonical)(delayed(Rows)(rows.X, rows.y, rows.weight)).persist()
+    shape = result.X.shape.compute()
+    vectors = (da.from_delayed(each, shape[:1], float) for each in (result.y, result.weight))
+    return Rows(da.from_delayed(result.X, shape, float), *vectors)
+
+
+def _shard(layout: Layout, first_row: int, resources: Resources, *arrays: Any) -> _Shard:
+    return _Shard(Rows(*arrays), layout, first_row, resources)
+
+
+def _preferring(worker: str) -> dict[str, Any]:
+    return {"workers": [worker], "allow_other_workers": True}
+
+
+def _pack(root: Any) -> bytes:
+    """A pickle in which each array and response is a pickle of its own, for `_Unpacker` to know."""
+    file = io.BytesIO()
+    _Packer(file, root).dump(root)
+    return file.getvalue()
+
+
+class _Packer(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, root: Any) -> None:
+        super().__init__(file)
+        self._root = root
+
+    def persistent_id(self, value: Any) -> bytes | None:
+        cached = isinstance(value, np.ndarray | Response) or is_tensor(value)
+        return _pack(value) if cached and value is not self._root else None
+
+
+class _Unpacker(pickle.Unpickler):
+    """Gives the same objects as last time, for the arrays and responses that have not changed.
+
+    Blocks reuse messages and working targets by identity, which a plain pickle would lose.
+    """
+
+    def __init__(self, data: bytes, earlier: dict[bytes, Any], known: dict[bytes, Any]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._earlier, self._known = earlier, known
+
+    def persistent_load(self, part: bytes) -> Any:
+        if part in self._earlier:
+            self._known[part] = self._earlier[part]
+        elif part not in self._known:
+            self._known[part] = _Unpacker(part, self._earlier, self._known).load()
+        return self._known[part]

@@ -1,0 +1,86 @@
+"""How rows become blocks, and how much memory a block takes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Backend
+from tnframe.decompositions import Decomposition
+from tnframe.engine.block import Block
+from tnframe.engine.gram import pair_count
+from tnframe.engine.rows import Rows, block_slices
+from tnframe.features import Encoder, Mode
+from tnframe.likelihoods import Likelihood
+from tnframe.likelihoods.random import SPAN
+
+BLOCK_ROWS = 8192
+GPU_BLOCK_ROWS = 2**20
+# Wide tables get shorter blocks. This must not follow max_memory, which changes no bit.
+_BLOCK_BYTES = 2**28
+_GPU_BLOCK_BYTES = 2**33
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What a block is built from, besides its rows, and its bytes per row.
+
+    Chains side by side share the `features`, and each has its own `messages`. The `temporaries`
+    last only while a block is at work.
+    """
+
+    encoder: Encoder
+    likelihood: Likelihood
+    backend: Backend
+    features: int
+    messages: int
+    temporaries: int
+
+    @classmethod
+    def of(
+        cls,
+        encoder: Encoder,
+        likelihood: Likelihood,
+        backend: Backend,
+        decomposition: Decomposition,
+        core_shapes: Sequence[tuple[int, ...]],
+    ) -> Self:
+        """The layout for networks with cores of these shapes."""
+        size, modes = np.dtype(backend.dtype).itemsize, encoder.modes
+        features = sum(mode.size + _span_size(mode) for mode in modes) + 2
+        messages = 2 * _message_entries(decomposition, core_shapes) + 2
+        widest = max(max(map(_span_size, modes)), *(math.prod(s[1:]) for s in core_shapes))
+        inputs = 8 * len(encoder.maps)
+        return cls(
+            encoder, likelihood, backend, size * features + inputs, size * messages, 32 * widest
+        )
+
+    def cuts(self, count: int) -> list[slice]:
+        """The blocks of this many rows."""
+        on_cpu = self.backend.device == "cpu"
+        rows, room = (BLOCK_ROWS, _BLOCK_BYTES) if on_cpu else (GPU_BLOCK_ROWS, _GPU_BLOCK_BYTES)
+        return block_slices(
+            count, min(rows, max(room // (self.features + self.messages), 2 * SPAN))
+        )
+
+    def block(self, rows: Rows, first_row: int) -> Block:
+        """The block of some rows, the first of which has this number in the whole table."""
+        return Block(rows.loaded(), first_row, self.encoder, self.likelihood, self.backend)
+
+
+def _span_size(mode: Mode) -> int:
+    if mode.products is None:
+        return pair_count(mode.size)
+    first = np.zeros(1, dtype=int)
+    return mode.products.coefficients(first, first).shape[1]
+
+
+def _message_entries(decomposition: Decomposition, shapes: Sequence[tuple[int, ...]]) -> int:
+    """The size of one row's messages from one end to the other, found by passing them."""
+    message, entries = decomposition.ends([np.zeros(shape) for shape in shapes])[0], 0
+    for shape in shapes[:-1]:
+        message = decomposition.pass_right(message, np.zeros((*shape[1:], 1)))
+        entries += message.size
+    return entries
