@@ -52,3 +52,16 @@ def test_a_quantile_moves_with_the_means_under_autograd():
     ours, shift = mixture(0, 3).on(get_backend("torch")), torch.zeros(4).double().requires_grad_()
     ours.plus_normal(3 * shift, 0.0).ppf(0.9).sum().backward()
     np.testing.assert_allclose(shift.grad, 3)
+
+
+@pytest.mark.parametrize("q", [1e-9, 0.025, 0.4, 0.6, 0.975])
+@pytest.mark.parametrize("gap", [0.0, 30.0, 1e6])
+def test_quantiles_of_components_that_are_far_apart_or_of_unlike_widths(backend, q, gap):
+    means, stds = np.array([[0.0], [gap], [-gap]]), np.array([[1e-4], [1.0], [1e3]])
+    ours = Mixture(np.array([0.5, 0.45, 0.05]), means, stds**2).on(backend)
+    np.testing.assert_allclose(to_numpy(ours.cdf(ours.ppf(q))), q, rtol=1e-9)
+
+
+def test_the_far_upper_quantile_mirrors_the_lower(backend):
+    ours = Mixture(np.array([0.7, 0.3]), np.zeros((2, 1)), np.array([[1.0], [1.1]])).on(backend)
+    np.testing.assert_allclose(to_numpy(ours.ppf(1 - 2**-50)), -to_numpy(ours.ppf(2**-50)), 1e-12)

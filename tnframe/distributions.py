@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tnframe.backend import Array, Backend, backend_of, to_numpy
+from tnframe.backend import Array, Backend, backend_of, is_tensor, to_numpy
 
+_NEWTON_STEPS = 16
 _BISECTIONS = 64
 
 
@@ -78,17 +79,11 @@ class Mixture:
         candidates = means + stds * xp.ndtri(q)[..., None]
         if len(self.weights) == 1:
             return candidates[..., 0]
-        # The mixture's quantile lies between its components' quantiles.
-        ordered = xp.sort(candidates, -1)
-        low, high = ordered[..., 0], ordered[..., -1]
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            below = self.cdf(middle) < q
-            low, high = xp.where(below, middle, low), xp.where(below, high, middle)
-        if not getattr(high, "requires_grad", False):
-            return high
-        # Bisection has no useful gradient, but cdf(x) = q gives dx = −d(cdf − q) / pdf.
-        point = high.detach()
+        with np.errstate(all="ignore"):  # a step that is not finite gives way to bisection
+            point = _quantile(*map(_detached, (self.weights, means, stds, q, candidates)))
+        if not any(getattr(each, "requires_grad", False) for each in (self.weights, candidates)):
+            return point
+        # The search has no useful gradient, but cdf(x) = q gives dx = −d(cdf − q) / pdf.
         excess = self.cdf(point) - q
         return point - (excess - excess.detach()) / self.pdf(point).detach()
 
@@ -121,3 +116,38 @@ class Mixture:
     def _scores(self, y: Any) -> tuple[Array, Array]:
         means, stds = self._components()
         return (backend_of(means).asarray(y)[..., None] - means) / stds, stds
+
+
+def _quantile(weights: Array, means: Array, stds: Array, q: Array, candidates: Array) -> Array:
+    """Newton's method on Φ⁻¹(cdf), which is nearly linear, within a shrinking bracket.
+
+    The mixture's quantile lies between the `candidates`, which are its components' quantiles.
+    """
+    xp = backend_of(candidates)
+    ordered, target = xp.sort(candidates, -1), xp.ndtri(q)
+    low, high, point = ordered[..., 0], ordered[..., -1], candidates @ weights
+    # The upper tail is mirrored, because probabilities near 1 have few digits.
+    side = 1 - 2 * xp.asarray(q > 0.5)
+    slopes, rounding = side[..., None] / stds, 4 * float(np.finfo(xp.dtype).eps)
+    searching = low < high
+    point = xp.where(searching, point, high)
+    for number in range(_NEWTON_STEPS + _BISECTIONS):
+        scores = (point[..., None] - means) * slopes
+        score = side * xp.ndtri(xp.clip(xp.ndtr(scores) @ weights, None, 1.0))
+        below = score < target
+        low, high = xp.where(below, point, low), xp.where(below, high, point)
+        slope = xp.exp((score[..., None] ** 2 - scores**2) / 2) / stds @ weights
+        newton = point + (target - score) / slope
+        inside = (low <= newton) & (newton <= high)
+        # The error after a step is about its square.
+        arrived = inside & (abs(target - score) < rounding**0.5 / 8)
+        moved = xp.where(arrived | (inside & (number < _NEWTON_STEPS)), newton, (low + high) / 2)
+        point = xp.where(searching, moved, point)
+        searching = searching & ~arrived & (high - low > rounding * abs(point))
+        if not searching.any():
+            break
+    return point
+
+
+def _detached(array: Array) -> Array:
+    return array.detach() if is_tensor(array) else array

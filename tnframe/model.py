@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from tnframe.backend import Array, Backend, backend_of
-from tnframe.backend.threads import single_threaded
+from tnframe.backend.threads import reuse_freed_memory, single_threaded
 from tnframe.distributions import Mixture
 from tnframe.features import Encoder
 from tnframe.likelihoods import Likelihood
@@ -18,6 +18,7 @@ from tnframe.uncertainty.posterior import Bases
 
 # Features are computed for a batch of rows, which the posterior then takes in cache-sized tiles.
 _BATCH_ROWS = 4096
+_GPU_BATCH_ROWS = 2**18
 _TILE_ENTRIES = 2**17
 _GPU_TILE_ENTRIES = 2**26
 _MAX_NOVELTY = 1e12
@@ -142,7 +143,7 @@ class Model:
         self, function: Callable[[Bases], tuple[Array, ...]], bases: Bases
     ) -> tuple[Array, ...]:
         entries = _TILE_ENTRIES if backend_of(bases[0]).device == "cpu" else _GPU_TILE_ENTRIES
-        step = max(entries // self.predictor.posterior.width, 32)
+        step = max(round(entries / self.predictor.posterior.width / 32), 1) * 32
         starts = range(0, bases[0].shape[1], step)
         return _joined([function([z[:, at : at + step] for z in bases]) for at in starts])
 
@@ -167,11 +168,17 @@ class FunctionDraw:
 def _batched(
     function: Callable[[Array], tuple[Array, ...]], X: Array, threads: int
 ) -> tuple[Array, ...]:
-    batches = [X[start : start + _BATCH_ROWS] for start in range(0, len(X), _BATCH_ROWS)]
-    if threads == 1 or len(batches) == 1:
-        return _joined([function(batch) for batch in batches])
-    with single_threaded(backend_of(X)), ThreadPoolExecutor(threads) as pool:
-        return _joined(list(pool.map(function, batches)))
+    reuse_freed_memory()
+    xp = backend_of(X)
+    # A short table is cut finer, to give every thread work. The cuts must not follow the threads.
+    step = _BATCH_ROWS if len(X) > 4 * _BATCH_ROWS else _BATCH_ROWS // 4
+    step = step if xp.device == "cpu" else _GPU_BATCH_ROWS
+    batches = [X[start : start + step] for start in range(0, len(X), step)]
+    with single_threaded(xp):
+        if threads == 1 or len(batches) == 1 or xp.device != "cpu":
+            return _joined([function(batch) for batch in batches])
+        with ThreadPoolExecutor(threads) as pool:
+            return _joined(list(pool.map(single_threaded(xp)(function), batches)))
 
 
 def _joined(answers: list[tuple[Array, ...]]) -> tuple[Array, ...]:

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy import stats
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tnframe import TensorRegressor
-from tnframe.backend import backend_of, get_backend, inverse_root, square_root, to_numpy
+from tnframe.backend import backend_of, get_backend, inverse_root, square_root, thin, to_numpy
 from tnframe.backend.threads import single_threaded, thread_count
 from tnframe.solvers import ALS
 from tnframe.testing.strategies import seeds
@@ -33,11 +34,40 @@ def test_inverse_root_is_that_of_the_pseudoinverse(backend, size, rank, seed):
     assert_allclose(half @ half.T, matrix, atol=1e-10)
 
 
-@given(st.sampled_from([1, 39, 136]), st.sampled_from([1, 21, 210]), st.integers(1, 900), seeds())
-def test_inner_is_a_matrix_product_at_every_shape(backend, first, second, rows, seed):
-    rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=(first, rows)), rng.normal(size=(second, rows))
-    assert_allclose(backend.inner(backend.asarray(a), backend.asarray(b)), a @ b.T, atol=1e-11)
+@pytest.fixture(scope="module", params=[True, False], ids=["in pieces", "whole"])
+def pieces(request):
+    with mock.patch.object(thin, "_skips_packing", return_value=request.param):
+        yield
+
+
+@given(st.sampled_from([1, 20, 399]), st.sampled_from([1, 21, 39]), st.integers(1, 6000), seeds())
+def test_thin_products_are_matrix_products(backend, pieces, first, second, rows, seed):
+    rng, xp = np.random.default_rng(seed), backend
+    a, b, small = (rng.normal(size=s) for s in [(first, rows), (second, rows), (first, second)])
+    for stored in (xp.asarray(b), xp.by_columns(xp.asarray(b))):
+        assert_allclose(xp.inner(xp.asarray(a), stored), a @ b.T, atol=1e-10)
+        assert_allclose(xp.product(xp.asarray(small), stored), small @ b, atol=1e-11)
+    assert_allclose(xp.product(xp.asarray(b).T, xp.asarray(small.T)), b.T @ small.T, atol=1e-11)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_the_cholesky_factor_is_numpys_and_leaves_the_matrix_alone(backend, order):
+    factor = np.random.default_rng(0).normal(size=(70, 90))
+    matrix = np.array(factor @ factor.T, order=order)
+    for dtype, tolerance in (("float64", 1e-12), ("float32", 1e-3)):
+        xp = get_backend(backend.name, dtype=dtype)
+        given = xp.asarray(matrix.copy(order))
+        assert_allclose(xp.cholesky(given), np.linalg.cholesky(matrix), atol=tolerance)
+        assert_allclose(given, matrix, rtol=1e-6)
+        assert backend_of(xp.cholesky(given)) == xp
+        assert xp.cholesky(-given) is None
+
+
+def test_numpys_buffer_size_is_restored():
+    before = np.getbufsize()
+    with single_threaded(get_backend()):
+        assert np.getbufsize() < before
+    assert np.getbufsize() == before
 
 
 def test_the_normal_distribution_is_accurate_in_the_tail(backend):

@@ -94,3 +94,15 @@ def test_slopes_are_those_of_a_linear_function_per_range():
 def test_a_core_past_the_limit_is_refused_before_any_work():
     with pytest.raises(ValueError, match="limit is 8,192"):
         small_problem(decomposition=TT(10**6))
+
+
+def test_ranks_that_the_modes_cannot_use_do_not_count_against_the_limit():
+    problem = small_problem(decomposition=TT(100))
+    first, second, third = (mode.size for mode in problem.modes)
+    assert problem.core_shapes == [
+        (first, 1, first),
+        (second, first, third),
+        (third, third, 1),
+        (1, 1, 1),
+    ]
+    assert np.isfinite(problem.loss(initial_state(problem)))

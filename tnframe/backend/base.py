@@ -48,13 +48,13 @@ class Backend(ABC):
         """An array of ones."""
         return self.full(shape, 1.0)
 
-    def eye(self, size: int) -> Array:
-        """The identity matrix."""
-        return self.asarray(np.eye(size))
-
     def constant(self, values: np.ndarray) -> Array:
         """Like `asarray`, for a small table that is only read. A device receives it just once."""
         return self.asarray(values)
+
+    def indices(self, positions: np.ndarray) -> Array:
+        """Integers on this device, to index several arrays with."""
+        return positions
 
     def product(self, a: Array, b: Array) -> Array:
         """a @ b, for matrices of which one is small and the other long."""
@@ -79,6 +79,10 @@ class Backend(ABC):
     @abstractmethod
     def full(self, shape: tuple[int, ...], value: float) -> Array:
         """An array filled with one value."""
+
+    @abstractmethod
+    def eye(self, size: int) -> Array:
+        """The identity matrix."""
 
     @abstractmethod
     def take(self, array: Array, indices: Array, axis: int = 0) -> Array:

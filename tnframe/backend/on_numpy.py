@@ -29,6 +29,9 @@ class NumpyBackend(Backend):
     def full(self, shape: tuple[int, ...], value: float) -> Array:
         return np.full(shape, value, dtype=self.dtype)
 
+    def eye(self, size: int) -> Array:
+        return np.eye(size, dtype=self.dtype)
+
     def product(self, a: Array, b: Array) -> Array:
         return thin.product(a, b)
 

@@ -27,8 +27,14 @@ class TorchBackend(Backend):
     def full(self, shape: tuple[int, ...], value: float) -> Array:
         return torch.full(shape, value, dtype=getattr(torch, self.dtype), device=self.device)
 
+    def eye(self, size: int) -> Array:
+        return torch.eye(size, dtype=getattr(torch, self.dtype), device=self.device)
+
     def constant(self, values: np.ndarray) -> Array:
         return _resident(np.asarray(values, dtype=self.dtype), self.device)
+
+    def indices(self, positions: np.ndarray) -> Array:
+        return torch.tensor(positions, device=self.device)
 
     def inner(self, a: Array, b: Array) -> Array:
         if self.device != "cpu" or a.requires_grad or b.requires_grad:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tnframe.backend import Array, Backend, outer_sum
+from tnframe.backend import Array, Backend, outer_sum, row_products
 from tnframe.decompositions import Network
 from tnframe.decompositions.messages import Messages, close
 from tnframe.decompositions.network import slices
@@ -17,7 +17,8 @@ from tnframe.features import Encoder
 from tnframe.likelihoods import Likelihood, Observations, RowRandom, Working
 from tnframe.likelihoods.random import Key
 
-_JACOBIAN_ROWS = 1024
+_JACOBIAN_ROWS = 2048
+_GPU_JACOBIAN_ROWS = 2**14
 
 
 class Block:
@@ -34,6 +35,7 @@ class Block:
         # Features are computed in float64: a column may vary only in its late digits.
         self.X = backend.accurate.asarray(np.asfortranarray(rows.X))
         self.y, self.sample_weight = backend.asarray(rows.y), backend.asarray(rows.weight)
+        self._host_weight = rows.weight
         self.bases = [backend.asarray(basis) for basis in encoder.bases(self.X)]
         self._spans: dict[tuple[int, ...], Span] = {}
         self._forget()
@@ -48,9 +50,9 @@ class Block:
         other._forget()
         return other
 
-    def select(self, index: slice | np.ndarray) -> Self:
+    def select(self, index: np.ndarray) -> Self:
         """A block of some of these rows. It must not be asked for draws."""
-        other = copy.copy(self)
+        other, index = copy.copy(self), self.backend.indices(index)
         other.X, other.y = self.X[index], self.y[index]
         other.sample_weight = self.sample_weight[index]
         other.bases, other._spans = [basis[:, index] for basis in self.bases], {}
@@ -59,7 +61,9 @@ class Block:
 
     def observations(self, network: Network, key: Key | None = None) -> Observations:
         """The rows as a likelihood sees them."""
-        random = None if key is None else RowRandom(key, self.first_row, len(self.y), self.backend)
+        random = None
+        if key is not None:
+            random = RowRandom(key, self.first_row, len(self.y), self.backend, self._host_weight)
         f = self.messages.values(network)
         return Observations(self.y, f, self.sample_weight, self.encoder.modes, self.bases, random)
 
@@ -98,17 +102,18 @@ class Block:
 
     def joint_gram(self, response: Response) -> Array:
         """JᵀWJ for the cores of all modes, with J built a few rows at a time."""
-        xp, network, weight = (
-            self.backend.accurate,
-            response.state.network,
-            self.working(response).weight,
-        )
+        xp, network = self.backend.accurate, response.state.network
+        roots = xp.asarray(self.working(response).weight) ** 0.5
+        step = _JACOBIAN_ROWS if xp.device == "cpu" else _GPU_JACOBIAN_ROWS
         total: Array = 0.0
-        for start in range(0, len(self.y), _JACOBIAN_ROWS):
-            tile = slice(start, start + _JACOBIAN_ROWS)
+        for start in range(0, len(self.y), step):
+            tile = slice(start, start + step)
             messages = Messages([xp.asarray(basis[:, tile]) for basis in self.bases])
-            jacobian = xp.concatenate([messages.design(network, d) for d in range(network.n_modes)])
-            jacobian *= xp.asarray(weight[tile]) ** 0.5
+            designs = (
+                row_products([basis * roots[tile], *messages.environment(network, index)])
+                for index, basis in enumerate(messages.bases[:-1])
+            )
+            jacobian = xp.concatenate(list(designs))
             total += jacobian @ jacobian.T
         return total
 

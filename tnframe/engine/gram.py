@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
+from scipy import sparse
 
 from tnframe.backend import Array, Backend, backend_of, outer_sum, row_products, to_numpy
 from tnframe.engine.span import STRIP_ROWS, Span
@@ -56,6 +57,16 @@ def product_span(mode: Mode, x: Array, basis: Array) -> Array:
 def product_coefficients(mode: Mode) -> np.ndarray | None:
     """Each pair's coefficients on `product_span`, or None if the span is the pairs."""
     return None if mode.products is None else mode.products.coefficients(*pair_members(mode.size))
+
+
+def product_table(mode: Mode, backend: Backend) -> Array | None:
+    """`product_coefficients` on a backend, as a sparse matrix where that multiplies faster."""
+    table = product_coefficients(mode)
+    if table is None:
+        return None
+    if backend.name == "numpy" and np.count_nonzero(table) < table.size / 24:
+        return sparse.csr_array(table)
+    return backend.asarray(table)
 
 
 def lay_out(values: Array, x: Array, factor_sizes: Sequence[int], backend: Backend) -> Span:

@@ -5,7 +5,9 @@ error. So a block's rows are sorted by the column and cut into strips, each with
 its own. The kernel sums over the strip in that basis, and mixes the sums back into all Q.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -14,6 +16,7 @@ from tnframe.backend import Array, Backend, backend_of
 
 STRIP_ROWS = 256
 _MAX_RANK = 48
+_SKETCH = np.random.default_rng(0).standard_normal((STRIP_ROWS, _MAX_RANK))
 # A strip's basis may leave out this share of the span, per function in it: the span's own rounding.
 _ROUNDING = 2e-15
 
@@ -55,44 +58,47 @@ class Span:
 
     @classmethod
     def compressed(cls, values: np.ndarray, x: np.ndarray, step: int, backend: Backend) -> Self:
-        """The (Q, n) values of functions of x, in tiles of `step` rows, which are whole strips."""
+        """The (Q, n) values of functions of x, in tiles of up to `step` rows, in whole strips."""
         size, count = values.shape
         order = np.pad(np.argsort(x, kind="stable"), (0, -count % STRIP_ROWS))
-        ordered = values.take(order, axis=1)
-        ordered[:, count:] = 0
-        scales = np.sqrt(np.einsum("qn,qn->q", values, values) / count)
+        scales = np.sqrt(_squares(values) / count)
         tolerance = max(size * _ROUNDING, np.finfo(backend.dtype).eps / 8)
-        tiles = []
+        tiles, first = [], 0
         for start in range(0, len(order), step):
-            rows = slice(start, start + step)
-            local, mixing = _compress(ordered[:, rows], scales, tolerance)
-            stored = backend.asarray(np.ascontiguousarray(local.swapaxes(1, 2))).swapaxes(1, 2)
-            mixing = None if mixing is None else backend.accurate.asarray(mixing)
-            tiles.append(Tile(rows, stored, mixing))
+            ordered = values.take(order[start : start + step], axis=1)
+            ordered[:, count - start :] = 0
+            for local, mixing in _compress(ordered, scales, tolerance):
+                rows = slice(first, first + len(local) * local.shape[2])
+                stored = backend.asarray(np.ascontiguousarray(local.swapaxes(1, 2)))
+                mixing = None if mixing is None else backend.accurate.asarray(mixing)
+                tiles.append(Tile(rows, stored.swapaxes(1, 2), mixing))
+                first = rows.stop
         return cls(size, tuple(tiles), order)
 
 
 def _compress(
     values: np.ndarray, scales: np.ndarray, tolerance: float
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """A tile's values and mixing. Each strip's basis comes from random sums of its rows."""
-    size = len(values)
+) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Values and mixing for each run of strips. A strip's basis comes from random sums of its rows.
+
+    Strips that such a basis does not reproduce, as in a long tail, keep their values.
+    """
+    size, allowed = len(values), tolerance**2 * len(values) * STRIP_ROWS
     scaled = values / (scales + (scales == 0))[:, None]
     strips = scaled.reshape(size, -1, STRIP_ROWS).swapaxes(0, 1)
-    bases = np.linalg.qr(strips @ _SKETCH[:, : min(3 * size // 4, _MAX_RANK)]).Q
+    bases = np.linalg.qr(strips @ _SKETCH[:, : size // 2 + 5]).Q
     local = bases.swapaxes(1, 2) @ strips
-    allowed = tolerance**2 * size * STRIP_ROWS
-    rank = max(np.flatnonzero(_squares(local).max(0) > allowed), default=0) + 1
-    bases, local = bases[..., :rank], local[:, :rank]
-    if not _squares(strips - bases @ local).sum(1).max() <= 4 * allowed:
-        return values[None], None
+    faithful = _squares(strips - bases @ local).sum(1) <= allowed
     # A function that is zero along a strip, such as another category's, must stay exactly zero.
-    mixing = bases * (scales * (_squares(strips) > 0))[..., None]
-    return local, mixing.swapaxes(1, 2).reshape(-1, size)
+    bases *= (scales * strips.any(2))[..., None]
+    for compressible, run in groupby(range(len(strips)), faithful.__getitem__):
+        own = list(run)
+        if compressible:
+            rank = max(np.flatnonzero(_squares(local[own]).max(0) > allowed), default=0) + 1
+            yield local[own, :rank], bases[own, :, :rank].swapaxes(1, 2).reshape(-1, size)
+        else:
+            yield values[None, :, own[0] * STRIP_ROWS : (own[-1] + 1) * STRIP_ROWS], None
 
 
-def _squares(strips: np.ndarray) -> np.ndarray:
-    return np.einsum("skn,skn->sk", strips, strips)
-
-
-_SKETCH = np.random.default_rng(0).standard_normal((STRIP_ROWS, _MAX_RANK))
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("...n,...n->...", rows, rows)

@@ -22,7 +22,7 @@ class BSpline(NumericMap):
 
     def _basis(self, x: Array) -> Array:
         xp = backend_of(x)
-        centres = xp.asarray(np.arange(-1, self.size_ - 1)[:, None])
+        centres = xp.constant(np.arange(-1, self.size_ - 1)[:, None])
         distance = abs(self.unit(x) * (self.size_ - 3) - centres)
         outer, inner = xp.clip(2 - distance, 0.0, None), xp.clip(1 - distance, 0.0, None)
         return (outer * outer * outer - 4 * inner * inner * inner) / 6

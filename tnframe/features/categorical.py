@@ -47,25 +47,25 @@ class Categorical(FeatureMap):
 
     def novelty(self, x: Array) -> Array:
         xp = backend_of(x)
-        return xp.asarray(xp.asarray(self.levels_)[self._level(x)] != x)
+        return xp.asarray(xp.constant(self.levels_)[self._level(x)] != x)
 
     def nudge(self, x: Array) -> tuple[Array, float]:
-        return backend_of(x).asarray(np.roll(self.levels_, 1))[self._level(x)], 1.0
+        return backend_of(x).constant(np.roll(self.levels_, 1))[self._level(x)], 1.0
 
     def _level(self, x: Array) -> Array:
         xp = backend_of(x)
-        return xp.searchsorted(xp.asarray(self.levels_[1:]), x)
+        return xp.searchsorted(xp.constant(self.levels_[1:]), x)
 
     def _span(self, x: Array) -> Array:
         """The indicators, and one more for unseen values."""
         xp, unseen = backend_of(x), self.novelty(x)
-        own = xp.asarray(self.indicators_)[self._level(x)]
-        seen = xp.asarray(xp.asarray(np.arange(len(self.shares_))[:, None]) == own) * (1 - unseen)
+        own = xp.constant(self.indicators_)[self._level(x)]
+        seen = xp.asarray(xp.constant(np.arange(len(self.shares_))[:, None]) == own) * (1 - unseen)
         return xp.concatenate([seen, unseen[None]])
 
     def _basis(self, x: Array) -> Array:
         span = self._span(x)
-        return span[:-1] + backend_of(x).asarray(self.shares_[:, None]) * span[-1]
+        return span[:-1] + backend_of(x).constant(self.shares_[:, None]) * span[-1]
 
     def _coefficients(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         features = np.c_[np.eye(len(self.shares_)), self.shares_]

@@ -58,7 +58,7 @@ class Cosine(NumericMap):
 
     def _cosines(self, count: int, x: Array) -> Array:
         xp, inner = backend_of(x), 1 - 2 * self.padding
-        inside = _interpolate(self.unit(x), xp.asarray(self.knots_), xp.asarray(self.levels_))
+        inside = _interpolate(self.unit(x), xp.constant(self.knots_), xp.constant(self.levels_))
         beyond = xp.tanh(self.novelty(x) * (inner / self.padding))
         return chebyshev(xp.cos(np.pi * (inner * inside + self.padding * (1 + beyond))), count)
 

@@ -77,7 +77,7 @@ class Encoder:
         """(columns, n): how far each value lies beyond what its column's features can tell."""
         xp = backend_of(X)
         beyond = xp.stack([each.novelty(self.filled(X, c)) for c, each in enumerate(self.maps)])
-        first_gaps = xp.asarray(X != X).T * xp.asarray(np.logical_not(self.has_gaps)[:, None])
+        first_gaps = xp.asarray(X != X).T * xp.constant(np.logical_not(self.has_gaps)[:, None])
         return beyond + _GAP_NOVELTY * first_gaps
 
 

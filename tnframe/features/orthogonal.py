@@ -34,7 +34,7 @@ class _Polynomials(NumericMap):
         return chebyshev(2 * self.unit(x) - 1, count)
 
     def _basis(self, series: np.ndarray, x: Array) -> Array:
-        return backend_of(x).asarray(series) @ self._chebyshev(self.size_, x)
+        return backend_of(x).constant(series) @ self._chebyshev(self.size_, x)
 
     def _coefficients(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         values = self._values(cheb.chebpts1(2 * self.size_ - 1))

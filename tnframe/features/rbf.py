@@ -73,8 +73,8 @@ class RBF(NumericMap):
 
     def _basis(self, x: Array) -> Array:
         xp = backend_of(x)
-        orders = xp.asarray(np.arange(1, self.size_ + 1)[:, None])
-        return xp.asarray(self._amplitudes[:, None]) * xp.sin(orders * self._angle(x))
+        orders = xp.constant(np.arange(1, self.size_ + 1)[:, None])
+        return xp.constant(self._amplitudes[:, None]) * xp.sin(orders * self._angle(x))
 
     def _span(self, x: Array) -> Array:
         return chebyshev(backend_of(x).cos(self._angle(x)), 2 * self.size_ + 1)

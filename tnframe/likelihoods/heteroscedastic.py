@@ -33,24 +33,28 @@ class Heteroscedastic(Likelihood):
         xp, variance = backend_of(rows.f), noise.variance / self.fisher_weight(rows, noise)
         return -((rows.y - rows.f) ** 2 / variance + xp.log(2 * math.pi * variance)) / 2
 
+    def deviance(self, rows: Observations, noise: Noise) -> Array:
+        return (rows.y - rows.f) ** 2 * self.fisher_weight(rows, noise) / noise.variance
+
     def working(self, rows: Observations, noise: Noise) -> Working:
         return Working(rows.y, self.fisher_weight(rows, noise))
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
-        design = _design(rows.modes, rows.bases)
-        return backend_of(design).exp(-_log_ratio(noise, design))
+        return backend_of(rows.f).exp(-_log_ratios([noise], rows.modes, rows.bases)[0])
 
     def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
         share = _fit_error_share(table) if rng is None else 0.0
 
         def sums(rows: Observations) -> tuple[Array, ...]:
             xp = backend_of(rows.f).accurate
-            design, weight = xp.asarray(_design(rows.modes, rows.bases)), rows.sample_weight
+            smooth, weight = _smooth_features(rows.modes, rows.bases), rows.sample_weight
+            design = xp.asarray(xp.concatenate([backend_of(weight).ones(1, len(weight)), *smooth]))
             squares = (xp.asarray(rows.y - rows.f) ** 2 / noise.variance + share) / (1 + share)
-            ratio = squares * xp.exp(-_log_ratio(noise, design))
+            ratio = squares * xp.asarray(self.fisher_weight(rows, noise))
             # Halfway between the expected and the observed curvature, no step overshoots.
-            curvature = (design * (weight * (1 + ratio) / 4)) @ design.T
-            return curvature, design @ (weight * (ratio - 1) / 2), (design * weight).sum(1)
+            scaled = design * (weight * (1 + ratio) / 4) ** 0.5
+            score = design @ (weight * (ratio - 1) / 2)
+            return scaled @ scaled.T, score, design @ xp.asarray(weight)
 
         curvature, score, design_sum = map(to_numpy, table.total(sums))
         beta = np.zeros(len(score)) if noise.coefficients is None else to_numpy(noise.coefficients)
@@ -66,13 +70,13 @@ class Heteroscedastic(Likelihood):
         self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
     ) -> Mixture:
         """Normals over Gauss-Hermite nodes of log σ²(x), whose spread is that of the draws."""
-        xp, design = backend_of(bases[0]), _design(modes, bases)
-        logs = xp.stack([math.log(each.variance) + _log_ratio(each, design) for each in draws])
+        xp, levels = backend_of(bases[0]), np.log([[each.variance] for each in draws])
+        logs = xp.constant(levels) + _log_ratios(draws, modes, bases)
         if len(draws) == 1:
             return Mixture.normal(xp.zeros(1), xp.exp(logs[0]))
         spread = (((logs - logs.mean(0)) ** 2).mean(0) + 1e-12) ** 0.5
-        variances = xp.exp(logs.mean(0) + xp.asarray(_NODES[:, None]) * spread)
-        return Mixture(xp.asarray(_NODE_WEIGHTS / _NODE_WEIGHTS.sum()), xp.zeros(1, 1), variances)
+        variances = xp.exp(logs.mean(0) + xp.constant(_NODES[:, None]) * spread)
+        return Mixture(xp.constant(_NODE_WEIGHTS / _NODE_WEIGHTS.sum()), xp.zeros(1, 1), variances)
 
 
 def _fit_error_share(table: RowSums) -> float:
@@ -85,17 +89,27 @@ def _smooth(mode: Mode) -> np.ndarray:
     return np.flatnonzero(mode.roughness <= _MAX_ROUGHNESS)
 
 
-def _design(modes: Sequence[Mode], bases: Sequence[Array]) -> Array:
-    xp = backend_of(bases[0])
-    smooth = [xp.take(basis, _smooth(mode)) for mode, basis in zip(modes, bases, strict=True)]
-    return xp.concatenate([xp.ones(1, bases[0].shape[1]), *smooth])
+def _smooth_features(modes: Sequence[Mode], bases: Sequence[Array]) -> list[Array]:
+    """Each mode's smooth features. They usually come first, and then need no copy."""
+    xp, pairs = backend_of(bases[0]), zip(map(_smooth, modes), bases, strict=True)
+    return [
+        basis[: len(own)] if (own < len(own)).all() else xp.take(basis, own) for own, basis in pairs
+    ]
 
 
-def _log_ratio(noise: Noise, design: Array) -> Array:
-    xp = backend_of(design)
-    if noise.coefficients is None:
-        return xp.zeros(design.shape[1])
-    return xp.clip(xp.asarray(noise.coefficients) @ design, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)
+def _log_ratios(draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]) -> Array:
+    """(draws, n): log σ²(x) − log variance."""
+    xp, smooth = backend_of(bases[0]), _smooth_features(modes, bases)
+    start = np.zeros(1 + sum(map(len, smooth)))
+    betas = [start if each.coefficients is None else each.coefficients for each in draws]
+    # A fit keeps them on the host, and a model that was moved has them on its device.
+    on_host = all(isinstance(beta, np.ndarray) for beta in betas)
+    beta = xp.constant(np.array(betas)) if on_host else xp.stack(list(map(xp.asarray, betas)))
+    total, first = beta[:, :1], 1
+    for features in smooth:
+        total = total + beta[:, first : first + len(features)] @ features
+        first += len(features)
+    return xp.clip(total, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)
 
 
 def _prior_variances(

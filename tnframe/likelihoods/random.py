@@ -23,12 +23,17 @@ def generator(*key: int | str) -> np.random.Generator:
 
 @dataclass(frozen=True)
 class RowRandom:
-    """One draw for each of `count` rows, the first of which has the global number `first_row`."""
+    """One draw for each of `count` rows, the first of which has the global number `first_row`.
+
+    Draws are made on the host. Parameters that follow from the rows' `weight`, a NumPy array, need
+    not be fetched from a device.
+    """
 
     key: Key
     first_row: int
     count: int
     backend: Backend
+    weight: np.ndarray | None = None
 
     def draw(self, distribution: str, *parameters: Array | float) -> Array:
         """Call a method of `numpy.random.Generator`, such as "gamma", with per-row parameters.

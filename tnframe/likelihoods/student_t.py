@@ -55,8 +55,10 @@ class StudentT(Likelihood):
         weight = (self.degrees + 1) / (self.degrees + _squares(rows) / noise.variance)
         if rows.random is not None:
             # A row of weight w stands for the mean of w gamma draws.
-            shape = rows.sample_weight * ((self.degrees + 1) / 2)
-            weight = weight * rows.random.draw("standard_gamma", shape) / shape
+            counts = rows.sample_weight if rows.random.weight is None else rows.random.weight
+            half = (self.degrees + 1) / 2
+            drawn = rows.random.draw("standard_gamma", counts * half)
+            weight = weight * drawn / (rows.sample_weight * half)
         return weight
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
@@ -74,8 +76,9 @@ class StudentT(Likelihood):
         self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
     ) -> Mixture:
         weights, variances = _as_normals(self.degrees)
-        mixture = Mixture(weights, np.zeros((1, 1)), mean_variance(draws) * variances[:, None])
-        return mixture.on(backend_of(bases[0]))
+        xp = backend_of(bases[0])
+        variances = mean_variance(draws) * xp.constant(variances[:, None])
+        return Mixture(xp.constant(weights), xp.zeros(1, 1), variances)
 
 
 def _squares(rows: Observations) -> Array:

@@ -40,8 +40,8 @@ class Draws(LowRankPosterior):
 
     def network(self, number: int) -> Network:
         """One of the networks."""
-        xp = backend_of(self.stacks[0])
-        cores = (xp.moveaxis(stack[..., number, :], -1, 0) for stack in self.stacks)
+        cores = (stack[..., number, :] for stack in self.stacks)
+        cores = (core.reshape(-1, core.shape[-1]).T.reshape(-1, *core.shape[:-1]) for core in cores)
         return Network(self.decomposition, tuple(cores))
 
     @property

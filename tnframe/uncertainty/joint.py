@@ -5,11 +5,13 @@ With g the derivative of f(x) by every core, S = JᵀWJ, and A = S + the solver'
 
 from abc import abstractmethod
 
-from tnframe.backend import Array, backend_of, square_root
+import numpy as np
+
+from tnframe.backend import Array, InverseRoot, backend_of, inverse_root, square_root
 from tnframe.engine import Problem, Response
 from tnframe.solvers import Solution, Solver
 from tnframe.solvers.priors import add_priors
-from tnframe.uncertainty.around import AroundSolution, covariance_root, inflation, linearized
+from tnframe.uncertainty.around import AroundSolution, inflation, linearized
 from tnframe.uncertainty.base import Predictor
 
 
@@ -19,18 +21,17 @@ class _Joint(AroundSolution):
         problem.check_joint_size(type(self).__name__.lower(), advice)
 
     @abstractmethod
-    def _root(self, inverse: Array, informed: Array) -> Array:
-        """The cores' covariance root, from B with BBᵀ = A⁻¹, and BᵀSB."""
+    def _root(self, inverse: InverseRoot, half: Array) -> tuple[Array, Array]:
+        """The cores' covariance root and tr(A⁻¹S), from B with BBᵀ = A⁻¹, and BᵀS."""
 
     def linearize(self, problem: Problem, solution: Solution, response: Response) -> Predictor:
         information = problem.joint_gram(response)
-        inverse = covariance_root(add_priors(information, solution.priors))
-        informed = inverse.T @ information @ inverse
-        factor = 1.0
-        if self.corrects(problem, solution):
-            factor = inflation(problem, float(informed.diagonal().sum()))
-        cores = tuple(range(len(solution.priors)))
-        return linearized(solution, {cores: self._root(inverse, informed) * factor**0.5}, factor)
+        inverse = inverse_root(add_priors(information, solution.priors))
+        information = inverse.whiten(information)
+        root, freedom = self._root(inverse, information)
+        factor = inflation(problem, float(freedom)) if self.corrects(problem, solution) else 1.0
+        root *= factor**0.5
+        return linearized(solution, {tuple(range(len(solution.priors))): root}, factor)
 
 
 class Delta(_Joint):
@@ -39,10 +40,13 @@ class Delta(_Joint):
     It leaves out the penalty's bias. See `AroundSolution` for `correct_noise`.
     """
 
-    def _root(self, inverse: Array, informed: Array) -> Array:
+    def _root(self, inverse: InverseRoot, half: Array) -> tuple[Array, Array]:
+        informed = inverse.whiten(half.T)
+        freedom, own = informed.diagonal().sum(), np.arange(len(informed))
         # The eigenvalues lie in [0, 1]. A trace of the identity lets Cholesky pass the zeros.
-        size = len(informed)
-        return inverse @ square_root(informed + 1e-12 * size * backend_of(informed).eye(size))
+        informed[own, own] += 1e-12 * len(informed)
+        informed = square_root(informed)
+        return inverse.color(informed), freedom
 
 
 class Laplace(_Joint):
@@ -51,5 +55,6 @@ class Laplace(_Joint):
     See `AroundSolution` for `correct_noise`.
     """
 
-    def _root(self, inverse: Array, informed: Array) -> Array:
-        return inverse
+    def _root(self, inverse: InverseRoot, half: Array) -> tuple[Array, Array]:
+        root = inverse.color(backend_of(half).eye(len(half)))
+        return root, (half * root.T).sum()
