@@ -7,8 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from tnframe.decompositions import CP
 from tnframe.engine import Resources, Rows
+from tnframe.engine.holders import share_memory
+from tnframe.engine.layout import Layout
 from tnframe.engine.rows import block_slices
+from tnframe.features import Cosine
 from tnframe.likelihoods.random import SPAN
 from tnframe.solvers import Gibbs
 from tnframe.solvers.neutral import initial_state
@@ -63,3 +67,13 @@ def test_a_failing_chain_stops_the_others():
     with pytest.raises(KeyboardInterrupt):
         problem.map(job, [0, 1])
     assert len(requests) < 10**5
+
+
+def test_the_default_memory_holds_two_default_chains_on_50_000_rows_by_20_columns():
+    problem = small_problem(random_rows(50, 20), decomposition=CP(16), features=Cosine(20))
+    parts = problem.encoder, problem.likelihood, problem.row_backend, problem.decomposition
+    layout = Layout.of(*parts, problem.core_shapes)
+    cuts = layout.cuts(50_000)
+    threads, kept, side_by_side = share_memory(cuts, layout, Resources(16))
+    assert (threads, kept) == (16, len(cuts))
+    assert side_by_side >= 2

@@ -97,7 +97,7 @@ def test_a_core_past_the_limit_is_refused_before_any_work():
 
 
 def test_ranks_that_the_modes_cannot_use_do_not_count_against_the_limit():
-    problem = small_problem(decomposition=TT(100))
+    problem = small_problem(random_rows(30, 3), decomposition=TT(100))
     first, second, third = (mode.size for mode in problem.modes)
     assert problem.core_shapes == [
         (first, 1, first),

@@ -1,5 +1,8 @@
 """`tnframe evaluate`: how well a model does on a table with targets."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import click
@@ -7,10 +10,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tnframe import metrics
-from tnframe.cli.inputs import fitted_inputs, fitted_targets, labelled
+from tnframe.cli.inputs import fitted_targets, known_inputs
+from tnframe.cli.labelled import labelled_batches
 from tnframe.cli.options import level_option, takes_model, takes_table
-from tnframe.cli.table import Table
+from tnframe.cli.table import TableFile
+from tnframe.features import Column
 
 target_option = click.option(
     "--target", multiple=True, help="The true values, if named otherwise than in training."
@@ -27,14 +31,18 @@ skip_option = click.option(
 @skip_option
 @level_option
 def evaluate(
-    model: Any, table: Table, target: tuple[str, ...], skip_unlabelled: bool, level: float
+    model: Any, file: TableFile, target: tuple[str, ...], skip_unlabelled: bool, level: float
 ) -> None:
     """Report MODEL's error and coverage on TABLE."""
-    X = fitted_inputs(table, model)
-    y = fitted_targets(table, model, target or model.fit_.targets.names or ())
-    kept = labelled(table, y, skip_unlabelled)
-    click.echo(f"Test on {kept.sum():,} rows:")
-    report(model, X[kept], y[kept].infer_objects(), level)
+    names = target or model.fit_.targets.names or ()
+    warned: set[str] = set()
+    read_targets = partial(fitted_targets, model=model, names=names)
+    batches = (
+        {"X": known_inputs(table, model.fit_.schema, warned)[kept], "y": y[kept].infer_objects()}
+        for table, y, kept in labelled_batches(file.batches(), read_targets, skip_unlabelled)
+    )
+    count, lines = report(model, batches, level)
+    click.echo(f"Test on {count:,} rows:\n{lines}")
 
 
 def has_spread(model: Any) -> bool:
@@ -42,48 +50,72 @@ def has_spread(model: Any) -> bool:
     return model.fit_.models[0].lead.predictor.has_spread
 
 
-def report(model: Any, X: pd.DataFrame, y: Any, level: float, weight: Any = None) -> None:
-    """Print one measure a line, each the weighted mean over rows."""
-    measures = (_classes if is_classifier(model) else _numbers)(model, X, y, level, weight)
-    for name, value in measures.items():
-        click.echo(f"  {name}: {value}")
+def report(model: Any, batches: Iterable[dict[str, Any]], level: float) -> tuple[int, str]:
+    """The number of rows, and one measure a line. Each batch holds arguments of `fit`."""
+    count, summaries = 0, defaultdict(list)
+    for batch in batches:
+        X, y, weight = batch["X"], batch["y"], batch.get("sample_weight")
+        weight = None if weight is None else np.asarray(weight, dtype=float)
+        for key, values in (_classes if is_classifier(model) else _numbers)(model, X, y, level):
+            summaries[key].append(Column.of(values, weight))
+        count += len(y)
+    merged = {key: Column.merge(parts) for key, parts in summaries.items()}
+    measures = _of_classes(merged, level) if is_classifier(model) else _of_numbers(merged, level)
+    return count, "\n".join(f"  {name}: {value}" for name, value in measures)
 
 
-def _numbers(model: Any, X: pd.DataFrame, y: Any, level: float, weight: Any) -> dict[str, str]:
-    truth, measures = pd.DataFrame(y).astype(float), {}
+def _numbers(model: Any, X: Any, y: Any, level: float) -> Iterator[tuple[Any, np.ndarray]]:
+    """What is to be averaged over rows, by its name and its output's label."""
+    truth = pd.DataFrame(y).astype(float)
     means = model.predict(X).reshape(truth.shape)
     ends = model.predict_interval(X, level).reshape(*truth.shape, 2) if has_spread(model) else None
     for output, (name, values) in enumerate(truth.items()):
         of = f" ({name})" * (truth.shape[1] > 1)
-        rmse, spread = (
-            np.average((values - guess) ** 2, weights=weight) ** 0.5
-            for guess in (means[:, output], np.average(values, weights=weight))
-        )
-        measures[f"RMSE{of}"] = f"{rmse:.4g} (the target's standard deviation: {spread:.4g})"
+        yield ("target", of), values
+        yield ("square", of), (values - means[:, output]) ** 2
         if ends is not None:
-            covered = metrics.picp(values, ends[:, output], sample_weight=weight)
-            width = metrics.mpiw(ends[:, output], sample_weight=weight)
-            measures[f"Coverage of the {100 * level:g}% intervals{of}"] = f"{covered:.1%}"
-            measures[f"Mean interval width{of}"] = f"{width:.4g}"
+            lower, upper = ends[:, output].T
+            yield ("covered", of), (lower <= values) & (values <= upper)
+            yield ("width", of), upper - lower
     if ends is not None:
-        nll = metrics.nll(y.astype(float), model.predict_distribution(X), sample_weight=weight)
-        measures["Negative log-likelihood"] = f"{nll:.4g}"
-    return measures
+        densities = model.predict_distribution(X).logpdf(y.to_numpy(float))
+        yield ("surprise", ""), -densities.reshape(truth.shape).mean(1)
 
 
-def _classes(model: Any, X: pd.DataFrame, y: Any, level: float, weight: Any) -> dict[str, str]:
-    truth, predicted = y.to_numpy(), model.predict(X)
+def _of_numbers(rows: dict[Any, Column], level: float) -> Iterator[tuple[str, str]]:
+    for (name, of), summary in rows.items():
+        if name == "square":
+            spread = f"the target's standard deviation: {rows['target', of].std:.4g}"
+            yield f"RMSE{of}", f"{summary.mean**0.5:.4g} ({spread})"
+        elif name == "covered":
+            yield f"Coverage of the {100 * level:g}% intervals{of}", f"{summary.mean:.1%}"
+        elif name == "width":
+            yield f"Mean interval width{of}", f"{summary.mean:.4g}"
+        elif name == "surprise":
+            yield "Negative log-likelihood", f"{summary.mean:.4g}"
+
+
+def _classes(model: Any, X: Any, y: Any, level: float) -> Iterator[tuple[Any, np.ndarray]]:
+    """What is to be averaged over rows, by name. NaN leaves a row out."""
+    truth = y.to_numpy()
+    right, own = model.predict(X) == truth, truth[:, None] == model.classes_
+    yield "wrong", ~right
     # A class too rare to be among the fitted rows has no probability at all.
-    chance = (model.predict_proba(X) * (truth[:, None] == model.classes_)).sum(1).clip(1e-15)
-    commonest = max(np.average(truth == label, weights=weight) for label in y.unique())
-    error = np.average(predicted != truth, weights=weight)
-    measures = {
-        "Error rate": f"{error:.1%} (always the commonest class: {1 - commonest:.1%})",
-        "Log loss": f"{np.average(-np.log(chance), weights=weight):.4g}",
-    }
+    yield "surprise", -np.log((model.predict_proba(X) * own).sum(1).clip(1e-15))
+    yield "class", np.where(own.any(1), own.argmax(1), -1)
     if has_spread(model):
         confident = model.is_confident(X, level)
-        covered = metrics.classification_cicp(truth, predicted, confident, sample_weight=weight)
-        measures[f"Doubted at {100 * level:g}%"] = f"{np.average(~confident, weights=weight):.1%}"
-        measures["Coverage (right, among the others)"] = f"{covered:.1%}".replace("nan%", "none")
-    return measures
+        yield "doubted", ~confident
+        yield "covered", np.where(confident, right, np.nan)
+
+
+def _of_classes(rows: dict[Any, Column], level: float) -> Iterator[tuple[str, str]]:
+    commonest = rows["class"].weights.max() / rows["class"].weights.sum()
+    always = f"always the commonest class: {1 - commonest:.1%}"
+    yield "Error rate", f"{rows['wrong'].mean:.1%} ({always})"
+    yield "Log loss", f"{rows['surprise'].mean:.4g}"
+    if "doubted" in rows:
+        covered = rows["covered"]
+        yield f"Doubted at {100 * level:g}%", f"{rows['doubted'].mean:.1%}"
+        share = f"{covered.mean:.1%}" if covered.weights.any() else "none"
+        yield "Coverage (right, among the others)", share

@@ -1,6 +1,7 @@
 """`tnframe fit`: from a table to a model file."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,21 @@ from tnframe.cli.holdout import fit_and_test, rows
 from tnframe.cli.inputs import (
     fitted_inputs,
     fitted_targets,
-    labelled,
+    known_inputs,
+    known_targets,
     training_inputs,
     training_targets,
 )
+from tnframe.cli.labelled import labelled, labelled_batches
 from tnframe.cli.messages import Mistake, listing, note
 from tnframe.cli.options import INPUT_FILE, OUTPUT_FILE, level_option, takes_table
 from tnframe.cli.settings import configure
-from tnframe.cli.table import Table
+from tnframe.cli.spill import spilled
+from tnframe.cli.table import Table, TableFile
 from tnframe.estimators import load
+from tnframe.estimators.classification import MAX_CLASSES
 from tnframe.estimators.columns import kind_of
+from tnframe.estimators.schema import Schema
 from tnframe.hookspecs import HOOKS
 from tnframe.storage.names import ESTIMATORS
 
@@ -69,7 +75,7 @@ def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 @click.option("--quiet", is_flag=True, help="Show no progress.")
 def fit(
-    table: Table,
+    file: TableFile,
     target: tuple[str, ...],
     out: Path,
     task: str | None,
@@ -92,6 +98,7 @@ def fit(
     """Fit a model to TABLE (CSV, .gz or .parquet), test it, and save it."""
     if auto and (estimator or continue_from):
         raise Mistake("--auto goes with neither --estimator nor --continue-from.")
+    table = file.digest()
     target = tuple(table.require(target))
     roles = table.require([*target, *filter(None, (weight, groups))])
     ignore, categorical = (_split(names, table) for names in (ignore, categorical))
@@ -106,15 +113,25 @@ def fit(
         y, task = training_targets(table, target, task)
         X = training_inputs(table, [*roles, *ignore], categorical)
         model = _estimator(estimator or "auto_" * auto + _TASKS[task])
-    kept = labelled(table, y, skip_unlabelled)
-    data = rows(
-        {"X": X, "y": y} | _row_arguments(table, weight, groups, kept), np.flatnonzero(kept)
-    )
     model.set_params(random_state=seed, verbose=not quiet)
     configure(model, [*((k, v) for k, v in parameters.items() if v), *map(_pair, settings)], X)
+    if file.is_large:
+        schema = model.fit_.schema if continue_from else Schema.of(X)
+        classes = model.fit_.targets.classes if continue_from else _classes(model, y)
+        read_targets = partial(known_targets, names=target, classes=classes, flat=y.ndim == 1)
+        warned: set[str] = set()
+        batches = (
+            _arguments(each, known_inputs(each, schema, warned), own, kept, weight, groups)
+            for each, own, kept in labelled_batches(file.batches(), read_targets, skip_unlabelled)
+        )
+        data = spilled(batches, schema, classes)
+    else:
+        data = _arguments(table, X, y, labelled(table, y, skip_unlabelled), weight, groups)
 
     say = (lambda message: None) if quiet else note
-    say(f"{_task(model).capitalize()} of {listing(target)} on {kept.sum():,} rows (see --task).")
+    say(
+        f"{_task(model).capitalize()} of {listing(target)} on {len(data['y']):,} rows (see --task)."
+    )
     for kind, names in X.columns.groupby(X.apply(kind_of)).items():
         say(f"{kind.capitalize()} columns: {listing(names)}")
     tested = fit_and_test(model, data, test_share, level, seed) if test_share else None
@@ -130,17 +147,28 @@ def _task(model: Any) -> str:
     return "classification" if is_classifier(model) else "regression"
 
 
-def _row_arguments(
-    table: Table, weight: str | None, groups: str | None, kept: pd.Series
+def _classes(model: Any, y: Any) -> np.ndarray | None:
+    """The sorted classes among a classifier's targets."""
+    if not is_classifier(model):
+        return None
+    if y.nunique() > MAX_CLASSES:
+        raise Mistake(
+            f"{y.name!r} has more than the {MAX_CLASSES} classes that a classifier takes."
+        )
+    return np.unique(y.dropna().infer_objects())
+
+
+def _arguments(
+    table: Table, X: pd.DataFrame, y: Any, kept: pd.Series, weight: str | None, groups: str | None
 ) -> dict[str, Any]:
-    """The arguments of `fit` besides X and y."""
-    columns = {}
+    """The arguments of the estimator's `fit`, for the rows that are `kept`."""
+    columns = {"X": X, "y": y}
     for key, name, kind in (("sample_weight", weight, "number"), ("groups", groups, "category")):
         if name is not None:
             columns[key] = read_column(table, name, kind)
             if (gaps := columns[key].isna() & kept).any():
                 raise Mistake(f"{table.place(gaps.idxmax(), name)}: the value is missing.")
-    return columns
+    return rows(columns, np.flatnonzero(kept))
 
 
 def _estimator(name: str) -> Any:

@@ -10,6 +10,7 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedS
 
 from tnframe.cli.evaluate import report
 from tnframe.cli.messages import note
+from tnframe.engine.pieces import PIECE_ROWS
 
 
 def fit_and_test(model: Any, data: dict[str, Any], share: float, level: float, seed: int) -> Any:
@@ -18,15 +19,24 @@ def fit_and_test(model: Any, data: dict[str, Any], share: float, level: float, s
     if split is None:
         note("There are too few rows to hold any out, so the model is not tested.")
         return None
-    tested, test = clone(model).fit(**rows(data, split[0])), rows(data, split[1])
-    click.echo(f"Test on {len(split[1]):,} held-out rows, fitted to {len(split[0]):,}:")
-    report(tested, test["X"], test["y"], level, test.get("sample_weight"))
+    # In the table's order, so that a mapped file is read from end to end.
+    fitted, held_out = map(np.sort, split)
+    del split
+    tested = clone(model).fit(**rows(data, fitted))
+    starts = range(0, len(held_out), PIECE_ROWS)
+    _, lines = report(tested, (rows(data, held_out[at : at + PIECE_ROWS]) for at in starts), level)
+    click.echo(f"Test on {len(held_out):,} held-out rows, fitted to {len(fitted):,}:\n{lines}")
     return tested
 
 
 def rows(data: dict[str, Any], positions: np.ndarray) -> dict[str, Any]:
     """Some of the rows. A column that held objects only for its gaps regains its own type."""
-    return {key: values.iloc[positions].infer_objects() for key, values in data.items()}
+    return {
+        key: values.iloc[positions].infer_objects()
+        if hasattr(values, "iloc")
+        else values[positions]
+        for key, values in data.items()
+    }
 
 
 def _test_split(
@@ -39,7 +49,8 @@ def _test_split(
         return None
     if groups is not None:
         return next(GroupShuffleSplit(1, test_size=share, random_state=seed).split(y, y, groups))
-    classes = y.value_counts() if stratify else pd.Series([0])
+    y = pd.factorize(np.asarray(y), sort=True)[0] if stratify else y
+    classes = np.bincount(y) if stratify else np.zeros(1)
     even = classes.min() > 1 and len(classes) <= min(count, len(y) - count)
     splitter = StratifiedShuffleSplit if even else ShuffleSplit
     return next(splitter(1, test_size=count, random_state=seed).split(y, y))

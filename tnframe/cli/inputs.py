@@ -10,6 +10,7 @@ from tnframe.cli.cells import is_category, read_column
 from tnframe.cli.messages import Mistake, listing, note
 from tnframe.cli.table import Table, folded
 from tnframe.estimators.columns import labels
+from tnframe.estimators.schema import Schema
 
 _MAX_CODED_CLASSES = 10
 _MIN_IDENTIFIERS = 20
@@ -65,7 +66,11 @@ def training_targets(table: Table, names: Sequence[str], task: str | None) -> tu
 
 def fitted_inputs(table: Table, model: Any) -> pd.DataFrame:
     """The columns that a model was fitted on, each of the kind that it was then."""
-    schema = model.fit_.schema
+    return known_inputs(table, model.fit_.schema, set())
+
+
+def known_inputs(table: Table, schema: Schema, warned: set[str]) -> pd.DataFrame:
+    """A schema's columns. Unseen categories get a warning, but not in the columns `warned` of."""
     if schema.names is None:
         raise Mistake(
             "The model was fitted on an array, so its columns cannot be found by name. "
@@ -76,11 +81,11 @@ def fitted_inputs(table: Table, model: Any) -> pd.DataFrame:
     columns = [
         read_column(table, *each) for each in zip(names, schema.kinds, schema.levels, strict=True)
     ]
-    for column, levels in zip(columns, schema.levels, strict=True):
-        if unseen := levels and sorted(set(column.dropna()) - set(levels)):
-            note(
-                f"Warning: {column.name!r} has categories not seen in training: {listing(unseen)}."
-            )
+    for name, column, levels in zip(names, columns, schema.levels, strict=True):
+        unseen = levels and sorted(set(column.dropna().unique()) - set(levels))
+        if unseen and name not in warned:
+            warned.add(name)
+            note(f"Warning: {name!r} has categories not seen in training: {listing(unseen)}.")
     return pd.concat(columns, axis=1, keys=schema.names)
 
 
@@ -89,42 +94,24 @@ def fitted_targets(table: Table, model: Any, names: Sequence[str]) -> Any:
     count = 1 if is_classifier(model) else len(model.fit_.models)
     if len(names) != count:
         raise Mistake(f"Name the model's {count} target{'s' * (count > 1)} with --target.")
+    targets = model.fit_.targets
+    return known_targets(table, names, targets.classes, targets.flat)
+
+
+def known_targets(table: Table, names: Sequence[str], classes: Any, flat: bool) -> Any:
+    """The columns `names` as numbers, in a series if `flat`, or else as these `classes`."""
     table.require(names)
-    if not is_classifier(model):
+    if classes is None:
         y = pd.concat([read_column(table, name, "number") for name in names], axis=1)
-        return y.iloc[:, 0] if model.fit_.targets.flat else y
-    classes = dict(zip(labels(model.classes_), model.classes_, strict=True))
-    y = read_column(table, names[0], "category", classes).astype(object)
-    if len(unknown := y[y.notna() & ~y.isin(classes)]):
+        return y.iloc[:, 0] if flat else y
+    known = dict(zip(labels(classes), classes, strict=True))
+    y = read_column(table, names[0], "category", known).astype(object)
+    if len(unknown := y[y.notna() & ~y.isin(known)]):
         raise Mistake(
             f"{table.place(unknown.index[0], y.name)}: {unknown.iloc[0]!r} is not one of the "
-            f"model's classes, {listing(classes)}."
+            f"model's classes, {listing(known)}."
         )
-    return y.map(classes)
-
-
-def labelled(table: Table, y: Any, skip: bool) -> pd.Series:
-    """Which rows have all their targets. Others are a mistake, unless they are to be skipped."""
-    gaps = pd.DataFrame(y).isna()
-    lacking = gaps.any(axis=1)
-    if lacking.all() or (lacking.any() and not skip):
-        line = lacking.idxmax()
-        advice = (
-            "So it is in every row." if lacking.all() else "Fill it in, or pass --skip-unlabelled."
-        )
-        raise Mistake(
-            f"{table.place(line, gaps.loc[line].idxmax())}: the target is missing. {advice}"
-        )
-    if lacking.any():
-        note(f"Rows left out for want of a target: {lacking.sum():,}.")
-    for name, values in pd.DataFrame(y)[~lacking].select_dtypes("number").items():
-        last, rest = values.iloc[-1], values.iloc[:-1]
-        if abs(last) > 2 * rest.abs().max() and abs(last - rest.sum()) <= 1e-3 * abs(last):
-            raise Mistake(
-                f"{table.place(values.index[-1], name)}: this is the sum of the rows above it. "
-                "Delete the row of totals."
-            )
-    return ~lacking
+    return y.map(known)
 
 
 def _note_spellings(column: pd.Series) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tnframe.cli.table import Dialect, Table
+from tnframe.cli.table import Dialect, TableFile
 from tnframe.estimators import load
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -54,7 +54,7 @@ _DIALECT_OPTIONS = [
 
 
 def takes_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the argument TABLE and the options that describe it. The command gets a `Table`."""
+    """Add the argument TABLE and the options that describe it. The command gets a `file`."""
 
     @functools.wraps(command)
     def run(table: Path, **given: Any) -> None:
@@ -63,7 +63,7 @@ def takes_table(command: Callable[..., None]) -> Callable[..., None]:
             raise click.UsageError("--thousands must differ from --decimal.")
         if given.get("out"):
             _check_output(given["out"])
-        command(table=Table.read(table, dialect), **given)
+        command(file=TableFile(table, dialect), **given)
 
     # click shows a command's parameters in the reverse of this list's order.
     own = vars(run).pop("__click_params__", [])

@@ -9,10 +9,11 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from tnframe.cli.evaluate import has_spread, skip_option, target_option
-from tnframe.cli.inputs import fitted_inputs, fitted_targets, labelled
+from tnframe.cli.inputs import fitted_inputs, fitted_targets
+from tnframe.cli.labelled import labelled
 from tnframe.cli.messages import Mistake, note
 from tnframe.cli.options import OUTPUT_FILE, level_option, takes_model, takes_table
-from tnframe.cli.table import Table
+from tnframe.cli.table import TableFile
 from tnframe.storage.atomic import replacing
 
 _KINDS = ("function", "intervals", "calibration", "convergence")
@@ -44,7 +45,7 @@ _KINDS = ("function", "intervals", "calibration", "convergence")
 @level_option
 def plot(
     model: Any,
-    table: Table,
+    file: TableFile,
     out: Path,
     kind: tuple[str, ...],
     column: tuple[str, ...],
@@ -63,6 +64,7 @@ def plot(
         raise click.BadParameter(
             f"the model's last output is {outputs - 1}.", param_hint="--output"
         )
+    table = file.whole()
     X, y, names = fitted_inputs(table, model), None, target or model.fit_.targets.names or ()
     if target or "calibration" in kind or (names and all(map(table.positions, names))):
         y = fitted_targets(table, model, names)
@@ -78,8 +80,8 @@ def plot(
     figure = Figure(figsize=(6 * across, 4 * down), layout="constrained")
     for number, each in enumerate(kinds, 1):
         _draw(each, figure.add_subplot(down, across, number), model, X, y, axes, output, level)
-    with replacing(out) as file:
-        figure.savefig(file, format=form, dpi=120)
+    with replacing(out) as picture:
+        figure.savefig(picture, format=form, dpi=120)
     note(f"Saved the plot to {out}")
 
 

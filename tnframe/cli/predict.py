@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+from itertools import islice
 from typing import Any
 
 import click
@@ -12,9 +13,9 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from tnframe.cli.evaluate import has_spread
-from tnframe.cli.inputs import fitted_inputs
+from tnframe.cli.inputs import known_inputs
 from tnframe.cli.options import level_option, takes_model, takes_table
-from tnframe.cli.table import Table
+from tnframe.cli.table import Dialect, TableFile
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
@@ -25,23 +26,30 @@ _SIGNED_NUMBER = re.compile(r"\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 @takes_table
 @level_option
 @click.option("--no-noise", is_flag=True, help="Describe the function, not a new observation.")
-def predict(model: Any, table: Table, level: float, no_noise: bool) -> None:
+def predict(model: Any, file: TableFile, level: float, no_noise: bool) -> None:
     """Print TABLE as CSV, with MODEL's prediction, std, lower and upper after its columns.
 
     A classifier adds prediction, each class's probability, and confident.
     """
-    X, dialect = fitted_inputs(table, model), table.dialect
-    added = (
-        _classes(model, X, level) if is_classifier(model) else _numbers(model, X, level, no_noise)
-    )
-    columns = [*table.cells.items(), *added.items()]
+    warned: set[str] = set()
+    for number, table in enumerate(file.batches()):
+        X = known_inputs(table, model.fit_.schema, warned)
+        added = (
+            _classes(model, X, level)
+            if is_classifier(model)
+            else _numbers(model, X, level, no_noise)
+        )
+        _write([*table.cells.items(), *added.items()], file.dialect, with_header=not number)
+
+
+def _write(columns: list[tuple[Any, Any]], dialect: Dialect, with_header: bool) -> None:
     cells = [_texts(name, pd.Series(values), dialect.decimal) for name, values in columns]
     stream = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")
     try:
         # The csv module only quotes a line break that is part of its own line ending.
         ending = "\r\n" if any("\r" in "".join(column) for column in cells) else "\n"
         writer = csv.writer(stream, delimiter=dialect.delimiter, lineterminator=ending)
-        writer.writerows(zip(*cells, strict=True))
+        writer.writerows(islice(zip(*cells, strict=True), not with_header, None))
     finally:
         stream.detach()
 

@@ -6,13 +6,14 @@ import io
 import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import pandas as pd
 
+from tnframe.cli import parquet
 from tnframe.cli.messages import Mistake, listing
 
 _LAYOUT_ADVICE = (
@@ -41,23 +42,6 @@ class Table:
     path: Path
     cells: pd.DataFrame
     dialect: Dialect
-
-    @classmethod
-    def read(cls, path: Path, dialect: Dialect) -> Self:
-        """Read Parquet, gzipped CSV or CSV, as the file's name says."""
-        parquet = path.suffix.lower() in (".parquet", ".pq")
-        try:
-            cells = _parquet(path) if parquet else _csv(path, dialect)
-        except UnicodeError as error:
-            raise Mistake(
-                f"{path} is not {dialect.encoding.removesuffix('-sig')} text. Name its encoding, "
-                "such as --encoding cp1252 or --encoding utf-16. Save a workbook as CSV first. "
-                "A compressed or Parquet file's name must end in .gz or .parquet."
-            ) from error
-        except (ValueError, OSError, EOFError, zlib.error) as error:
-            form = "Parquet" if parquet else "CSV"
-            raise Mistake(f"{path} cannot be read as {form}: {error}") from error
-        return cls(path, cells, dialect)
 
     @cached_property
     def names(self) -> list[str]:
@@ -90,19 +74,65 @@ class Table:
         return f"{self.path}, {self.cells.index.name} {index}, column {name!r}"
 
 
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """Parquet, gzipped CSV or CSV, as its name says. Only Parquet comes in several batches."""
+
+    path: Path
+    dialect: Dialect
+
+    @cached_property
+    def is_large(self) -> bool:
+        """Whether there are several batches."""
+        with self._explained():
+            return self._is_parquet and parquet.count_batches(self.path) > 1
+
+    def whole(self) -> Table:
+        """Every row."""
+        with self._explained():
+            cells = parquet.whole(self.path) if self._is_parquet else _csv(self.path, self.dialect)
+        if cells.empty:
+            raise Mistake(f"{self.path} has no rows.")
+        return Table(self.path, cells, self.dialect)
+
+    def digest(self) -> Table:
+        """Every row or, of a large file, enough to tell each column's kind and categories."""
+        if not self.is_large:
+            return self.whole()
+        with self._explained():
+            return Table(self.path, parquet.digest(self.path), self.dialect)
+
+    def batches(self) -> Iterator[Table]:
+        """Every row, with one batch in memory at a time."""
+        if not self.is_large:
+            yield self.whole()
+            return
+        with self._explained():
+            for cells in parquet.batches(self.path):
+                yield Table(self.path, cells, self.dialect)
+
+    @property
+    def _is_parquet(self) -> bool:
+        return self.path.suffix.lower() in (".parquet", ".pq")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError as error:
+            raise Mistake(
+                f"{self.path} is not {self.dialect.encoding.removesuffix('-sig')} text. Name its "
+                "encoding, such as --encoding cp1252 or --encoding utf-16. Save a workbook as CSV "
+                "first. A compressed or Parquet file's name must end in .gz or .parquet."
+            ) from error
+        except (ValueError, OSError, EOFError, zlib.error) as error:
+            form = "Parquet" if self._is_parquet else "CSV"
+            raise Mistake(f"{self.path} cannot be read as {form}: {error}") from error
+
+
 def folded(text: str) -> str:
     """Text without the differences that a reader overlooks."""
     return unicodedata.normalize("NFKC", text).casefold().strip(" .")
-
-
-def _parquet(path: Path) -> pd.DataFrame:
-    import pyarrow.parquet
-
-    cells = pyarrow.parquet.read_table(path).to_pandas(date_as_object=False)
-    cells = cells.reset_index(drop=not any(cells.index.names), allow_duplicates=True)
-    if cells.empty:
-        raise Mistake(f"{path} has no rows.")
-    return cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="row"))
 
 
 def _csv(path: Path, dialect: Dialect) -> pd.DataFrame:

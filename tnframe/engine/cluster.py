@@ -45,16 +45,16 @@ class ClusterBlocks(Holder):
     def __init__(self, rows: Rows, layout: Layout, resources: Resources) -> None:
         rows = _canonical(rows)
         self.n_rows, self._client = len(rows), active_client()
-        self._client.wait_for_workers(1)
-        threads, cuts = self._client.nthreads(), layout.cuts(len(rows))
-        count = min(len(threads), len(cuts))
-        starts = [cuts[len(cuts) * number // count].start for number in range(count)]
-        self._shards = {}
-        for worker, (start, stop) in zip(threads, pairwise([*starts, len(rows)]), strict=False):
-            arrays = (each[start:stop] for each in (rows.X, rows.y, rows.weight))
-            own = replace(resources, threads=threads[worker])
-            shard = delayed(partial(_shard, layout, start, own))(*arrays)
-            self._shards[worker] = self._client.compute(shard, **_preferring(worker))
+        cuts = layout.cuts(len(rows))
+        workers = _workers(self._client)[: len(cuts)]
+        starts = [cuts[len(cuts) * number // len(workers)].start for number in range(len(workers))]
+        self._shards = []
+        for (worker, threads), (start, stop) in zip(
+            workers, pairwise([*starts, len(rows)]), strict=True
+        ):
+            build = partial(_shard, layout, start, replace(resources, threads=threads))
+            shard = delayed(build)(*(each[start:stop] for each in (rows.X, rows.y, rows.weight)))
+            self._shards.append((worker, self._client.compute(shard, **_preferring(worker))))
 
     def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
         request, name = _pack((task, batch)), f"tnframe-sum-{uuid4().hex}"
@@ -62,7 +62,7 @@ class ClusterBlocks(Holder):
             self._client.submit(
                 _Shard.answer, shard, request, key=(name, number), **_preferring(worker)
             )
-            for number, (worker, shard) in enumerate(self._shards.items())
+            for number, (worker, shard) in enumerate(self._shards)
         ]
         return add_up(self._client.gather(answers))
 
@@ -100,6 +100,12 @@ def _canonical(rows: Rows) -> Rows:
 
 def _shard(layout: Layout, first_row: int, resources: Resources, *arrays: Any) -> _Shard:
     return _Shard(Rows(*arrays), layout, first_row, resources)
+
+
+def _workers(client: Any) -> list[tuple[str, int]]:
+    """Each worker's address and threads, once there is a worker."""
+    client.wait_for_workers(1)
+    return sorted(client.nthreads().items())
 
 
 def _preferring(worker: str) -> dict[str, Any]:

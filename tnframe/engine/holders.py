@@ -22,6 +22,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 Task: TypeAlias = Callable[[Block], tuple[Array, ...]]
 
+_TILE_BYTES = 2**23  # what the Gram kernel takes in each thread
+
 
 class Holder(ABC):
     """Runs a task on every block, and adds up the answers in block order."""
@@ -62,7 +64,7 @@ class LocalBlocks(Holder):
         self.n_rows, self._in_worker = len(rows), single_threaded(layout.backend)
         self._rows, self._layout, self._first_row = rows, layout, first_row
         self._cuts = layout.cuts(len(rows))
-        self._threads, self._capacity, self._side_by_side = _share_memory(
+        self._threads, self._capacity, self._side_by_side = share_memory(
             self._cuts, layout, resources
         )
         self._kept: dict[int, Block] = {}
@@ -135,16 +137,19 @@ class LocalBlocks(Holder):
             yield pending.popleft().result()
 
 
-def _share_memory(cuts: list[slice], layout: Layout, resources: Resources) -> tuple[int, int, int]:
+def share_memory(cuts: list[slice], layout: Layout, resources: Resources) -> tuple[int, int, int]:
     """How many threads may work, how many blocks be kept, and how many chains run side by side."""
     count, length = cuts[-1].stop, max(cut.stop - cut.start for cut in cuts)
-    block, temporaries = length * (layout.features + layout.messages), length * layout.temporaries
-    spare, chain = resources.max_memory - count * layout.features, count * layout.messages
-    if spare >= chain + min(resources.threads, len(cuts)) * temporaries:
-        return resources.threads, len(cuts), spare // (chain + temporaries)
+    block = length * (layout.features + layout.messages)
+    temporaries = length * layout.temporaries + _TILE_BYTES
+    # A GPU works through one queue, so threads would gain nothing.
+    memory, threads = resources.max_memory, resources.threads if layout.on_cpu else 1
+    spare, chain = memory - count * layout.features, count * layout.messages
+    if spare >= chain + min(threads, len(cuts)) * temporaries:
+        return threads, len(cuts), spare // (chain + temporaries)
     # Each thread also works on a block that is not kept.
-    threads = min(resources.threads, max(resources.max_memory // (block + temporaries), 1))
-    return threads, (resources.max_memory - threads * (block + temporaries)) // block, 1
+    threads = min(threads, max(memory // (block + temporaries), 1))
+    return threads, (memory - threads * (block + temporaries)) // block, 1
 
 
 def _within(numbers: np.ndarray, start: int, stop: int) -> np.ndarray:

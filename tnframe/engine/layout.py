@@ -49,7 +49,7 @@ class Layout:
     ) -> Self:
         """The layout for networks with cores of these shapes."""
         size, modes = np.dtype(backend.dtype).itemsize, encoder.modes
-        features = sum(mode.size + _span_size(mode) for mode in modes) + 2
+        features = sum(mode.size + _span_size(mode) + 1 for mode in modes) + 2
         messages = 2 * _message_entries(decomposition, core_shapes) + 2
         widest = max(max(map(_span_size, modes)), *(math.prod(s[1:]) for s in core_shapes))
         inputs = 8 * len(encoder.maps)
@@ -57,10 +57,16 @@ class Layout:
             encoder, likelihood, backend, size * features + inputs, size * messages, 32 * widest
         )
 
+    @property
+    def on_cpu(self) -> bool:
+        """Whether blocks are in the host's memory."""
+        return self.backend.device == "cpu"
+
     def cuts(self, count: int) -> list[slice]:
         """The blocks of this many rows."""
-        on_cpu = self.backend.device == "cpu"
-        rows, room = (BLOCK_ROWS, _BLOCK_BYTES) if on_cpu else (GPU_BLOCK_ROWS, _GPU_BLOCK_BYTES)
+        rows, room = (
+            (BLOCK_ROWS, _BLOCK_BYTES) if self.on_cpu else (GPU_BLOCK_ROWS, _GPU_BLOCK_BYTES)
+        )
         return block_slices(
             count, min(rows, max(room // (self.features + self.messages), 2 * SPAN))
         )

@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 from tnframe.backend import Array, Backend, to_numpy
 from tnframe.decompositions import Decomposition, Network
 from tnframe.engine.block import Block
-from tnframe.engine.gram import gram_matrix, product_coefficients
+from tnframe.engine.gram import gram_matrix, product_table
 from tnframe.engine.holders import Holder, LocalBlocks
 from tnframe.engine.layout import Layout
 from tnframe.engine.pieces import extremes, is_dask, loaded
@@ -206,8 +206,9 @@ class Problem:
 
     def _product_coefficients(self, index: int) -> Array | None:
         if index not in self._coefficients:
-            table = product_coefficients(self.modes[index]) if index < len(self.modes) else None
-            self._coefficients[index] = None if table is None else self.backend.asarray(table)
+            is_head = index == len(self.modes)
+            table = None if is_head else product_table(self.modes[index], self.backend)
+            self._coefficients[index] = table
         return self._coefficients[index]
 
 

@@ -51,7 +51,7 @@ class Rows:
     @cached_property
     def total_weight(self) -> float:
         """N: a row of weight k counts as k rows."""
-        return float(fold(np.sum, sum, self.weight))
+        return fold(lambda weight: float(weight.sum()), math.fsum, self.weight)
 
     def scaled(self, shift: float, scale: float) -> Self:
         """The same rows with the targets (y − shift) / scale."""

@@ -27,7 +27,7 @@ def rowwise(method: F) -> F:
     def run(self: Any, X: Any, *arguments: Any, **options: Any) -> Any:
         if is_dask(X):
             return _lazily(self, method.__name__, X, arguments, options)
-        shape = () if issparse(X) else getattr(X, "shape", ())
+        shape: tuple[int, ...] = () if issparse(X) else getattr(X, "shape", ())
         step = min(_PIECE_ENTRIES // max(shape[1], 1), PIECE_ROWS) if len(shape) == 2 else 0
         if not step or shape[0] <= step:
             return method(self, X, *arguments, **options)

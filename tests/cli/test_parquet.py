@@ -1,0 +1,110 @@
+"""A Parquet file of several batches gives what the same table gives at once."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tnframe import TensorClassifier, TensorRegressor, load
+from tnframe.solvers import ALS
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+INPUTS = ["heat", "day", "price", "site", "cured", "late", "code", "age"]
+
+
+@pytest.fixture
+def typed(frame):
+    """Columns whose kind or categories show only in the last rows."""
+    number = np.arange(len(frame))
+    frame = frame.assign(
+        site=frame.site.mask(number > 146, "West").mask(number == 60),
+        cured=frame.cured.astype(object).mask(number == 99, None),
+        day=frame.day.dt.tz_localize("Europe/Zurich").mask(number == 7),
+        late=frame.price.where(number > 110),
+        code=pd.Categorical(np.where(number < 130, "1", "2")),
+        age=pd.to_timedelta(number % 11, "h"),
+        grade=np.where(number > 140, "top", np.where(frame.y > 7, "good", "poor")),
+        count=number % 3,
+        lot=[f"L{99 - each // 5}" for each in number],
+        notes=[[each] for each in number],
+    )
+    frame.to_parquet("table.parquet", row_group_size=70)
+    return frame
+
+
+@pytest.fixture
+def in_batches(monkeypatch):
+    return lambda: monkeypatch.setattr("tnframe.cli.parquet.PIECE_ROWS", 32)
+
+
+def fit_parquet(fit, *flags, target="y", used=(), code=0):
+    unused = {"y", "grade", "count", "lot", "notes"} - {target, *used}
+    return fit(
+        "--ignore", ",".join(unused), *flags, table="table.parquet", target=target, code=code
+    )
+
+
+@pytest.mark.parametrize(("kind", "target"), [(TensorRegressor, "y"), (TensorClassifier, "grade")])
+def test_the_model_is_that_of_the_frame(fit, typed, in_batches, kind, target):
+    in_batches()
+    fit_parquet(fit, "--test-share", "0", "--weight", "count", target=target, used=["count"])
+    X, model = typed[INPUTS], load("model.tnf")
+    expected = kind(solver=ALS(sweeps=4, tol=0), random_state=0).fit(
+        X, typed[target], typed["count"]
+    )
+    assert (model.fit_.schema, model.fit_.targets.names) == (expected.fit_.schema, (target,))
+    assert_array_equal(model.history_, expected.history_)
+    assert_array_equal(model.predict(X), expected.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("target", "flags"),
+    [("y", ["--groups", "lot", "--target", "count"]), ("grade", []), ("count", [])],
+)
+def test_reports_and_predictions_are_those_of_one_batch(fit, run, typed, in_batches, target, flags):
+    typed.loc[32:70, target] = None
+    typed.to_parquet("table.parquet")
+
+    def outputs():
+        fitted = fit_parquet(fit, "--skip-unlabelled", *flags, target=target, used=flags)
+        tested = run("evaluate", "model.tnf", "table.parquet", "--skip-unlabelled")
+        predicted = pd.read_csv(io.StringIO(run("predict", "model.tnf", "table.parquet").stdout))
+        return fitted.stdout + tested.stdout + tested.stderr, predicted
+
+    reports, predictions = outputs()
+    in_batches()
+    assert "Test on 111 rows" in reports
+    found, predicted = outputs()
+    assert found == reports
+    pd.testing.assert_frame_equal(predicted, predictions, atol=1e-9)
+
+
+def test_a_fit_continues_on_a_named_index(fit, run, frame, in_batches):
+    frame.set_axis(pd.RangeIndex(10, 310, 2, name="hour")).to_parquet("table.parquet")
+    fit("--test-share", "0", table="table.parquet")
+    flags = ["--target", "y", "--continue-from", "model.tnf", "--out", "more.tnf"]
+    run("fit", "table.parquet", *flags)
+    expected = load("more.tnf")
+    in_batches()
+    run("fit", "table.parquet", *flags)
+    assert "hour" in expected.feature_names_in_
+    assert_allclose(load("more.tnf").history_, expected.history_)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: t.assign(y=t.y.mask(t.index == 140)), "row 141, column 'y': the target is miss"),
+        (lambda t: t.assign(y=t.y.mask(t.index < 40)), "row 1, column 'y': .* Fill it in"),
+        (lambda t: t.assign(y=np.r_[t.y[:-1], t.y[:-1].sum()]), "row 150, .* sum of the rows"),
+        (lambda t: t.assign(price=[*map(str, t.price[:-1]), "?"]), "row 150, .* not a number"),
+        (lambda t: t.assign(price=np.r_[t.price[:-1], np.inf]), "'price' contains infinity"),
+    ],
+)
+def test_a_mistake_in_any_batch_is_placed(fit, frame, in_batches, spoil, message):
+    in_batches()
+    spoil(frame).to_parquet("table.parquet")
+    assert re.search(message, fit(table="table.parquet", code=2).stderr)

@@ -1,0 +1,252 @@
+"""Fits on a real cluster of two processes, which listens on loopback only."""
+
+import os
+import pickle
+import signal
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from tnframe import AutoTensorRegressor, TensorClassifier, TensorKernelGP, TensorRegressor, load
+from tnframe.decompositions import CP, TT
+from tnframe.features import Cosine
+from tnframe.solvers import ALS, Adam, BayesianALS, GaussNewton, Gibbs
+from tnframe.uncertainty import Samples
+
+distributed = pytest.importorskip("distributed")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address=None,
+        worker_dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as started:
+        yield started
+
+
+@pytest.fixture
+def client(cluster):
+    with distributed.Client(cluster) as connected:
+        connected.wait_for_workers(2)
+        yield connected
+
+
+def table(count):
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 0.5, size=(count, 2))
+    return X, np.sin(X[:, 0]) * X[:, 1] + 0.2 * rng.normal(size=count)
+
+
+def frame(count):
+    X, y = table(count)
+    rng = np.random.default_rng(1)
+    columns = pd.DataFrame(
+        {
+            "a": np.where(np.arange(count) < count // 3, np.nan, X[:, 0]),
+            "b": X[:, 1],
+            "text": np.where(np.arange(count) > count - 9, "late", rng.choice(["u", "v"], count)),
+            "code": pd.Categorical(rng.choice([7, 8, None], count)),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 99, count), "D"),
+            "blank": np.nan,
+        }
+    )
+    return columns.assign(y=y + (columns.text == "u"), weight=rng.integers(0, 3, count))
+
+
+def regressor(kind=TensorRegressor, **settings):
+    quick = {"decomposition": CP(2), "features": Cosine(5), "solver": ALS(sweeps=2, tol=0)}
+    return kind(**quick | settings, random_state=0)
+
+
+def assert_same(model, expected, X):
+    method = "predict_interval" if isinstance(model, TensorRegressor) else "decision_interval"
+    assert_allclose(getattr(model, method)(X), getattr(expected, method)(X), rtol=0, atol=1e-8)
+
+
+def test_uneven_chunks_give_the_local_model_which_holds_nothing_of_dask(client, tmp_path):
+    X, y = table(150_000)
+    Y, weight = np.c_[y, X[:, 0] - y], np.arange(len(y)) % 3 / 2
+    scattered = da.from_array(X, ((5, 0, 99_995, 50_000), (1, 1)))
+    model = regressor(decomposition=TT(2)).fit(scattered, da.from_array(Y, 40_001), weight)
+    assert_same(model, clone(model).fit(X, Y, weight), X[:99])
+    assert b"dask" not in pickle.dumps(model)
+    model.save(tmp_path / "model.tnf")
+    assert_same(load(tmp_path / "model.tnf"), model, X[:99])
+
+
+def test_a_frame_of_unknown_lengths_gives_the_local_model(client):
+    whole = frame(6000)
+    inputs = list(whole.columns[:-2])
+    parts = dd.from_pandas(whole.assign(part=whole.index // 1200), npartitions=5)
+    parts, whole = parts[parts.part != 1], whole.drop(range(1200, 2400))
+    model = regressor(uncertainty="unscented").fit(parts[inputs], parts.y, parts.weight)
+    expected = clone(model).fit(whole[inputs], whole.y, whole.weight)
+    assert model.fit_.schema == expected.fit_.schema
+    assert model.fit_.targets.names == ("y",)
+    assert_same(model, expected, whole[inputs])
+    assert_allclose(model.predict(parts[inputs]).compute(), expected.predict(whole[inputs]))
+
+
+def test_text_labels_and_the_draws_of_each_row_are_the_local_ones(client):
+    X, y = table(70_000)
+    labels = pd.Series(np.array(["low", "mid", "top"])[np.digitize(y, [0.5, 1])])
+    model = regressor(TensorClassifier, solver=Gibbs(sweeps=2, chains=1))
+    model.fit(da.from_array(X, 30_000), dd.from_pandas(labels, npartitions=2))
+    assert model.classes_.tolist() == ["low", "mid", "top"]
+    assert_same(model, clone(model).fit(X, labels), X[:99])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"solver": Gibbs(sweeps=2, chains=2), "likelihood": "student_t"},
+        {
+            "solver": GaussNewton(sweeps=2),
+            "likelihood": "heteroscedastic",
+            "uncertainty": "laplace",
+        },
+        {"solver": Adam(sweeps=1, batch_size=1000), "uncertainty": "single_core"},
+        {"solver": BayesianALS(sweeps=2), "uncertainty": "conformal"},
+        {"uncertainty": Samples(sweeps=2, chains=1)},
+    ],
+    ids=["gibbs", "gauss_newton", "adam", "conformal", "samples"],
+)
+def test_every_part_works_as_it_does_locally(client, settings):
+    X, y = table(6000)
+    model = regressor(**settings).fit(da.from_array(X, 2500), y)
+    assert_same(model, clone(model).fit(X, y), X[:99])
+
+
+def test_workers_reuse_their_messages_and_send_as_much_for_any_number_of_rows(client, monkeypatch):
+    gather, sizes = client.gather, []
+
+    def measured(futures, **options):
+        answers = gather(futures, **options)
+        if "tnframe-sum" in str(futures):
+            sizes.append(len(pickle.dumps(answers)))
+        return answers
+
+    def count_passes():
+        from tnframe.decompositions import CP
+
+        def counted(self, slices, right):
+            CP.passes += slices.shape[-1]
+            return slices * right
+
+        CP.passes, CP.plain, CP.pass_left = 0, CP.pass_left, counted
+
+    def passes():
+        from tnframe.decompositions import CP
+
+        CP.pass_left = CP.plain
+        return CP.passes
+
+    monkeypatch.setattr(client, "gather", measured)
+    sent, rng = [], np.random.default_rng(0)
+    for count in (9000, 90_000):
+        X = rng.uniform(size=(count, 8))
+        client.run(count_passes)
+        regressor(uncertainty=None).fit(da.from_array(X, 5000), X.sum(1))
+        # Two sweeps and the slopes pass each core once. Without reuse, a sweep takes 36 passes.
+        assert 2 * 8 <= sum(client.run(passes).values()) / count <= 4 * 8
+        sent.append(sizes.copy())
+        sizes.clear()
+    assert len(sent[0]) > 16
+    assert sent[0] == sent[1]
+
+
+def test_predictions_are_lazy_and_need_no_client():
+    X, y = table(500)
+    model, classifier = regressor().fit(X, y), regressor(TensorClassifier).fit(X, y > 0.7)
+    (draw,), seen = model.sample_functions(1), []
+
+    def watched(chunk):
+        seen.append(len(chunk))
+        return chunk
+
+    lazy = da.from_array(X, 200).map_blocks(watched, meta=X[:0])
+    methods = [model.predict, model.predict_interval, draw, lambda X: model.predict(X, True)[1]]
+    methods += [classifier.predict, classifier.predict_proba, classifier.decision_function]
+    methods += [classifier.decision_interval, classifier.is_confident]
+    methods += [lambda X: model.predict_distribution(X).logpdf(y)]
+    answers, expected = ([method(rows) for method in methods] for rows in (lazy, X))
+    assert not seen
+    assert model.score(lazy, da.from_array(y)) == pytest.approx(model.score(X, y))
+    model.fit(X, -y)
+    for answer, values in zip(answers, expected, strict=True):
+        assert_allclose(answer.compute(), values, atol=1e-12)
+    assert [(a.shape, a.dtype) for a in answers[:-1]] == [(a.shape, a.dtype) for a in expected[:-1]]
+    with pytest.raises(ValueError, match="X has 1 features"):
+        model.predict(lazy[:, :1])
+    with pytest.raises(ValueError, match=r"pass X\.compute"):
+        model.predict(lazy, return_cov=True)
+
+
+def test_what_cannot_run_on_dask_says_why():
+    X, y = map(da.from_array, table(50))
+    with pytest.raises(ValueError, match=r"needs an active distributed\.Client"):
+        regressor().fit(X, y)
+    for model in (AutoTensorRegressor(), TensorKernelGP(backend="numpy")):
+        with pytest.raises(ValueError, match="needs the rows in memory"):
+            model.fit(X, y)
+
+
+def test_bad_input_on_a_worker_gets_the_local_message(client):
+    X, y = table(50)
+    spoilt, scattered = np.r_[y[:-1], np.inf], da.from_array(X, 20)
+    mixed = dd.from_map(pd.DataFrame, [{"a": [1]}, {"a": ["x"]}], enforce_metadata=False)
+    for arguments, message in [
+        ((da.from_array(np.c_[X, spoilt], 20), y), "X contains infinity"),
+        ((scattered, da.from_array(spoilt, 20)), "y contains infinity"),
+        ((scattered, y[1:]), "inconsistent numbers of samples"),
+        ((scattered, y, -y), "Negative values"),
+        ((scattered[:0], y[:0]), "X has no rows"),
+        ((mixed, y[:2]), "Column 'a' holds mixed-integer values"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            regressor().fit(*arguments)
+
+
+def test_a_search_spreads_over_the_workers(client):
+    X, y = table(300)
+    scoring = {"r2": "r2", "process": lambda *_: os.getpid()}
+    grid = {"decomposition__rank": [1, 2, 3]}
+    search = GridSearchCV(regressor(n_jobs=1), grid, scoring=scoring, refit="r2", cv=2)
+    expected = clone(search).fit(X, y).cv_results_
+    with joblib.parallel_config(backend="dask"):
+        found = search.fit(X, y).cv_results_
+    assert_allclose(found["mean_test_r2"], expected["mean_test_r2"])
+    assert set(found["split0_test_process"]) <= set(client.run(os.getpid).values())
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_killing_a_worker_in_mid_fit_gives_the_same_model(client):
+    X, y = table(70_000)
+    scattered = client.persist([da.from_array(each, 20_000) + 0 for each in (X, y)])
+    victim = min(client.run(os.getpid).values())
+
+    class Sabotaged(ALS):
+        def objective(self, problem, state):
+            if victim in client.run(os.getpid, on_error="ignore").values():
+                os.kill(victim, signal.SIGKILL)
+            return super().objective(problem, state)
+
+    expected = regressor(solver=ALS(sweeps=4, tol=0)).fit(*scattered)
+    model = regressor(solver=Sabotaged(sweeps=4, tol=0)).fit(*scattered)
+    assert victim not in client.run(os.getpid).values()
+    assert_allclose(model.predict(X), expected.predict(X), rtol=0, atol=1e-10)

@@ -1,0 +1,56 @@
+"""The rows that have all their targets."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tnframe.cli.messages import Mistake, note
+from tnframe.cli.table import Table
+
+
+def labelled(table: Table, y: Any, skip: bool) -> pd.Series:
+    """Which rows have all their targets. Others are a mistake, unless they are to be skipped."""
+    ((_, _, kept),) = labelled_batches([table], lambda _: y, skip)
+    return kept
+
+
+def labelled_batches(
+    tables: Iterable[Table], read_targets: Callable[[Table], Any], skip: bool
+) -> Iterator[tuple[Table, Any, pd.Series]]:
+    """Each batch that has any labelled row, with its targets and with which rows those are."""
+    first_gap, left_out, last, total, largest = "", 0, None, 0.0, np.nan
+    for table in tables:
+        y = read_targets(table)
+        gaps = pd.DataFrame(y).isna()
+        lacking = gaps.any(axis=1)
+        left_out += lacking.sum()
+        if left_out and not first_gap:
+            first_gap = table.place(lacking.idxmax(), gaps.loc[lacking.idxmax()].idxmax())
+        if lacking.all():
+            continue
+        if first_gap and not skip:
+            break
+        numbers = pd.concat([last, pd.DataFrame(y)[~lacking].select_dtypes("number")])
+        rest, last = numbers.iloc[:-1], numbers.iloc[-1:]
+        total, largest = total + rest.sum(), np.fmax(largest, rest.abs().max())
+        yield table, y, ~lacking
+    else:
+        if last is None:
+            raise Mistake(f"{first_gap}: the target is missing. So it is in every row.")
+    if first_gap and not skip:
+        raise Mistake(f"{first_gap}: the target is missing. Fill it in, or pass --skip-unlabelled.")
+    if left_out:
+        note(f"Rows left out for want of a target: {left_out:,}.")
+    _refuse_totals(table, last, total, largest)
+
+
+def _refuse_totals(table: Table, last: pd.DataFrame, total: Any, largest: Any) -> None:
+    """Given the `last` row's targets, and the sum and the largest magnitude of those above."""
+    for name, value in last.iloc[0].items():
+        if abs(value) > 2 * largest[name] and abs(value - total[name]) <= 1e-3 * abs(value):
+            raise Mistake(
+                f"{table.place(last.index[0], name)}: this is the sum of the rows above it. "
+                "Delete the row of totals."
+            )

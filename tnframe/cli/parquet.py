@@ -1,0 +1,81 @@
+"""A Parquet file's cells, a batch of rows at a time."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from tnframe.engine.pieces import PIECE_ROWS
+from tnframe.estimators.columns import MAX_SIGHTINGS, first_sightings
+
+_BATCH_CELLS = 2**21
+_BUFFER_BYTES = 2**16
+
+
+def count_batches(path: Path) -> int:
+    """How many batches the file has, from its footer."""
+    with pyarrow.parquet.ParquetFile(path) as file:
+        return math.ceil(file.metadata.num_rows / _batch_rows(file))
+
+
+def batches(path: Path) -> Iterator[pd.DataFrame]:
+    """The cells, indexed by row number."""
+    return (_frame(*batch) for batch in _numbered(path))
+
+
+def whole(path: Path) -> pd.DataFrame:
+    """All the cells at once."""
+    table = pyarrow.parquet.read_table(path)
+    return _frame(table, np.arange(len(table)))
+
+
+def digest(path: Path) -> pd.DataFrame:
+    """The first batch, and each later row with a new value in a column that has few values.
+
+    So every column has the kind and the categories that it has in the whole file.
+    """
+    numbered = _numbered(path)
+    kept, numbers = next(numbered)
+    varied: set[int] = set()
+    for batch, own in numbered:
+        joined, new = pyarrow.concat_tables([kept, batch]), np.zeros(len(kept) + len(batch), bool)
+        for position in set(range(joined.num_columns)) - varied:
+            firsts = first_sightings(joined.column(position).to_pandas())
+            new[firsts] = True
+            if len(firsts) == MAX_SIGHTINGS:
+                varied.add(position)
+        rows = np.flatnonzero(new[len(kept) :])
+        if len(rows):
+            kept, numbers = (
+                pyarrow.concat_tables([kept, batch.take(rows)]),
+                np.r_[numbers, own[rows]],
+            )
+    return _frame(kept, numbers)
+
+
+def _numbered(path: Path) -> Iterator[tuple[Any, np.ndarray]]:
+    """Arrow tables, each with the positions of its rows."""
+    # Without a small buffer, Arrow reads whole row groups, and one may hold the whole table.
+    with pyarrow.parquet.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+        start = 0
+        for batch in file.iter_batches(_batch_rows(file), use_threads=False):
+            yield pyarrow.Table.from_batches([batch]), np.arange(start, start + len(batch))
+            start += len(batch)
+
+
+def _batch_rows(file: Any) -> int:
+    return min(math.ceil(_BATCH_CELLS / (len(file.schema_arrow) or 1)), PIECE_ROWS)
+
+
+def _frame(table: Any, positions: np.ndarray) -> pd.DataFrame:
+    cells = table.to_pandas(date_as_object=False)
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict):  # pandas stores an evenly spaced index as its ends alone
+            cells.index = pd.Index(index["start"] + index["step"] * positions, name=index["name"])
+    cells = cells.reset_index(drop=not any(cells.index.names), allow_duplicates=True)
+    return cells.set_axis(pd.Index(positions + 1, name="row"))
