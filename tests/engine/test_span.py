@@ -32,7 +32,7 @@ def cosines(x, count=39):
 
 def summed(span, products):
     ordered = products[:, span.order]
-    return sum(tile.sums(ordered[:, tile.rows]) for tile in span.tiles)
+    return sum(tile.sums([ordered[:, tile.rows]]) for tile in span.tiles).T
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def summed(span, products):
     [
         (Cosine(20), "even", CP(12), "float64"),
         (Cosine(20), "even", CP(12), "float32"),
-        (Cosine(12), "skewed", TT(4), "float64"),
+        (Cosine(14), "skewed", TT(4), "float64"),
         (Cosine(48), "levels", CP(8), "float64"),
         (Power(12), "skewed", CP(16), "float64"),
         (Legendre(12), "even", TT(5), "float64"),
@@ -69,14 +69,14 @@ def test_each_entry_of_a_compressed_gram_matrix_is_the_dense_one(
 
 def test_smooth_functions_need_under_half_as_many_in_a_strip():
     x = np.random.default_rng(0).uniform(size=7000)
-    span = Span.compressed(cosines(x), x, 1024, get_backend())
+    span = Span.compressed(cosines(x), x, 1024, False, get_backend())
     assert max(tile.values.shape[1] for tile in span.tiles) <= 18
 
 
 def test_functions_that_are_not_smooth_are_kept_as_they_are():
     rng = np.random.default_rng(0)
     values, products = rng.normal(size=(20, 1000)), rng.normal(size=(3, 1000))
-    span = Span.compressed(values, rng.uniform(size=1000), 512, get_backend())
+    span = Span.compressed(values, rng.uniform(size=1000), 512, False, get_backend())
     assert all(tile.mixing is None for tile in span.tiles)
     assert_allclose(summed(span, products), products @ values.T, atol=1e-12)
 
@@ -84,7 +84,10 @@ def test_functions_that_are_not_smooth_are_kept_as_they_are():
 def test_a_function_that_is_zero_in_every_row_sums_to_exactly_zero():
     x = np.random.default_rng(0).uniform(size=3000)
     values = cosines(x) * (np.arange(39) != 2)[:, None]
-    assert summed(Span.compressed(values, x, 1024, get_backend()), np.ones((1, 3000)))[0, 2] == 0
+    assert (
+        summed(Span.compressed(values, x, 1024, False, get_backend()), np.ones((1, 3000)))[0, 2]
+        == 0
+    )
 
 
 def test_threads_and_rebuilt_blocks_change_no_bit():

@@ -70,7 +70,7 @@ class Backend(ABC):
 
     @abstractmethod
     def by_columns(self, matrix: Array) -> Array:
-        """The same matrix stored column by column, as `inner` likes its second argument."""
+        """The same matrix, or stack, stored by columns, as `inner` likes its second argument."""
 
     @abstractmethod
     def asarray(self, values: Any) -> Array:

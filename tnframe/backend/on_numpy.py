@@ -42,7 +42,7 @@ class NumpyBackend(Backend):
         return np.einsum("k...,k...->...", a, b)
 
     def by_columns(self, matrix: Array) -> Array:
-        return np.asfortranarray(matrix)
+        return np.ascontiguousarray(matrix.mT).mT
 
     def take(self, array: Array, indices: Array, axis: int = 0) -> Array:
         return array.take(indices, axis=axis)

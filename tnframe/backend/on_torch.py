@@ -43,7 +43,7 @@ class TorchBackend(Backend):
         return torch.from_numpy(thin.inner(a.numpy(), b.numpy()))
 
     def by_columns(self, matrix: Array) -> Array:
-        return matrix.T.contiguous().T
+        return matrix.mT.contiguous().mT
 
     def take(self, array: Array, indices: Array, axis: int = 0) -> Array:
         if not isinstance(indices, torch.Tensor):

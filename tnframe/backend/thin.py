@@ -68,6 +68,7 @@ def _by_columns(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if not step:
         return a @ b
     out, whole = np.empty((len(a), b.shape[1]), np.result_type(a, b)), b.shape[1] // step * step
+    a = np.ascontiguousarray(a)
     np.matmul(a, _strips(b[:, :whole], step), _strips(out[:, :whole], step))
     if whole < b.shape[1]:
         np.matmul(a, b[:, whole:], out[:, whole:])

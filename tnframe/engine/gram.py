@@ -6,22 +6,23 @@ moments holds every entry, where CᵀC would take M²K²/2.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
 from scipy import sparse
 
-from tnframe.backend import Array, Backend, backend_of, outer_sum, row_products, to_numpy
+from tnframe.backend import Array, Backend, backend_of, to_numpy
 from tnframe.engine.span import STRIP_ROWS, Span
 from tnframe.features import Mode
 
 # Rows are taken in tiles whose products fit a core's cache. A GPU wants few, large calls.
-_TILE_ENTRIES = 2**18
+_TILE_ENTRIES = 3 * 2**17
 _GPU_TILE_ENTRIES = 2**26
 _MIN_TILE_STRIPS, _MAX_TILE_STRIPS = 3, 16
 # With fewer rows, functions or moments than these, sorting costs more than compression saves.
-_MIN_ROWS, _MIN_FUNCTIONS, _MIN_MOMENTS = 2048, 16, 2500
+_MIN_ROWS, _MIN_FUNCTIONS, _MIN_MOMENTS = 2048, 12, 2500
+_USUAL_RANK = 16
 
 
 def pair_count(size: int) -> int:
@@ -36,22 +37,22 @@ def pair_members(size: int) -> tuple[np.ndarray, np.ndarray]:
     return first, (first + shift) % size
 
 
-def pair_products(rows: Array, weight: Array = None) -> Array:
-    """The products rows[i]·rows[j] of all pairs, times `weight` if there is one.
+def pair_products(rows: Array, weight: Array = None) -> Callable[[slice], Array]:
+    """For any columns, the products rows[i]·rows[j] of all pairs, times `weight` if there is one.
 
     In the cyclic order of `pair_members`, they take one broadcast multiplication.
     """
     xp, size = backend_of(rows), len(rows)
-    shifts = size // 2 + 1
+    shifts, count = size // 2 + 1, pair_count(size)
     wrapped = xp.concatenate([rows, rows[: shifts - 1]])
     first = wrapped[:size] if weight is None else rows * weight
-    products = xp.windows(wrapped, shifts, size) * first
-    return products.reshape(shifts * size, -1)[: pair_count(size)]
+    second = xp.windows(wrapped, shifts, size)
+    return lambda cut: (second[..., cut] * first[:, cut]).reshape(shifts * size, -1)[:count]
 
 
 def product_span(mode: Mode, x: Array, basis: Array) -> Array:
     """Functions that span the products of a mode's features: its own few, or else all pairs."""
-    return pair_products(basis) if mode.products is None else mode.products.span(x)
+    return pair_products(basis)(slice(None)) if mode.products is None else mode.products.span(x)
 
 
 def product_coefficients(mode: Mode) -> np.ndarray | None:
@@ -72,19 +73,20 @@ def product_table(mode: Mode, backend: Backend) -> Array | None:
 def lay_out(values: Array, x: Array, factor_sizes: Sequence[int], backend: Backend) -> Span:
     """A span's values at x, ready for `moments` with factors of these sizes."""
     (size, rows), counts = values.shape, [pair_count(each) for each in factor_sizes]
-    leads = _span_leads(size, counts)
-    entries = size * math.prod(counts[:-1]) if leads else math.prod(counts)
-    if backend.device != "cpu":
-        return Span.plain(backend.asarray(values), max(_GPU_TILE_ENTRIES // entries, STRIP_ROWS))
-    strips = round(_TILE_ENTRIES / entries / STRIP_ROWS)
-    step = min(max(strips, _MIN_TILE_STRIPS), _MAX_TILE_STRIPS) * STRIP_ROWS
-    if leads:
-        return Span.plain(backend.asarray(values), step)
-    if rows >= _MIN_ROWS and size >= _MIN_FUNCTIONS and size * entries >= _MIN_MOMENTS:
-        return Span.compressed(
-            to_numpy(values).astype(float, copy=False), to_numpy(x), step, backend
-        )
-    return Span.plain(backend.by_columns(backend.asarray(values)), step)
+    compress = backend.device == "cpu" and rows >= _MIN_ROWS and size >= _MIN_FUNCTIONS
+    compress = compress and size * math.prod(counts) >= _MIN_MOMENTS
+    # All operands but one are multiplied out row by row, so the largest is kept for last.
+    rank = min(size, _USUAL_RANK) if compress else size
+    leads = math.prod(counts[:-1]) > 1 and counts[-1] > rank
+    entries = math.prod(counts[:-1]) * (rank if leads else counts[-1])
+    if backend.device == "cpu":
+        strips = round(_TILE_ENTRIES / entries / STRIP_ROWS)
+        step = min(max(strips, _MIN_TILE_STRIPS), _MAX_TILE_STRIPS) * STRIP_ROWS
+    else:
+        step = max(_GPU_TILE_ENTRIES // entries, STRIP_ROWS)
+    if compress:
+        return Span.compressed(to_numpy(values), to_numpy(x), step, leads, backend)
+    return Span.plain(backend.asarray(values), step, leads)
 
 
 def moments(span: Span, environment: Sequence[Array], weight: Array) -> Array:
@@ -93,21 +95,11 @@ def moments(span: Span, environment: Sequence[Array], weight: Array) -> Array:
     if span.order is not None:
         weight = xp.take(weight, span.order)
         environment = [xp.take(factor, span.order, axis=1) for factor in environment]
-    leads = _span_leads(span.size, [pair_count(len(factor)) for factor in environment])
+    pairs = [pair_products(environment[0], weight), *map(pair_products, environment[1:])]
     total: Array = 0.0
     for tile in span.tiles:
-        pairs = [pair_products(environment[0][:, tile.rows], weight[tile.rows])]
-        pairs += [pair_products(factor[:, tile.rows]) for factor in environment[1:]]
-        if leads:
-            total += xp.accurate.asarray(outer_sum([tile.values[0], *pairs]))
-        else:
-            total += tile.sums(row_products(pairs))
-    return total.reshape(span.size, -1) if leads else total.T
-
-
-def _span_leads(size: int, counts: Sequence[int]) -> bool:
-    """Whether to multiply out the span and the first factors, which is less than all factors."""
-    return math.prod(counts[:-1]) > 1 and counts[-1] > 1.5 * size
+        total += tile.sums([products(tile.rows) for products in pairs])
+    return total
 
 
 def gram_matrix(
