@@ -24,9 +24,8 @@ dd = pytest.importorskip("dask.dataframe")
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    with distributed.LocalCluster(
+def two_workers():
+    return distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         processes=True,
@@ -35,14 +34,18 @@ def cluster():
         dashboard_address=None,
         worker_dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as started:
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with two_workers() as started:
         yield started
 
 
 @pytest.fixture
 def client(cluster):
     with distributed.Client(cluster) as connected:
-        connected.wait_for_workers(2)
         yield connected
 
 
@@ -235,18 +238,19 @@ def test_a_search_spreads_over_the_workers(client):
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
-def test_killing_a_worker_in_mid_fit_gives_the_same_model(client):
+def test_killing_a_worker_in_mid_fit_gives_the_same_model():
     X, y = table(70_000)
-    scattered = client.persist([da.from_array(each, 20_000) + 0 for each in (X, y)])
-    victim = min(client.run(os.getpid).values())
 
     class Sabotaged(ALS):
-        def objective(self, problem, state):
-            if victim in client.run(os.getpid, on_error="ignore").values():
-                os.kill(victim, signal.SIGKILL)
-            return super().objective(problem, state)
+        def iterate(self, problem, state, sweeps):
+            steps = super().iterate(problem, state, sweeps)
+            yield next(steps)
+            os.kill(victim, signal.SIGKILL)
+            yield from steps
 
-    expected = regressor(solver=ALS(sweeps=4, tol=0)).fit(*scattered)
-    model = regressor(solver=Sabotaged(sweeps=4, tol=0)).fit(*scattered)
-    assert victim not in client.run(os.getpid).values()
-    assert_allclose(model.predict(X), expected.predict(X), rtol=0, atol=1e-10)
+    with two_workers() as cluster, distributed.Client(cluster) as client:
+        scattered = client.persist([da.from_array(each, 20_000) + 0 for each in (X, y)])
+        victim = min(client.run(os.getpid).values())
+        model = regressor(solver=Sabotaged(sweeps=2, tol=0)).fit(*scattered)
+        assert victim not in client.run(os.getpid).values()
+    assert_same(model, regressor().fit(X, y), X[:99])

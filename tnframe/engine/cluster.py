@@ -23,7 +23,7 @@ from tnframe.backend import Array, is_tensor
 from tnframe.backend.threads import single_threaded
 from tnframe.engine.holders import Holder, LocalBlocks, Task, add_up
 from tnframe.engine.layout import Layout
-from tnframe.engine.pieces import PIECE_ROWS
+from tnframe.engine.pieces import PIECE_ROWS, chunks_of
 from tnframe.engine.rows import Resources, Rows
 from tnframe.engine.state import Response
 
@@ -52,8 +52,8 @@ class ClusterBlocks(Holder):
         for (worker, threads), (start, stop) in zip(
             workers, pairwise([*starts, len(rows)]), strict=True
         ):
-            build = partial(_shard, layout, start, replace(resources, threads=threads))
-            shard = delayed(build)(*(each[start:stop] for each in (rows.X, rows.y, rows.weight)))
+            build = partial(_Shard, layout, start, replace(resources, threads=threads))
+            shard = delayed(build)(_in_one_place(rows[start:stop]))
             self._shards.append((worker, self._client.compute(shard, **_preferring(worker))))
 
     def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
@@ -70,14 +70,14 @@ class ClusterBlocks(Holder):
 class _Shard:
     """A worker's rows, with their blocks. Dask may move or spill it, which drops only caches."""
 
-    def __init__(self, rows: Rows, layout: Layout, first_row: int, resources: Resources) -> None:
+    def __init__(self, layout: Layout, first_row: int, resources: Resources, rows: Rows) -> None:
         self._rows, self._layout, self._settings = rows, layout, (first_row, resources)
         self._blocks = LocalBlocks(rows, layout, resources, first_row)
         self._known: dict[bytes, Any] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), (self._rows, self._layout, *self._settings)
+        return type(self), (self._layout, *self._settings, self._rows)
 
     def __sizeof__(self) -> int:
         return self._rows.X.nbytes + self._rows.y.nbytes + self._rows.weight.nbytes
@@ -92,14 +92,16 @@ def _canonical(rows: Rows) -> Rows:
     """`Rows.canonical`, worked out on a worker."""
     if len(rows) > PIECE_ROWS:
         return rows
-    result = delayed(Rows.canonical)(delayed(Rows)(rows.X, rows.y, rows.weight)).persist()
+    result = delayed(Rows.canonical)(_in_one_place(rows)).persist()
     shape = result.X.shape.compute()
     vectors = (da.from_delayed(each, shape[:1], float) for each in (result.y, result.weight))
     return Rows(da.from_delayed(result.X, shape, float), *vectors)
 
 
-def _shard(layout: Layout, first_row: int, resources: Resources, *arrays: Any) -> _Shard:
-    return _Shard(Rows(*arrays), layout, first_row, resources)
+def _in_one_place(rows: Rows) -> Any:
+    """The rows as one delayed value."""
+    arrays = (rows.X, rows.y, rows.weight)
+    return delayed(Rows)(*(delayed(np.concatenate)(chunks_of(da.asarray(a))) for a in arrays))
 
 
 def _workers(client: Any) -> list[tuple[str, int]]:

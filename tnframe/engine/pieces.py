@@ -87,7 +87,7 @@ def rows_at(table: Any, index: Any) -> Any:
 def loaded(array: Any) -> Any:
     """The array in this process's memory."""
     if is_dask(array):
-        return array.compute()
+        return array.compute(optimize_graph=False)
     return np.asarray(array) if isinstance(array, Deferred) else array
 
 
@@ -101,7 +101,7 @@ def selected(array: Any, index: Any) -> Any:
     if not is_dask(array):
         return array[loaded(index)]
     part = array[index]
-    return part.compute_chunk_sizes() if np.isnan(part.shape[0]) else part
+    return persisted(part).compute_chunk_sizes() if np.isnan(part.shape[0]) else part
 
 
 def transformed(function: Callable[[Any], np.ndarray], array: Any) -> Any:
@@ -112,7 +112,7 @@ def transformed(function: Callable[[Any], np.ndarray], array: Any) -> Any:
         return function(array)
     import dask.array as da
 
-    first = function(array[:1].compute())
+    first = function(loaded(array[:1]))
     axes, own = "ijk"[: first.ndim], "ijk"[: array.ndim]
     return da.blockwise(function, axes, array, own, concatenate=True, meta=first[:0])
 
@@ -129,9 +129,9 @@ def fold(summarize: Callable[..., T], merge: Callable[[list[T]], T], *arrays: An
         return merged(parts, merge)
     from dask import delayed
 
-    pieces = zip(*(in_pieces(each).to_delayed().ravel() for each in arrays), strict=True)
+    pieces = zip(*(chunks_of(in_pieces(each)) for each in arrays), strict=True)
     task = delayed(summarize)
-    return merged((task(*piece) for piece in pieces), delayed(merge)).compute()
+    return merged((task(*piece) for piece in pieces), delayed(merge)).compute(optimize_graph=False)
 
 
 def merged(parts: Iterable[T], merge: Callable[[list[T]], T]) -> T:
@@ -146,6 +146,20 @@ def in_pieces(array: Any) -> Any:
     import dask.array as da
 
     return da.asarray(array).rechunk((PIECE_ROWS, *[-1] * (array.ndim - 1)), method="tasks")
+
+
+def chunks_of(array: Any) -> list[Any]:
+    """A Dask array's chunks, as delayed values.
+
+    Nothing here optimises a graph: the same arrays enter many, and the scheduler cannot bear one
+    task being fused in two ways.
+    """
+    return list(array.to_delayed(optimize_graph=False).ravel())
+
+
+def persisted(array: Any) -> Any:
+    """A Dask array, computed into the workers' memory."""
+    return array.persist(optimize_graph=False)
 
 
 def extremes(X: Any) -> np.ndarray:

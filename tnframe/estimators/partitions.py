@@ -13,7 +13,7 @@ from dask.delayed import delayed
 from pandas.api.extensions import ExtensionDtype
 
 from tnframe.engine.cluster import active_client
-from tnframe.engine.pieces import PIECE_ROWS, in_pieces, is_dask, merged, transformed
+from tnframe.engine.pieces import PIECE_ROWS, in_pieces, is_dask, merged, persisted, transformed
 from tnframe.estimators.columns import first_sightings
 from tnframe.estimators.schema import Schema, as_table
 
@@ -27,24 +27,24 @@ def read_table(X: Any, schema: Schema | None, owner: str) -> tuple[Schema, Any]:
     parts, counts = _persisted(X, "X")
     if isinstance(X, da.Array):
         table = in_pieces(_joined(parts, counts, X.shape[1:], X.dtype))
-        table = transformed(partial(as_table, owner=owner), table).persist()
+        table = persisted(transformed(partial(as_table, owner=owner), table))
         schema = schema or Schema.of(table)
         return schema, transformed(partial(schema.numbers, owner=owner), table)
     if schema is None:
         values = merged(map(delayed(_telling_values), parts), delayed(_merge_values))
         schema = Schema.of_columns(blank, values.compute())
     numbers = list(map(delayed(partial(schema.numbers, owner=owner)), parts))
-    return schema, in_pieces(_joined(numbers, counts, blank.shape[1:], float)).persist()
+    return schema, persisted(in_pieces(_joined(numbers, counts, blank.shape[1:], float)))
 
 
 def read_values(values: Any) -> Any:
     """Targets or weights of any kind, as an array in the workers' memory."""
     if not is_dask(values):
-        return in_pieces(da.from_array(np.atleast_1d(_plain(values)), PIECE_ROWS)).persist()
+        return persisted(in_pieces(da.from_array(np.atleast_1d(_plain(values)), PIECE_ROWS)))
     parts, counts = _persisted(values, "y or sample_weight")
     arrays, example = list(map(delayed(_plain), parts)), _plain(values._meta)
     shape = (values if isinstance(values, da.Array) else example).shape[1:]
-    return in_pieces(_joined(arrays, counts, shape, example.dtype)).persist()
+    return persisted(in_pieces(_joined(arrays, counts, shape, example.dtype)))
 
 
 def blank_row(X: Any) -> Any:

@@ -37,6 +37,8 @@ class CodedTable:
 
 def on_host(value: Any) -> Any:
     """A tensor, or rows that are read on demand, in this process's memory. Others are unchanged."""
+    if is_dask(value):
+        return value.compute()
     return to_numpy(value) if is_tensor(value) else loaded(value)
 
 
