@@ -149,3 +149,15 @@ def test_the_first_half_is_dropped_and_the_rest_thinned():
     problem = small_problem(random_rows(30, 1))
     assert len(Gibbs(10, chains=3).solve(problem).draws) == 15
     assert 100 < len(Gibbs(450, chains=2).solve(problem).draws) <= gibbs.MAX_DRAWS
+
+
+@pytest.mark.filterwarnings("ignore::tnframe.LearntNothingWarning")
+@pytest.mark.parametrize(("noise", "young_sweeps"), [(0.05, 4), (3.0, 10)])
+def test_a_chain_stays_young_only_while_much_is_unexplained(monkeypatch, noise, young_sweeps):
+    sweep, ages = gibbs.sweep, []
+    monkeypatch.setattr(gibbs, "sweep", lambda *given: ages.append(given[-1]) or sweep(*given))
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(500, 2))
+    y = np.sin(4 * X[:, 0]) + noise * rng.normal(size=500)
+    TensorRegressor(CP(2), Cosine(5), solver=Gibbs(40, 1), random_state=0).fit(X, y)
+    assert ages == [True] * young_sweeps + [False] * (40 - young_sweeps)

@@ -19,7 +19,9 @@ from tnframe.solvers.priors import Conditional, CorePrior
 MAX_DRAWS = 200
 _TRACED_ROWS = 64
 # A pure interaction is taken for noise unless the noise is held down while the chain is young.
+# That slows all else, so a chain whose first sweeps leave less than this unexplained skips it.
 _EARLY_VARIANCE = 0.1
+_FIRST_SWEEPS = 4
 
 
 class Gibbs(Solver):
@@ -88,10 +90,13 @@ def _run(
         state = replace(state, network=state.network.shifted(0, state.network.n_modes))
     priors = LearntPrior.of(problem, state.network)
     youth = sweeps // 4 if problem.start is None else 0
-    draws, losses = [], []
+    draws: list[State] = []
+    losses: list[float] = []
     for number in range(sweeps):
-        young = number < youth
-        if young and problem.likelihood.learns_variance and state.noise.variance > _EARLY_VARIANCE:
+        if number == _FIRST_SWEEPS and losses[-1] < _EARLY_VARIANCE:
+            youth = 0
+        young, held = number < youth, _FIRST_SWEEPS <= number < youth
+        if held and problem.likelihood.learns_variance and state.noise.variance > _EARLY_VARIANCE:
             state = replace(state, noise=replace(state.noise, variance=_EARLY_VARIANCE))
         key = (*problem.seed, "gibbs", chain, number)
         state, priors = sweep(problem, state, priors, key, young)
