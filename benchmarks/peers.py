@@ -24,6 +24,7 @@ def _boosted(kind, X, y):
         n_estimators=5000,
         learning_rate=0.03,
         num_leaves=15 if len(y) < SMALL else 127,
+        min_child_samples=5 if len(y) < SMALL else 20,
         subsample=0.8,
         subsample_freq=1,
         colsample_bytree=0.8,
@@ -55,10 +56,15 @@ def natural_boosting(X, y, X_test):
 
 
 def exact_gp(X, y, X_test):
-    """Matérn 5/2 with a lengthscale per column."""
-    kernel = ConstantKernel() * Matern(np.full(X.shape[1], 3.0), nu=2.5)
-    model = GaussianProcessRegressor(kernel + WhiteKernel(0.1, (1e-10, 10)))
-    return model.fit(X, y).predict(X_test, return_std=True)
+    """Matérn 5/2 with a lengthscale per column: the likelier of two starts."""
+
+    def fitted(lengthscale, least_noise):
+        kernel = ConstantKernel() * Matern(np.full(X.shape[1], lengthscale), nu=2.5)
+        return GaussianProcessRegressor(kernel + WhiteKernel(0.1, (least_noise, 10))).fit(X, y)
+
+    models = fitted(1.0, 1e-5), fitted(3.0, 1e-10)
+    best = max(models, key=lambda model: model.log_marginal_likelihood_value_)
+    return best.predict(X_test, return_std=True)
 
 
 class _SparseGP(gpytorch.models.ApproximateGP):
