@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tnframe.auto.pooling import HeldOut, Opinions
+from tnframe.auto.pooling import HeldOut, Opinions, Pool
 from tnframe.auto.views import View
 from tnframe.features import Column
 
@@ -26,7 +26,7 @@ def test_the_pool_takes_the_noise_of_the_member_that_knows_it_and_mends_its_widt
     y = rng.standard_t(4, COUNT) * variance**0.5
     held_out = HeldOut(y, np.ones(COUNT), False)
     given = opinions(np.zeros((2, COUNT)), [np.ones(COUNT), variance / 5])
-    pool = held_out.pool(given)
+    pool = held_out.pool(given, held_out.weigh(given))
     low, high = pool(given).distribution().interval(0.95)
     assert pool.noise_weights[1] > 0.9
     assert abs(np.mean((low < y) & (y < high)) - 0.95) < 0.005
@@ -46,15 +46,32 @@ def test_timid_class_scores_get_a_gain():
     rng = np.random.default_rng(0)
     f = rng.normal(size=COUNT)
     held_out = HeldOut(np.sign(f + rng.normal(size=COUNT)), np.ones(COUNT), True)
-    assert_allclose(held_out.pool(opinions([f / 2], 1.0)).gain, 2, rtol=0.1)
+    assert_allclose(held_out.pool(opinions([f / 2], 1.0), np.ones(1)).gain, 2, rtol=0.1)
 
 
 def test_independent_axes_unmix_the_columns_and_pass_the_others_on(backend):
     rng = np.random.default_rng(0)
     sources = rng.uniform(size=(COUNT, 2))
     X = np.c_[sources @ [[1e3, 1], [2e3, -1]], rng.integers(0, 3, COUNT)]
-    view = View.rotated(X, [Column.of(x) for x in X.T], [2], [0, 1], True, rng)
+    view = View.rotated(X, [Column.of(x) for x in X.T], [2], [0, 1], "ica", rng)
     seen = np.asarray(view(backend.asarray(X)))
     assert_allclose(seen[:, 0], X[:, 2])
     assert abs(np.corrcoef(seen[:, 1:].T, sources.T)[:2, 2:]).max(1).min() > 0.99
     assert_allclose(view(backend.asarray([[np.nan, 0.0, 1.0]])), [[1, np.nan, np.nan]])
+
+
+def test_a_pool_that_misses_too_many_rows_is_widened_and_a_wide_one_is_left_alone():
+    held_out = HeldOut(np.random.default_rng(0).normal(size=COUNT), np.ones(COUNT), False)
+    pool = Pool.plain(np.ones(1))
+    narrow, wide = (opinions(np.zeros((1, COUNT)), variance) for variance in (0.25, 4.0))
+    assert_allclose(held_out.widened(pool, narrow).scales, 4, rtol=0.1)
+    assert_allclose(held_out.widened(pool, wide).scales, 1)
+
+
+def test_few_rows_do_not_narrow_the_members_doubt():
+    def widening(count):
+        held_out = HeldOut(np.random.default_rng(0).normal(size=count), np.ones(count), False)
+        given = Opinions(np.zeros((1, count)), np.full((1, count), 50.0), np.ones((1, count)))
+        return held_out.pool(given, np.ones(1)).widening
+
+    assert (widening(100), widening(COUNT)) == (1, 0.125)

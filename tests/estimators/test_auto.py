@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,8 +41,8 @@ def test_the_leaderboard_shows_what_was_tried_and_kept(model):
     board = model.leaderboard_
     assert board.weight.is_monotonic_decreasing
     assert_allclose(board.weight.sum(), 1)
-    assert ((board.stage == "dropped") == (board.weight == 0)).all()
-    assert {"dropped", "finalist"} == set(board.stage)
+    assert ((board.stage == "finalist") == (board.weight > 0)).all()
+    assert {"dropped", "finalist"} <= set(board.stage)
 
 
 def test_every_way_to_predict_agrees(model):
@@ -87,6 +89,21 @@ def test_columns_of_noise_are_dropped():
     assert model.feature_importances_[2:].sum() < 0.03
 
 
+def test_boosting_mends_what_short_chains_miss(monkeypatch, tmp_path):
+    monkeypatch.setattr("tnframe.auto.search._TRIAL", 5.0)
+    X, new = np.random.default_rng(0).uniform(size=(2, 300, 3))
+    y, truth = (np.sin(7 * each.sum(1)) for each in (X, new))
+    model = AutoTensorRegressor(0.03, 2, n_jobs=1, random_state=0).fit(X, y)
+    assert "correction" in set(model.leaderboard_.stage)
+    mean, std = model.predict(new, return_std=True, noise=False)
+    plain = replace(model.fit_.models[0], correction=None).mean(new)
+    assert np.std(mean - truth) < 0.9 * np.std(plain - truth)
+    draws = np.mean([f(new) for f in model.sample_functions(100, random_state=0)], 0)
+    assert np.std((draws - mean) / std) < 0.2
+    model.save(tmp_path / "model.tnf")
+    assert_allclose(load(tmp_path / "model.tnf", backend="torch").predict(new), mean, atol=1e-9)
+
+
 def test_a_blend_that_learnt_nothing_warns():
     rng = np.random.default_rng(0)
     with pytest.warns(LearntNothingWarning):
@@ -95,6 +112,7 @@ def test_a_blend_that_learnt_nothing_warns():
         )
 
 
+@pytest.mark.filterwarnings("ignore::tnframe.LearntNothingWarning")  # the second is mostly noise
 def test_each_of_several_outputs_has_its_own_distribution():
     X, y = table(60, 0)
     wild = y + np.random.default_rng(0).standard_t(2, 60)
@@ -147,7 +165,7 @@ def test_a_bad_setting_is_named(settings, cause):
 )
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     # The checks fit some hundreds of times, so the search is cut below its usual minimum.
-    monkeypatch.setattr("tnframe.auto.search._RACE_SWEEPS", (6, 6))
+    monkeypatch.setattr("tnframe.auto.race._SWEEPS", (6, 6))
     monkeypatch.setattr("tnframe.auto.search._MIN_SWEEPS", 1)
     monkeypatch.setattr("tnframe.auto.folds._SMALL_FOLDS", 2)
     check(estimator)

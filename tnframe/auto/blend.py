@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tnframe.auto.boosting import Correction
 from tnframe.auto.pooling import Opinions, Pool
 from tnframe.auto.views import View
 from tnframe.backend import Array, Backend, backend_of
@@ -20,6 +21,7 @@ from tnframe.records import record
 class Blend:
     """`Model`'s methods for `members`, the heaviest first, each with its view of the table.
 
+    The `correction`, if there is one, moves the function and adds no doubt of its own.
     `leaderboard` has one dict of plain values for each network that was tried. `skill` is the
     share of a constant's error that the blend explained on held-out rows.
     """
@@ -27,6 +29,7 @@ class Blend:
     members: tuple[Model, ...]
     views: tuple[View, ...]
     pool: Pool
+    correction: Correction | None
     leaderboard: tuple[dict[str, Any], ...]
     skill: float
 
@@ -37,16 +40,22 @@ class Blend:
 
     def on(self, backend: Backend) -> Self:
         """The same blend on another backend."""
-        return replace(self, members=tuple(member.on(backend) for member in self.members))
+        members = tuple(member.on(backend) for member in self.members)
+        return replace(
+            self, members=members, correction=self.correction and self.correction.on(backend)
+        )
 
     def mean(self, X: Array, threads: int = 1) -> Array:
         """The mean of the function."""
-        return self.pool.gain * self._weights(X) @ self._means(X, threads)
+        return self.pool.gain * self._weights(X) @ self._means(X, threads) + self._offset(
+            X, threads
+        )
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         """The function's mean and variance, and the noise."""
         pairs = zip(self.members, self.views, strict=True)
-        return self.pool(Opinions.of([member.forecast(view(X), threads) for member, view in pairs]))
+        pooled = self.pool(Opinions.of([each.forecast(view(X), threads) for each, view in pairs]))
+        return replace(pooled, mean=pooled.mean + self._offset(X, threads))
 
     def covariance(self, X: Array) -> Array:
         """The function's (n, n) covariance: within the members, and between them."""
@@ -72,9 +81,18 @@ class Blend:
         lean = math.sqrt(max(self.pool.widening * count - 1, 0) / (count - 1))
         weights = self.pool.gain * ((1 - lean) / count + lean * np.eye(count)[0])
         numbers = rng.choice(len(self.members), count, p=self.pool.weights)
-        return partial(
-            _combined, weights, [(self.members[n].draw(rng), self.views[n]) for n in numbers]
-        )
+        draws = [(self.members[number].draw(rng), self.views[number]) for number in numbers]
+        return partial(self._combined, weights, draws)
+
+    def _combined(
+        self, weights: np.ndarray, draws: list[tuple[FunctionDraw, View]], X: Array
+    ) -> Array:
+        xp = backend_of(X)
+        values = xp.stack([function(view(X)) for function, view in draws])
+        return xp.asarray(weights) @ values + self._offset(X)
+
+    def _offset(self, X: Array, threads: int = 1) -> Array:
+        return self.correction(X, threads) if self.correction else 0.0
 
     def _weights(self, X: Array) -> Array:
         return backend_of(X).asarray(self.pool.weights)
@@ -82,8 +100,3 @@ class Blend:
     def _means(self, X: Array, threads: int = 1) -> Array:
         pairs = zip(self.members, self.views, strict=True)
         return backend_of(X).stack([member.mean(view(X), threads) for member, view in pairs])
-
-
-def _combined(weights: np.ndarray, draws: list[tuple[FunctionDraw, View]], X: Array) -> Array:
-    xp = backend_of(X)
-    return xp.asarray(weights) @ xp.stack([function(view(X)) for function, view in draws])

@@ -14,6 +14,8 @@ from tnframe.records import record
 
 _LEVEL = 0.95
 _MIN_WIDENING = 0.125
+# A member's rare large errors may not show in so few rows, so these never narrow its doubt.
+_TRUSTED_ROWS = 200
 # The noise is a mixture of four normals. Their shares are fixed, so that several outputs' forecasts
 # stack into one mixture, and their log variances are learnt around these.
 _SHARES = np.array([0.35, 0.4, 0.2, 0.05])
@@ -58,6 +60,10 @@ class Pool:
         """The pool that takes the members at their word."""
         return cls(weights, weights, 1.0, np.ones(1), np.ones(1))
 
+    def stretched(self, factor: float) -> Self:
+        """The pool whose intervals are this many times as wide."""
+        return replace(self, widening=self.widening * factor**2, scales=self.scales * factor**2)
+
     def __call__(self, opinions: Opinions) -> Forecast:
         xp = backend_of(opinions.means)
         mean = xp.asarray(self.weights) @ opinions.means
@@ -82,6 +88,11 @@ class HeldOut:
         if self.classes:
             return -self.weight @ special.log_ndtr(self.y * forecast.mean / distribution.std())
         return -self.weight @ distribution.logpdf(self.y)
+
+    def scores(self, forecast: Forecast) -> dict[str, float]:
+        """The leaderboard's measures of a forecast."""
+        loss = self.log_loss(forecast) / self.weight.sum()
+        return {"error": self.error(forecast.mean), "log loss": float(loss)}
 
     def errors(self, mean: np.ndarray) -> np.ndarray:
         """Each row's squared error, or for classes its log loss."""
@@ -124,9 +135,9 @@ class HeldOut:
 
         return special.softmax(_minimize(loss, np.zeros(len(opinions.means))))
 
-    def pool(self, opinions: Opinions) -> Pool:
-        """Weigh the members, then fit the width and shape, or for classes the gain."""
-        plain, count = Pool.plain(self.weigh(opinions)), len(opinions.means)
+    def pool(self, opinions: Opinions, weights: np.ndarray) -> Pool:
+        """For members of these weights, fit the width and shape, or for classes the gain."""
+        plain, count = Pool.plain(weights), len(weights)
         if self.classes:
 
             def gain_loss(log: np.ndarray) -> float:
@@ -145,17 +156,25 @@ class HeldOut:
 
         return self._covering(built(_minimize(loss, np.zeros(6 + count))), opinions)
 
+    def widened(self, pool: Pool, opinions: Opinions) -> Pool:
+        """No narrower than it takes to cover 95% of the rows."""
+        (needed,) = self._stretches(pool(opinions), [_LEVEL])
+        return pool.stretched(max(needed, 1.0))
+
     def _covering(self, pool: Pool, opinions: Opinions) -> Pool:
         """Rescaled no more than it takes to cover 95% of the rows, within a standard error."""
-        forecast = pool(opinions)
+        rows = max(float(self.weight.sum()), 1.0)
+        margin = np.sqrt(_LEVEL * (1 - _LEVEL) / rows)
+        low, high = self._stretches(pool(opinions), [_LEVEL - margin, min(_LEVEL + margin, 1)])
+        pool = pool.stretched(max(float(np.clip(1.0, low, high)), 0.5))
+        least = float(np.clip(_TRUSTED_ROWS / rows, _MIN_WIDENING, 1))
+        return replace(pool, widening=max(pool.widening, least))
+
+    def _stretches(self, forecast: Forecast, shares: Sequence[float]) -> list[float]:
+        """The factors on the 95% intervals' width at which they cover these shares of the rows."""
         reach = to_numpy(forecast.distribution().ppf((1 + _LEVEL) / 2)) - forecast.mean
-        margin = np.sqrt(_LEVEL * (1 - _LEVEL) / max(self.weight.sum(), 1))
-        levels = np.clip([_LEVEL - margin, _LEVEL + margin], 0, 1)
         needed = abs(self.y - forecast.mean) / reach
-        low, high = np.quantile(needed, levels, weights=self.weight, method="inverted_cdf")
-        factor = max(float(np.clip(1.0, low, high)), 0.5) ** 2
-        widening = max(pool.widening * factor, _MIN_WIDENING)
-        return replace(pool, widening=widening, scales=pool.scales * factor)
+        return np.quantile(needed, shares, weights=self.weight, method="inverted_cdf").tolist()
 
 
 def _uneven(logits: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from tnframe.decompositions import CP, TT, Decomposition
 from tnframe.engine.gram import pair_count
@@ -13,7 +14,7 @@ from tnframe.part import TableShape
 
 @dataclass(frozen=True)
 class Recipe:
-    """A network to try. Its `axes` are "columns", "pca" or "ica". The rest is as in `Cosine`."""
+    """A network to try. `axes` is "columns" or as in `View.rotated`, the rest as in `Cosine`."""
 
     name: str
     decomposition: Decomposition
@@ -22,6 +23,11 @@ class Recipe:
     padding: float = 0.1
     likelihood: str = "gaussian"
     axes: str = "columns"
+
+    def report(self, columns: int) -> dict[str, Any]:
+        """Its row of the leaderboard, before any work."""
+        settings = vars(self) | {"decomposition": repr(self.decomposition)}
+        return settings | {"columns": columns, "weight": 0.0, "sweeps": 0}
 
     def feature_map(self, column: Column) -> Cosine:
         """The map of a numeric column, which needs few functions if it has few values."""

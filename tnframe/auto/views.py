@@ -41,18 +41,24 @@ class View:
         columns: Sequence[Column],
         plain: Sequence[int],
         mixed: Sequence[int],
-        independent: bool,
+        axes: str,
         rng: np.random.Generator,
     ) -> Self:
-        """Along the principal components of the mixed columns, or the `independent` ones."""
+        """Along the mixed columns' principal ("pca") or independent ("ica") components.
+
+        Or along random `axes`, of the columns standardised ("mixed") or "whitened".
+        """
         centers = np.array([columns[c].quantile(0.5) for c in mixed])
         spreads = np.array([columns[c].std for c in mixed])
         sample = X[np.sort(rng.permutation(len(X))[:_SAMPLE_ROWS])][:, list(mixed)]
         scores = np.nan_to_num((sample - centers) / spreads).clip(-_MAX_SCORE, _MAX_SCORE)
-        variances, axes = np.linalg.eigh(np.cov(scores.T))
+        variances, vectors = np.linalg.eigh(np.cov(scores.T))
         kept = variances > _MIN_VARIANCE_SHARE * variances[-1]
-        matrix = axes[:, kept] / np.sqrt(variances[kept])
-        if independent:
+        matrix = vectors[:, kept] / np.sqrt(variances[kept])
+        if axes in ("mixed", "whitened"):
+            matrix = matrix if axes == "whitened" else np.eye(len(mixed))
+            matrix = matrix @ np.linalg.qr(rng.standard_normal((matrix.shape[1],) * 2))[0]
+        if axes == "ica":
             white = (scores - scores.mean(0)) @ matrix
             with warnings.catch_warnings():
                 # Any rotation will do, so one that has not settled is no fault.

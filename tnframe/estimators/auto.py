@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from tnframe.auto import Blend, Search
+from tnframe.auto import Blend, Table, find_blend
 from tnframe.estimators.base import Job, TensorEstimator
 from tnframe.estimators.classification import Classification
 from tnframe.estimators.diagnose import warn_if_useless
@@ -45,8 +45,8 @@ class _AutoEstimator(TensorEstimator):
         classes = self.target_type == "class"
         blends = []
         for number, rows in enumerate(job.outputs):
-            settings = self.budget, self.splitter, job.backend, job.resources, (*job.seed, number)
-            blends.append(Search(rows, job.columns, categorical, classes, *settings).run())
+            table = Table(rows, job.columns, categorical, classes, job.backend, job.resources)
+            blends.append(find_blend(table, self.budget, self.splitter, (*job.seed, number)))
             warn_if_useless(blends[-1].skill)
         return blends
 
@@ -74,7 +74,7 @@ class AutoTensorRegressor(Regression, _AutoEstimator):
     Parameters
     ----------
     budget : float, optional
-        The work to spend on each output, in fits of the default `TensorRegressor`. By default 4,
+        The work to spend on each output, in fits of the default `TensorRegressor`. By default 5,
         or less on a large table, but at least 1. Work is counted, not timed, so one seed gives one
         result.
     splitter : scikit-learn splitter or int, optional
