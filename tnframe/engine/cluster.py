@@ -4,10 +4,15 @@ A shard is the result of an ordinary task, and each request names all that it ne
 worker dies, Dask computes its shard again on another, and the answers are the same.
 """
 
+import ctypes
 import io
+import os
 import pickle
+import platform
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -26,6 +31,8 @@ from tnframe.engine.layout import Layout
 from tnframe.engine.pieces import PIECE_ROWS, chunks_of
 from tnframe.engine.rows import Resources, Rows
 from tnframe.engine.state import Response
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # as malloc.h numbers them
 
 
 def active_client() -> Any:
@@ -83,9 +90,29 @@ class _Shard:
         return self._rows.X.nbytes + self._rows.y.nbytes + self._rows.weight.nbytes
 
     def answer(self, request: bytes) -> tuple[Array, ...]:
-        with self._lock, single_threaded(self._layout.backend):
+        with self._lock, single_threaded(self._layout.backend), _keeping_freed_memory():
             earlier, self._known = self._known, {}
             return self._blocks.total(*_Unpacker(request, earlier, self._known).load())
+
+
+@contextmanager
+def _keeping_freed_memory() -> Iterator[None]:
+    """Lift, for a while, the setting by which Dask makes glibc return all freed memory at once.
+
+    Under it every temporary is mapped afresh, and page faults take longer than the sums.
+    """
+    trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if not trim.isdecimal() or platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_MMAP_THRESHOLD, 2**25)
+    mallopt(_TRIM_THRESHOLD, 2**26)
+    try:
+        yield
+    finally:
+        mallopt(_MMAP_THRESHOLD, int(os.environ.get("MALLOC_MMAP_THRESHOLD_", 2**17)))
+        mallopt(_TRIM_THRESHOLD, int(trim))
 
 
 def _canonical(rows: Rows) -> Rows:

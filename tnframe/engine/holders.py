@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from typing import Self, TypeAlias, TypeVar
 
@@ -69,8 +69,8 @@ class LocalBlocks(Holder):
         )
         self._kept: dict[int, Block] = {}
         self._stopped = threading.Event()
-        # Its threads start on first use, and end when this holder is collected.
-        self._pool = ThreadPoolExecutor(self._threads, "tnframe")
+        # Their threads start on first use, and end when this holder is collected.
+        self._lanes = [ThreadPoolExecutor(1, "tnframe") for _ in range(self._threads - 1)]
 
     def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
         if self._stopped.is_set():
@@ -126,15 +126,20 @@ class LocalBlocks(Holder):
             self._kept[number] = block
         return block
 
-    def _in_order(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """Like `Executor.map`, but with only a few answers in memory at a time."""
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(self._pool.submit(self._in_worker(function), item))
+    def _in_order(self, function: Callable[[int], R], numbers: Iterable[int]) -> Iterator[R]:
+        """Like `Executor.map`, but with only a few answers in memory at a time.
+
+        A block always goes to the same thread, whose freed memory it can then reuse. The calling
+        thread takes its share too.
+        """
+        pending: deque[Callable[[], R]] = deque()
+        for number in numbers:
+            job, lane = partial(self._in_worker(function), number), number % self._threads
+            pending.append(self._lanes[lane - 1].submit(job).result if lane else job)
             if len(pending) > 2 * self._threads:
-                yield pending.popleft().result()
+                yield pending.popleft()()
         while pending:
-            yield pending.popleft().result()
+            yield pending.popleft()()
 
 
 def share_memory(cuts: list[slice], layout: Layout, resources: Resources) -> tuple[int, int, int]:
