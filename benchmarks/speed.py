@@ -1,124 +1,133 @@
-"""Seconds per sweep, against the textbook form. Run it on an idle machine."""
+"""The tables of docs/speed.md. Run it on an idle machine."""
 
 import argparse
-import itertools
-import runpy
 import statistics
-import time
-from pathlib import Path
+import warnings
+from functools import partial
 
 import numpy as np
-from tables import print_row, splits
-from textbook import TextbookALS
-from threadpoolctl import threadpool_limits
+from sklearn.exceptions import ConvergenceWarning
+from speed_runs import (
+    Run,
+    als_run,
+    gibbs_run,
+    make_problem,
+    make_table,
+    peer_run,
+    race,
+    seconds,
+    textbook_run,
+)
+from tables import print_row
 
+from tnframe import TensorRegressor
 from tnframe.backend import get_backend
-from tnframe.backend.threads import single_threaded, thread_count
+from tnframe.backend.threads import reuse_freed_memory, single_threaded
 from tnframe.decompositions import CP, TT
-from tnframe.engine import Problem, Resources, Rows
-from tnframe.features import Cosine, Encoder
-from tnframe.likelihoods import Gaussian
-from tnframe.part import TableShape
-from tnframe.solvers import als, gibbs
-from tnframe.solvers.hyperprior import LearntPrior
-from tnframe.solvers.neutral import initial_state
+from tnframe.engine.gram import lay_out, moments, pair_count, product_span
+from tnframe.engine.span import Span
+from tnframe.solvers import ALS
 
-SWEEPS = 5
-REGULARIZATION = 1e-3
+ROWS = 100_000
 
 
-def make_problem(X, y, decomposition, size, threads=None):
-    rows, table = Rows(X, (y - y.mean()) / y.std(), np.ones(len(y))), TableShape(*X.shape, 1e3)
-    encoder = Encoder.fit([Cosine(size) for _ in X.T], rows.summarize_inputs(), table)
-    resources = Resources(thread_count(threads))
-    return Problem(rows, encoder, decomposition, Gaussian(), table, get_backend(), (0,), resources)
+def sweeps(name, decomposition, size, arguments):
+    problem = partial(make_problem, *make_table(ROWS), decomposition, size)
+    shared, is_cp = problem(), isinstance(decomposition, CP)
+    runs = [
+        als_run("tnframe's ALS", shared),
+        als_run("on one thread", problem(threads=1)),
+        als_run(f"with torch on {arguments.device}", problem(device=arguments.device)),
+        gibbs_run("tnframe's Gibbs", problem()),
+        *([textbook_run(shared)] if is_cp else []),
+    ]
+    if arguments.peers:
+        from speed_peers import teneva_als, tnkm_als
+
+        runs.append(peer_run("tnkm", tnkm_als, shared, 1 if is_cp else 2))
+        runs += [] if is_cp else [peer_run("teneva", teneva_als, shared, 2)]
+    race(runs)
+    count = min(len(run.errors) for run in runs if run.errors)
+    print_row(name, "Seconds", "Ratio", "First sweep", f"Error after {count} sweeps", header=True)
+    for run in runs:
+        error = f"{run.errors[count - 1]:.6f}" if run.errors else ""
+        ratio = run.median / runs[0].median
+        print_row(run.label, f"{run.median:.3f}", f"{ratio:.2f}", f"{run.times[0]:.1f}", error)
 
 
-def median_time(sweep, state):
-    """The median seconds of `state = sweep(state)` after one untimed sweep, and the last state."""
-    seconds, state = [], sweep(state)
-    for _ in range(SWEEPS):
-        start = time.perf_counter()
-        state = sweep(state)
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), state
+def kernel(arguments):
+    """One block's moments on one thread, against a large square matrix product."""
+    xp, rows, rank, rng = get_backend(), 7168, 20, np.random.default_rng(0)
+    problem = make_problem(*make_table(rows), CP(rank), 20)
+    x, mode = problem.rows.X[:, 0], problem.modes[0]
+    values = product_span(mode, x, mode.basis(x))
+    plain, compressed = Span.plain(values, 1280, False), lay_out(values, x, [rank], xp)
+    factors, square = ([rng.normal(size=(rank, rows))], np.ones(rows)), rng.normal(size=(800, 800))
+    peak = Run("a square product", lambda: square @ square, steps=100)
+    runs = [
+        Run(label, partial(moments, span, *factors), steps=100)
+        for label, span in (("uncompressed", plain), ("compressed", compressed))
+    ]
+    reuse_freed_memory()
+    with single_threaded(xp):
+        race([peak, *runs])
+    rate = 2 * len(square) ** 3 / peak.median
+    label = f"Gram kernel (peak: {rate / 1e9:.0f} GFLOP/s)"
+    print_row(label, "ns per row", "Share of peak", "Counting the work saved", header=True)
+    for run, span in zip(runs, (plain, compressed), strict=True):
+        done = sum(t.values.size + np.size(t.mixing) * (t.mixing is not None) for t in span.tiles)
+        shares = (2 * pair_count(rank) * n / run.median / rate for n in (done, values.size))
+        print_row(run.label, f"{run.median / rows * 1e9:.0f}", *(f"{s:.0%}" for s in shares))
 
 
-def time_als(problem):
-    with single_threaded(problem.backend):
-        seconds, state = median_time(
-            lambda state: als.sweep(problem, state, REGULARIZATION), initial_state(problem)
-        )
-        return seconds, als.ALS(REGULARIZATION).objective(problem, state)
+def prediction(arguments):
+    """The default model has the same rank, size and draws at 6,000 rows as at 100,000."""
+    X, y = make_table(ROWS)
+    model = TensorRegressor(random_state=0).fit(X[:6000], y[:6000])
+    size, rank = model.network_.cores[0].shape
+    sweep = gibbs_run("a sweep", make_problem(X, y, CP(rank), size), len(model.history_), sweeps=3)
+    whole = Run("intervals", lambda: model.predict_interval(X), steps=4)
+    sweep.steps = whole.steps
+    race([sweep, whole])
+    one = statistics.median(seconds(lambda: model.predict_interval(X[:1])) for _ in range(200))
+    print_row(f"Default model, M = {size}, R = {rank}", "Seconds", "Sweeps", header=True)
+    for run in (sweep, whole):
+        print_row(run.label, f"{run.median:.3f}", f"{run.median / sweep.median:.1f}")
+    print_row("one row's interval", f"{one:.4f}", "")
 
 
-def time_textbook(problem):
-    bases = [np.ascontiguousarray(z.T) for z in problem.bases(problem.rows)]
-    factors = initial_state(problem).network.cores[:-1]
-    textbook = TextbookALS(bases, factors, problem.rows.y, REGULARIZATION)
-    return median_time(lambda _: textbook.sweep(), None)
+def methods(arguments):
+    """Whole fits of a small table, with default ranks and sizes."""
+    X, y = make_table(1000)
+    y = y + 0.2 * np.random.default_rng(1).normal(size=len(y))
+    print_row("1,000 rows", "CP: fit", "intervals", "TT: fit", "intervals", header=True)
+    for method in ("samples", "delta", "laplace", "unscented", "single_core"):
+        solver, times = "gibbs" if method == "samples" else ALS(sweeps=20, tol=0), []
+        for name in ("cp", "tt"):
+            model = TensorRegressor(name, solver=solver, uncertainty=method, random_state=0)
+            times += map(seconds, (partial(model.fit, X, y), partial(model.predict_interval, X)))
+        print_row(method, *(f"{each:.3f}" for each in times))
 
 
-def time_gibbs(problem, chains=1):
-    """Seconds per sweep of one chain, while this many run."""
-    start, keys = initial_state(problem), itertools.count()
-    priors = LearntPrior.of(problem, start.network)
-
-    def run(own, _):
-        key, state = next(keys), start
-        for number in range(4):
-            state = gibbs.sweep(own, state, priors, (key, number))[0]
-
-    with single_threaded(problem.backend):
-        return median_time(lambda _: problem.map(run, range(chains)), None)[0] / (4 * chains)
-
-
-def time_other_sampler(sample, X, y, threads):
-    """Seconds per sweep, from the difference between two chain lengths."""
-
-    def seconds(sweeps):
-        start = time.perf_counter()
-        with threadpool_limits(threads):
-            sample(X, (y - y.mean()) / y.std(), X[:2], sweeps=sweeps)
-        return time.perf_counter() - start
-
-    return (seconds(12) - seconds(2)) / 10
+TABLES = {
+    "cp": partial(sweeps, "CP, M = R = 20", CP(20), 20),
+    "tt": partial(sweeps, "TT, r = 6, M = 10", TT(6), 10),
+    "kernel": kernel,
+    "prediction": prediction,
+    "methods": methods,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the tables' folder: adds Gibbs on protein")
-    parser.add_argument(
-        "--sampler", help="a Python file whose sample(X, y, X_test, sweeps=) is timed beside Gibbs"
-    )
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--peers", action="store_true", help="add tnkm and teneva")
+    parser.add_argument("--device", default="cpu", help="where torch's sweeps run, such as cuda")
     arguments = parser.parse_args()
-    rng = np.random.default_rng(0)
-    X = rng.uniform(size=(100_000, 8))
-    y = np.sin(3 * X[:, :4].sum(1)) + X[:, 4:].prod(1) + 0.1 * rng.normal(size=len(X))
-
-    print_row("Sweep", "Seconds", "Objective", "Ratio", header=True)
-    problem = make_problem(X, y, CP(20), 20)
-    (ours, objective), (theirs, reached) = time_als(problem), time_textbook(problem)
-    print_row("CP-ALS, M = R = 20", f"{ours:.3f}", f"{objective:.8f}", 1)
-    print_row("the textbook form", f"{theirs:.3f}", f"{reached:.8f}", f"{theirs / ours:.1f}")
-    alone, objective = time_als(make_problem(X, y, CP(20), 20, threads=1))
-    print_row("CP-ALS on one thread", f"{alone:.3f}", f"{objective:.8f}", f"{alone / ours:.1f}")
-    seconds = time_gibbs(problem)
-    print_row("CP Gibbs", f"{seconds:.3f}", "", f"{seconds / ours:.1f}")
-    seconds, objective = time_als(make_problem(X, y, TT(6), 10))
-    print_row("TT-ALS, r = 6, M = 10", f"{seconds:.3f}", f"{objective:.8f}", "")
-    if arguments.data:
-        (split,) = splits(arguments.data, "protein")
-        problem = make_problem(split.X, split.y, CP(16), 20)
-        ours, alone = time_gibbs(problem, chains=2), time_gibbs(problem)
-        print_row("Gibbs on protein, two chains (the default)", f"{ours:.3f}", "", 1)
-        print_row("one chain", f"{alone:.3f}", "", f"{alone / ours:.1f}")
-        for label, threads in (
-            (("as it is", None), ("BLAS on one thread", 1)) if arguments.sampler else ()
-        ):
-            sample = runpy.run_path(arguments.sampler)["sample"]
-            theirs = time_other_sampler(sample, split.X, split.y, threads)
-            print_row(f"the other sampler, {label}", f"{theirs:.3f}", "", f"{theirs / ours:.1f}")
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    for name in arguments.tables:
+        TABLES[name](arguments)
+        print()
 
 
 if __name__ == "__main__":

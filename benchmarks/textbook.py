@@ -12,7 +12,7 @@ class TextbookALS:
         self.buffer = np.ones((len(y), *factors[0].shape))
 
     def sweep(self):
-        """Update each factor once, and return the objective."""
+        """Update each factor once, and return the training error."""
         rows, size, rank = self.buffer.shape
         rights = [np.ones((rows, rank))]
         for z, factor in zip(self.bases[:0:-1], self.factors[:0:-1], strict=True):
@@ -26,4 +26,4 @@ class TextbookALS:
             w = np.linalg.solve(design.T @ design + rows * penalty, design.T @ self.y)
             self.factors[d] = w.reshape(size, rank)
             left = left * (z @ self.factors[d])
-        return np.mean((self.y - left.sum(1)) ** 2) + w @ penalty @ w
+        return np.mean((self.y - left.sum(1)) ** 2)

@@ -93,8 +93,8 @@ class Backend(ABC):
         """A read-only view of `array` with this shape."""
 
     @abstractmethod
-    def windows(self, array: Array, count: int, length: int) -> Array:
-        """The view whose entry s is ``array[s : s + length]``, for s < count."""
+    def sliding_products(self, long: Array, short: Array) -> Array:
+        """For two matrices, the contiguous stack of every ``long[s : s + len(short)] * short``."""
 
     @abstractmethod
     def searchsorted(self, knots: Array, values: Array) -> Array:

@@ -50,10 +50,10 @@ class NumpyBackend(Backend):
     def broadcast_to(self, array: Array, shape: tuple[int, ...]) -> Array:
         return array if array.shape == shape else np.broadcast_to(array, shape)
 
-    def windows(self, array: Array, count: int, length: int) -> Array:
-        array = np.ascontiguousarray(array)
-        shape, strides = (count, length, *array.shape[1:]), (array.strides[0], *array.strides)
-        return np.ndarray(shape, array.dtype, array, strides=strides)
+    def sliding_products(self, long: Array, short: Array) -> Array:
+        long, shape = np.ascontiguousarray(long), (len(long) - len(short) + 1, *short.shape)
+        windows = np.ndarray(shape, long.dtype, long, strides=(long.strides[0], *long.strides))
+        return np.multiply(windows, short, order="C")
 
     def searchsorted(self, knots: Array, values: Array) -> Array:
         return np.searchsorted(knots, values, side="right")

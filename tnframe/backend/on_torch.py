@@ -49,13 +49,18 @@ class TorchBackend(Backend):
         if not isinstance(indices, torch.Tensor):
             indices = _resident(np.asarray(indices), self.device)
         shape = (*array.shape[:axis], *indices.shape, *array.shape[axis + 1 :])
+        if (array.ndim, axis) == (2, 1):  # where index_select is three times slower
+            return array.gather(1, indices.reshape(1, -1).expand(len(array), -1)).reshape(shape)
         return array.index_select(axis, indices.reshape(-1)).reshape(shape)
 
     def broadcast_to(self, array: Array, shape: tuple[int, ...]) -> Array:
         return array.expand(shape)
 
-    def windows(self, array: Array, count: int, length: int) -> Array:
-        return array.unfold(0, length, 1)[:count].movedim(-1, 1)
+    def sliding_products(self, long: Array, short: Array) -> Array:
+        windows = long.unfold(0, len(short), 1).movedim(-1, 1)
+        if long.requires_grad or short.requires_grad:
+            return (windows * short).contiguous()
+        return torch.mul(windows, short, out=long.new_empty(windows.shape))
 
     def searchsorted(self, knots: Array, values: Array) -> Array:
         return torch.searchsorted(knots, values.detach().contiguous(), right=True)

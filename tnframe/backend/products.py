@@ -21,6 +21,8 @@ def row_products(factors: Sequence[Array]) -> Array:
     return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), -1), factors)
 
 
-def outer_sum(factors: Sequence[Array]) -> Array:
-    """Σ_n a_n ⊗ b_n ⊗ ... ⊗ c_n as one matrix product, with c's index for its columns."""
-    return backend_of(factors[0]).inner(row_products(factors[:-1]), factors[-1])
+def outer_sum(factors: Sequence[Array], weight: Array) -> Array:
+    """Σ_n w_n · a_n ⊗ b_n ⊗ ... ⊗ c_n as one matrix product, with c's index for its columns."""
+    smallest = min(range(len(factors)), key=lambda index: len(factors[index]))
+    *leading, last = (each * weight if i == smallest else each for i, each in enumerate(factors))
+    return backend_of(last).inner(row_products(leading), last)

@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 _SMALL_PRODUCT = 10**6  # multiplications
 _SMALL_RESULT = 1200  # entries, a further limit when both operands run along the summed axis
 _KERNEL_ROWS, _KERNEL_COLUMNS = 6, 32
+_MAX_COLUMNS = 512  # so that a piece stays in the cache
 _MAX_DEPTH = 256  # with longer sums, packing pays
 
 
@@ -64,7 +65,7 @@ def _by_rows(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _by_columns(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """a @ b, for a few columns of b at a time."""
-    step = _SMALL_PRODUCT // a.size // _KERNEL_COLUMNS * _KERNEL_COLUMNS
+    step = min(_SMALL_PRODUCT // a.size // _KERNEL_COLUMNS * _KERNEL_COLUMNS, _MAX_COLUMNS)
     if not step:
         return a @ b
     out, whole = np.empty((len(a), b.shape[1]), np.result_type(a, b)), b.shape[1] // step * step

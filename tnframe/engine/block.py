@@ -85,7 +85,7 @@ class Block:
         environment = self.messages.environment(network, index)
         residual = working.target - close(self.messages.slices(network, index), environment)
         basis = self.messages.bases[index]
-        gradient = outer_sum([basis * (working.weight * residual), *environment])
+        gradient = outer_sum([basis, *environment], working.weight * residual)
         sizes = tuple(map(len, environment))
         summed = moments(self._span(index, sizes), environment, working.weight)
         return summed, gradient.reshape(len(basis), *sizes)
@@ -95,7 +95,7 @@ class Block:
         working = self.working(Response(state))
         pull = working.weight * (working.target - self.messages.values(state.network))
         parts = [
-            outer_sum([basis * pull, *self.messages.environment(state.network, index)]).reshape(-1)
+            outer_sum([basis, *self.messages.environment(state.network, index)], pull).reshape(-1)
             for index, basis in enumerate(self.bases)
         ]
         return self.backend.concatenate(parts)

@@ -6,7 +6,7 @@ moments holds every entry, where CᵀC would take M²K²/2.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -17,7 +17,7 @@ from tnframe.engine.span import STRIP_ROWS, Span
 from tnframe.features import Mode
 
 # Rows are taken in tiles whose products fit a core's cache. A GPU wants few, large calls.
-_TILE_ENTRIES = 3 * 2**17
+_TILE_ENTRIES = 7 * 2**15
 _GPU_TILE_ENTRIES = 2**26
 _MIN_TILE_STRIPS, _MAX_TILE_STRIPS = 3, 16
 # With fewer rows, functions or moments than these, sorting costs more than compression saves.
@@ -37,22 +37,21 @@ def pair_members(size: int) -> tuple[np.ndarray, np.ndarray]:
     return first, (first + shift) % size
 
 
-def pair_products(rows: Array, weight: Array = None) -> Callable[[slice], Array]:
-    """For any columns, the products rows[i]·rows[j] of all pairs, times `weight` if there is one.
+def pair_products(rows: Array, weight: Array = None) -> Array:
+    """The products rows[i]·rows[j] of all pairs, times `weight` if there is one.
 
     In the cyclic order of `pair_members`, they take one broadcast multiplication.
     """
     xp, size = backend_of(rows), len(rows)
-    shifts, count = size // 2 + 1, pair_count(size)
+    shifts = size // 2 + 1
     wrapped = xp.concatenate([rows, rows[: shifts - 1]])
     first = wrapped[:size] if weight is None else rows * weight
-    second = xp.windows(wrapped, shifts, size)
-    return lambda cut: (second[..., cut] * first[:, cut]).reshape(shifts * size, -1)[:count]
+    return xp.sliding_products(wrapped, first).reshape(shifts * size, -1)[: pair_count(size)]
 
 
 def product_span(mode: Mode, x: Array, basis: Array) -> Array:
     """Functions that span the products of a mode's features: its own few, or else all pairs."""
-    return pair_products(basis)(slice(None)) if mode.products is None else mode.products.span(x)
+    return pair_products(basis) if mode.products is None else mode.products.span(x)
 
 
 def product_coefficients(mode: Mode) -> np.ndarray | None:
@@ -92,14 +91,18 @@ def lay_out(values: Array, x: Array, factor_sizes: Sequence[int], backend: Backe
 def moments(span: Span, environment: Sequence[Array], weight: Array) -> Array:
     """Σ_n w_n · span_n ⊗ pairs(e_n), as (Q, pairs of every factor), added up in float64."""
     xp = backend_of(weight)
+    # On a device, even this question would wait for the work in hand.
+    weight = None if xp.device == "cpu" and (weight == 1).all() else weight
     if span.order is not None:
-        weight = xp.take(weight, span.order)
+        weight = None if weight is None else xp.take(weight, span.order)
         environment = [xp.take(factor, span.order, axis=1) for factor in environment]
-    pairs = [pair_products(environment[0], weight), *map(pair_products, environment[1:])]
-    total: Array = 0.0
-    for tile in span.tiles:
-        total += tile.sums([products(tile.rows) for products in pairs])
-    return total
+
+    def pairs(rows: slice) -> list[Array]:
+        first, *others = (factor[:, rows] for factor in environment)
+        weighted = pair_products(first, None if weight is None else weight[rows])
+        return [weighted, *map(pair_products, others)]
+
+    return sum(tile.sums(pairs(tile.rows)) for tile in span.tiles)
 
 
 def gram_matrix(
