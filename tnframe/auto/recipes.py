@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
+
+from sklearn.base import clone
 
 from tnframe.decompositions import CP, TT, Decomposition
 from tnframe.engine.gram import pair_count
@@ -41,12 +43,28 @@ class Recipe:
         """K: the coefficients per basis function of an inner core."""
         return math.prod(self.decomposition.bond_shapes(3, table)[1])
 
+    def larger(self, table: TableShape) -> Self:
+        """The same at a rank that gives a core about 1.6 times as many coefficients."""
+        bonds = self.decomposition.bond_shapes(3, table)[1]
+        rank = math.ceil(bonds[0] * 1.6 ** (1 / len(bonds)))
+        decomposition = clone(self.decomposition).set_params(rank=rank)
+        return replace(self, name=f"larger {self.name}", decomposition=decomposition)
+
+    def fits(self, sizes: Sequence[int], table: TableShape, max_work: float) -> bool:
+        """Whether a sweep costs at most `max_work`, and the table has the rows for its cores."""
+        return (
+            self.work(table.rows, sizes, table) <= max_work
+            and self.size * self.width(table) <= table.budget / 2
+        )
+
     def work(self, rows: float, sizes: Sequence[int], table: TableShape) -> float:
         """The work of one Gibbs sweep, in units of about a second of one core.
 
         It counts operations, and never reads a clock, so that one seed gives one result. The terms
         are the moments, the messages, two Cholesky factorisations, and Python's overhead.
         """
+        if max(sizes) * self.width(table) > MAX_CORE_SIZE:
+            return math.inf
         total = 0.0
         for size, bonds in zip(
             sizes, self.decomposition.bond_shapes(len(sizes) + 1, table), strict=False
@@ -75,17 +93,12 @@ def other_recipes(
     """
 
     def work(recipe: Recipe) -> float:
-        largest_core = max(sizes(recipe)) * recipe.width(table)
-        return (
-            recipe.work(table.rows, sizes(recipe), table)
-            if largest_core <= MAX_CORE_SIZE
-            else math.inf
-        )
+        return recipe.work(table.rows, sizes(recipe), table)
 
     def largest(options: Iterable[Recipe]) -> Recipe:
         """The first that is affordable and within the table's budget, or else the last."""
         for recipe in options:
-            if work(recipe) <= max_work and recipe.size * recipe.width(table) <= table.budget / 2:
+            if recipe.fits(sizes(recipe), table, max_work):
                 break
         return recipe
 

@@ -14,7 +14,6 @@ from tnframe.auto.candidate import ALL_ROWS, Candidate, judge
 from tnframe.auto.folds import SMALL_ROWS, Fold, make_folds
 from tnframe.auto.pooling import Opinions, Pool
 from tnframe.auto.race import Race
-from tnframe.auto.recipes import default_recipe
 from tnframe.auto.table import Table
 from tnframe.auto.trial import Trial, try_boosting
 from tnframe.engine import Rows
@@ -35,16 +34,15 @@ def find_blend(table: Table, budget: float | None, splitter: Any, seed: Key) -> 
     """The blend for one output. `budget` is in default single fits, or None for the rule."""
     if splitter is None and table.rows.groups is None and table.rows.total_weight <= SMALL_ROWS:
         table = replace(table, rows=table.rows.canonical())
-    rows, everything = table.rows, range(len(table.columns))
+    rows = table.rows
     folds = make_folds(rows, splitter, generator(*seed, "folds"))
-    default = default_recipe(table.shape(everything), table.classes)
-    pilot = Candidate.of(table, default, everything, (*seed, 0))
-    one_fit = pilot.work(len(rows)) * math.prod(Gibbs().length(rows.total_weight))
-    work = (budget or min(DEFAULT_FITS, max(DEFAULT_WORK / one_fit, 1.0))) * one_fit
-
     race = Race(table, folds[0], seed)
-    booster = Booster(table, race.run(pilot, _RACE * work, work / _MEMBER_SWEEPS), (*seed, "boost"))
-    members = _cross_validated(*race.survivors(), folds, _FOLDS * work)
+    pilot = race.default(range(len(table.columns)))
+    pilot, relevance = race.screen(pilot, _RACE * _work(pilot, budget))
+    work, booster = _work(pilot, budget), Booster(table, relevance, (*seed, "boost"))
+    race.run(pilot, _RACE * work, work / _MEMBER_SWEEPS)
+
+    members = _cross_validated(*race.survivors(2 * work / _MEMBER_SWEEPS), folds, _FOLDS * work)
     held_out, opinions = judge(members, folds, "finalist")
     weights = held_out.weigh(opinions)
     trial = Trial(0, 0, np.zeros(1))
@@ -73,6 +71,12 @@ def find_blend(table: Table, budget: float | None, splitter: Any, seed: Key) -> 
     )
     pool = replace(pool, weights=weights[order], noise_weights=pool.noise_weights[order])
     return Blend(models, views, pool, correction, tuple(board), skill).on(table.backend)
+
+
+def _work(default: Candidate, budget: float | None) -> float:
+    rows = default.table.rows
+    one_fit = default.work(len(rows)) * math.prod(Gibbs().length(rows.total_weight))
+    return (budget or min(DEFAULT_FITS, max(DEFAULT_WORK / one_fit, 1.0))) * one_fit
 
 
 def _cross_validated(
