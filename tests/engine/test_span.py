@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tnframe.backend import get_backend, to_numpy
 from tnframe.decompositions import CP, TT
 from tnframe.engine import Resources, Response, Rows
+from tnframe.engine.gram import moments, pair_members
 from tnframe.engine.span import Span
 from tnframe.features import RBF, BSpline, Categorical, Cosine, Legendre, Power
 from tnframe.solvers.neutral import initial_state
@@ -65,6 +66,17 @@ def test_each_entry_of_a_compressed_gram_matrix_is_the_dense_one(
     scales = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
     assert (abs(found - expected) <= (1e-11 if dtype == "float64" else 2e-5) * scales).all()
     assert any(tile.mixing is not None for span in made for tile in span.tiles)
+
+
+@pytest.mark.parametrize("leads", [False, True])
+def test_the_uncompressed_kernel_on_a_backends_own_arrays(backend, leads):
+    rng = np.random.default_rng(0)
+    values, left, right, weight = (rng.normal(size=(size, 700)) for size in (5, 4, 3, 1))
+    pairs = [np.multiply(*(f[each] for each in pair_members(len(f)))) for f in (left, right)]
+    expected = np.einsum("qn,an,bn,n->qab", values, *pairs, weight[0]).reshape(5, -1)
+    values, left, right, weight = map(backend.asarray, (values, left, right, weight[0]))
+    found = moments(Span.plain(values, 256, leads), [left, right], weight)
+    assert_allclose(found, expected, atol=1e-10)
 
 
 def test_smooth_functions_need_under_half_as_many_in_a_strip():

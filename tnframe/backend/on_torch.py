@@ -49,8 +49,6 @@ class TorchBackend(Backend):
         if not isinstance(indices, torch.Tensor):
             indices = _resident(np.asarray(indices), self.device)
         shape = (*array.shape[:axis], *indices.shape, *array.shape[axis + 1 :])
-        if (array.ndim, axis) == (2, 1):  # where index_select is three times slower
-            return array.gather(1, indices.reshape(1, -1).expand(len(array), -1)).reshape(shape)
         return array.index_select(axis, indices.reshape(-1)).reshape(shape)
 
     def broadcast_to(self, array: Array, shape: tuple[int, ...]) -> Array:

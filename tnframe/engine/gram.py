@@ -12,12 +12,12 @@ from functools import cache, lru_cache
 import numpy as np
 from scipy import sparse
 
-from tnframe.backend import Array, Backend, backend_of, to_numpy
+from tnframe.backend import Array, Backend, backend_of, get_backend, to_numpy
 from tnframe.engine.span import STRIP_ROWS, Span
 from tnframe.features import Mode
 
 # Rows are taken in tiles whose products fit a core's cache. A GPU wants few, large calls.
-_TILE_ENTRIES = 7 * 2**15
+_TILE_ENTRIES = 2**18
 _GPU_TILE_ENTRIES = 2**26
 _MIN_TILE_STRIPS, _MAX_TILE_STRIPS = 3, 16
 # With fewer rows, functions or moments than these, sorting costs more than compression saves.
@@ -78,19 +78,22 @@ def lay_out(values: Array, x: Array, factor_sizes: Sequence[int], backend: Backe
     rank = min(size, _USUAL_RANK) if compress else size
     leads = math.prod(counts[:-1]) > 1 and counts[-1] > rank
     entries = math.prod(counts[:-1]) * (rank if leads else counts[-1])
-    if backend.device == "cpu":
-        strips = round(_TILE_ENTRIES / entries / STRIP_ROWS)
-        step = min(max(strips, _MIN_TILE_STRIPS), _MAX_TILE_STRIPS) * STRIP_ROWS
-    else:
+    if backend.device != "cpu":
         step = max(_GPU_TILE_ENTRIES // entries, STRIP_ROWS)
+        return Span.plain(backend.asarray(values), step, leads)
+    strips = round(_TILE_ENTRIES / entries / STRIP_ROWS)
+    step = min(max(strips, _MIN_TILE_STRIPS), _MAX_TILE_STRIPS) * STRIP_ROWS
+    # NumPy reads a CPU tensor's own memory, and makes the kernel's many small calls much faster.
+    host = get_backend("numpy", dtype=backend.dtype)
     if compress:
-        return Span.compressed(to_numpy(values), to_numpy(x), step, leads, backend)
-    return Span.plain(backend.asarray(values), step, leads)
+        return Span.compressed(to_numpy(values), to_numpy(x), step, leads, host)
+    return Span.plain(host.asarray(values), step, leads)
 
 
 def moments(span: Span, environment: Sequence[Array], weight: Array) -> Array:
     """Σ_n w_n · span_n ⊗ pairs(e_n), as (Q, pairs of every factor), added up in float64."""
-    xp = backend_of(weight)
+    given, xp = backend_of(weight), backend_of(span.tiles[0].values)
+    weight, environment = xp.asarray(weight), [xp.asarray(factor) for factor in environment]
     # On a device, even this question would wait for the work in hand.
     weight = None if xp.device == "cpu" and (weight == 1).all() else weight
     if span.order is not None:
@@ -102,7 +105,7 @@ def moments(span: Span, environment: Sequence[Array], weight: Array) -> Array:
         weighted = pair_products(first, None if weight is None else weight[rows])
         return [weighted, *map(pair_products, others)]
 
-    return sum(tile.sums(pairs(tile.rows)) for tile in span.tiles)
+    return given.accurate.asarray(sum(tile.sums(pairs(tile.rows)) for tile in span.tiles))
 
 
 def gram_matrix(
