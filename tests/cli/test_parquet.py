@@ -82,6 +82,16 @@ def test_reports_and_predictions_are_those_of_one_batch(fit, run, typed, in_batc
     pd.testing.assert_frame_equal(predicted, predictions, atol=1e-9)
 
 
+def test_an_estimator_that_needs_its_rows_in_memory_gets_them(run, frame, in_batches):
+    pytest.importorskip("gpytorch")
+    frame[["price", "site", "y"]].to_parquet("table.parquet")
+    flags = ["--target", "y", "--out", "model.tnf", "--estimator", "kernel_gp", "--no-refit"]
+    flags += ["--set", "epochs=0", "--solver", "als(sweeps=2, tol=0)"]
+    expected = run("fit", "table.parquet", *flags).stdout
+    in_batches()
+    assert run("fit", "table.parquet", *flags).stdout == expected
+
+
 def test_a_fit_continues_on_a_named_index(fit, run, frame, in_batches):
     frame.set_axis(pd.RangeIndex(10, 310, 2, name="hour")).to_parquet("table.parquet")
     fit("--test-share", "0", table="table.parquet")

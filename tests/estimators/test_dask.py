@@ -200,6 +200,15 @@ def test_predictions_are_lazy_and_need_no_client():
         model.predict(lazy, return_cov=True)
 
 
+def test_predictions_line_up_with_the_partitions_of_a_frame(tmp_path):
+    X, y = table(400)
+    whole = pd.DataFrame(np.tile(X, 2)).add_prefix("x")
+    dd.from_pandas(whole, npartitions=8).to_parquet(tmp_path)
+    parts, model = dd.read_parquet(tmp_path), regressor().fit(whole[["x0", "x1"]], y)
+    found = parts.assign(mean=model.predict(parts[["x0", "x1"]])).compute()
+    assert_allclose(found["mean"], model.predict(whole[["x0", "x1"]]))
+
+
 def test_what_cannot_run_on_dask_says_why():
     X, y = map(da.from_array, table(50))
     with pytest.raises(ValueError, match=r"needs an active distributed\.Client"):

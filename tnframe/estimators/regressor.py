@@ -29,7 +29,7 @@ class TensorRegressor(Regression, AssembledEstimator):
     dtype : {"float64", "float32"}, default "float64"
         Of the arithmetic over rows. Sums and solves are always float64.
     n_jobs : int, optional
-        Threads: all usable cores by default. It changes no bit of the model.
+        Threads: all usable cores by default. It changes no bit, if all rows are cached.
     max_memory : int, optional
         Bytes for features and messages, 1.25 GiB by default, and on Dask for each worker. What
         does not fit is recomputed.
