@@ -5,10 +5,12 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tnframe import TensorClassifier, TensorRegressor, load
+from tnframe.cli import parquet
 from tnframe.solvers import ALS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -112,9 +114,51 @@ def test_a_fit_continues_on_a_named_index(fit, run, frame, in_batches):
         (lambda t: t.assign(y=np.r_[t.y[:-1], t.y[:-1].sum()]), "row 150, .* sum of the rows"),
         (lambda t: t.assign(price=[*map(str, t.price[:-1]), "?"]), "row 150, .* not a number"),
         (lambda t: t.assign(price=np.r_[t.price[:-1], np.inf]), "'price' contains infinity"),
+        (lambda t: t.assign(y=t.y.mask(t.index == 99, np.inf)), "row 100, .* target is infinite"),
     ],
 )
 def test_a_mistake_in_any_batch_is_placed(fit, frame, in_batches, spoil, message):
     in_batches()
     spoil(frame).to_parquet("table.parquet")
     assert re.search(message, fit(table="table.parquet", code=2).stderr)
+
+
+@pytest.mark.parametrize("wrong", [-1.0, np.inf])
+def test_a_wrong_weight_is_placed_even_in_a_row_that_is_held_out(fit, frame, wrong):
+    frame.assign(count=np.where(frame.index == 99, wrong, 1)).to_parquet("table.parquet")
+    flags = "--weight", "count", "--test-share", "0.9"
+    assert "row 100, column 'count': a weight" in fit(*flags, table="table.parquet", code=2).stderr
+
+
+def test_values_that_start_after_the_first_batch_are_seen_to_repeat(run):
+    number, first = np.arange(75_000), parquet.PIECE_ROWS
+    late = pd.Series(number).where(number >= first)
+    site = (late % 26).map(dict(enumerate("abcdefghijklmnopqrstuvwxyz")))
+    early = pd.Series(number / 7).where(number < first)
+    columns = {"x": np.sin(number), "early": early, "site": site, "y": (late % 2).astype("Int64")}
+    pd.DataFrame(columns).to_parquet("table.parquet", row_group_size=20_000)
+    assert first < len(parquet.digest("table.parquet")) < 70_000
+    flags = ["--target", "y", "--out", "model.tnf", "--skip-unlabelled", "--test-share", "0"]
+    flags += ["--solver", "als(sweeps=1)", "--decomposition", "cp(rank=2)"]
+    run("fit", "table.parquet", *flags, "--uncertainty", "unscented")
+    model = load("model.tnf")
+    assert model.classes_.tolist() == [0, 1]
+    assert len(model.fit_.schema.levels[2]) == 26
+
+
+@pytest.mark.parametrize("from_pandas", [False, True])
+def test_whole_numbers_beside_a_gap_keep_their_digits(fit, run, frame, in_batches, from_pandas):
+    def gappy(numbers):
+        return pd.array([*numbers[:40], None, *numbers[41:]], "Int64")
+
+    ids = gappy(range(2**60, 2**60 + 150))
+    whole = {name: gappy(frame[name].round().tolist()) for name in ("price", "y")}
+    cells = pyarrow.Table.from_pandas(pd.DataFrame({"id": ids, **whole}))
+    cells = cells if from_pandas else cells.replace_schema_metadata()
+    pyarrow.parquet.write_table(cells, "table.parquet")
+    flags = "--skip-unlabelled", "--task", "regression"
+    expected = fit(*flags, table="table.parquet").stdout
+    in_batches()
+    assert fit(*flags, table="table.parquet").stdout == expected
+    printed = io.StringIO(run("predict", "model.tnf", "table.parquet").stdout)
+    assert pd.read_csv(printed, dtype=str).id.dropna().tolist() == list(map(str, ids.dropna()))

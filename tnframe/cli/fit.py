@@ -168,7 +168,15 @@ def _arguments(
             columns[key] = read_column(table, name, kind)
             if (gaps := columns[key].isna() & kept).any():
                 raise Mistake(f"{table.place(gaps.idxmax(), name)}: the value is missing.")
-    return rows(columns, np.flatnonzero(kept))
+    arguments = rows(columns, np.flatnonzero(kept))
+    # The estimator checks only the rows that it fits, and not those that are held out.
+    if weight is not None:
+        given = arguments["sample_weight"]
+        values = np.asarray(given, dtype=float)
+        if (wrong := (values < 0) | np.isinf(values)).any():
+            place = table.place(given.index[wrong.argmax()], weight)
+            raise Mistake(f"{place}: a weight must be finite and not negative.")
+    return arguments
 
 
 def _estimator(name: str) -> Any:

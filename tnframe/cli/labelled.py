@@ -27,12 +27,15 @@ def labelled_batches(
         lacking = gaps.any(axis=1)
         left_out += lacking.sum()
         if left_out and not first_gap:
-            first_gap = table.place(lacking.idxmax(), gaps.loc[lacking.idxmax()].idxmax())
+            first_gap = _first(table, gaps)
         if lacking.all():
             continue
         if first_gap and not skip:
             break
-        numbers = pd.concat([last, pd.DataFrame(y)[~lacking].select_dtypes("number")])
+        numbers = pd.DataFrame(y)[~lacking].infer_objects().select_dtypes("number").astype(float)
+        if (infinite := np.isinf(numbers)).any(axis=None):
+            raise Mistake(f"{_first(table, infinite)}: the target is infinite.")
+        numbers = pd.concat([last, numbers])
         rest, last = numbers.iloc[:-1], numbers.iloc[-1:]
         total, largest = total + rest.sum(), np.fmax(largest, rest.abs().max())
         yield table, y, ~lacking
@@ -44,6 +47,12 @@ def labelled_batches(
     if left_out:
         note(f"Rows left out for want of a target: {left_out:,}.")
     _refuse_totals(table, last, total, largest)
+
+
+def _first(table: Table, marked: pd.DataFrame) -> str:
+    """Where the first marked cell is."""
+    index = marked.any(axis=1).idxmax()
+    return table.place(index, marked.loc[index].idxmax())
 
 
 def _refuse_totals(table: Table, last: pd.DataFrame, total: Any, largest: Any) -> None:

@@ -37,7 +37,8 @@ def whole(path: Path) -> pd.DataFrame:
 def digest(path: Path) -> pd.DataFrame:
     """The first batch, and each later row with a new value in a column that has few values.
 
-    So every column has the kind and the categories that it has in the whole file.
+    So every column has the kind and the categories that it has in the whole file. One that starts
+    with gaps also keeps its first 4,000 values, to show whether they repeat.
     """
     numbered = _numbered(path)
     kept, numbers = next(numbered)
@@ -45,8 +46,9 @@ def digest(path: Path) -> pd.DataFrame:
     for batch, own in numbered:
         joined, new = pyarrow.concat_tables([kept, batch]), np.zeros(len(kept) + len(batch), bool)
         for position in set(range(joined.num_columns)) - varied:
-            firsts = first_sightings(joined.column(position).to_pandas())
-            new[firsts] = True
+            column = joined.column(position).to_pandas()
+            firsts = first_sightings(column)
+            new[firsts] = new[np.flatnonzero(column.notna())[:MAX_SIGHTINGS]] = True
             if len(firsts) == MAX_SIGHTINGS:
                 varied.add(position)
         rows = np.flatnonzero(new[len(kept) :])
@@ -73,7 +75,8 @@ def _batch_rows(file: Any) -> int:
 
 
 def _frame(table: Any, positions: np.ndarray) -> pd.DataFrame:
-    cells = table.to_pandas(date_as_object=False)
+    # As floats, the integers of a column with a gap would lose an identifier's last digits.
+    cells = table.to_pandas(date_as_object=False, integer_object_nulls=True)
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict):  # pandas stores an evenly spaced index as its ends alone
             cells.index = pd.Index(index["start"] + index["step"] * positions, name=index["name"])

@@ -82,7 +82,7 @@ def _classes(model: Any, X: pd.DataFrame, level: float) -> dict[str, np.ndarray]
 
 def _texts(name: object, values: pd.Series, decimal: str) -> list[str]:
     """A column's title and cells."""
-    texts = values.map(str).astype(object).where(values.notna(), "")
+    texts = values.astype(object).map(str).astype(object).where(values.notna(), "")
     if values.dtype.kind == "f":
         return [_inert(str(name)), *texts.str.replace(".", decimal)]
     return [_inert(text) for text in (str(name), *texts)]
