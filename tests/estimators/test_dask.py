@@ -15,6 +15,8 @@ from sklearn.model_selection import GridSearchCV
 from tnframe import AutoTensorRegressor, TensorClassifier, TensorKernelGP, TensorRegressor, load
 from tnframe.decompositions import CP, TT
 from tnframe.features import Cosine
+from tnframe.inspection import column_effect
+from tnframe.metrics import get_scorer
 from tnframe.solvers import ALS, Adam, BayesianALS, GaussNewton, Gibbs
 from tnframe.uncertainty import Samples
 
@@ -88,6 +90,7 @@ def test_uneven_chunks_give_the_local_model_which_holds_nothing_of_dask(client, 
     model = regressor(decomposition=TT(2)).fit(scattered, da.from_array(Y, 40_001), weight)
     assert_same(model, clone(model).fit(X, Y, weight), X[:99])
     assert b"dask" not in pickle.dumps(model)
+    assert regressor().fit(X[:50], da.from_array(y[:50])).fit_.targets.names is None
     model.save(tmp_path / "model.tnf")
     assert_same(load(tmp_path / "model.tnf"), model, X[:99])
 
@@ -209,6 +212,30 @@ def test_predictions_line_up_with_the_partitions_of_a_frame(tmp_path):
     assert_allclose(found["mean"], model.predict(whole[["x0", "x1"]]))
 
 
+def test_scorers_and_effects_take_a_frame_of_unknown_lengths():
+    whole = frame(300)[["b", "text", "y"]]
+    parts, X = dd.from_pandas(whole, npartitions=3), whole[["b", "text"]]
+    lazy, model = parts[["b", "text"]], regressor().fit(X, whole.y)
+    classifier = regressor(TensorClassifier).fit(X, whole.y > 1)
+    for name in ("neg_nll", "neg_cwc", "neg_mciw", "cicp"):
+        score = get_scorer(name)
+        assert_allclose(score(model, lazy, parts.y), score(model, X, whole.y))
+        assert_allclose(score(classifier, lazy, parts.y > 1), score(classifier, X, whole.y > 1))
+    found, expected = (column_effect(model, "b", X=each, random_state=0) for each in (lazy, X))
+    assert_allclose(found.mean, expected.mean)
+
+
+def test_predictions_can_be_assigned_to_a_persisted_merge(client):
+    X, y = table(300)
+    left = pd.DataFrame({"key": np.arange(300), "a": X[:, 0], "y": y})
+    right = pd.DataFrame({"key": np.arange(300), "b": X[:, 1]})[::-1].reset_index(drop=True)
+    left, right = (dd.from_pandas(each, npartitions=3) for each in (left, right))
+    merged = left.merge(right, on="key", broadcast=False).persist()
+    model = regressor().fit(merged[["a", "b"]], merged.y)
+    found = merged.assign(mean=model.predict(merged[["a", "b"]])).compute().sort_values("key")
+    assert_allclose(found["mean"], regressor().fit(X, y).predict(X), atol=1e-8)
+
+
 def test_what_cannot_run_on_dask_says_why():
     X, y = map(da.from_array, table(50))
     with pytest.raises(ValueError, match=r"needs an active distributed\.Client"):
@@ -222,7 +249,12 @@ def test_bad_input_on_a_worker_gets_the_local_message(client):
     X, y = table(50)
     spoilt, scattered = np.r_[y[:-1], np.inf], da.from_array(X, 20)
     mixed = dd.from_map(pd.DataFrame, [{"a": [1]}, {"a": ["x"]}], enforce_metadata=False)
+    gappy = dd.from_pandas(pd.Series([*range(49), None], dtype="Int64"), npartitions=2)
     for arguments, message in [
+        ((scattered, gappy), "y contains NaN"),
+        ((scattered, gappy.to_frame("u").assign(v=1.0)), "y contains NaN"),
+        ((scattered, y, gappy), "sample_weight contains NaN"),
+        ((scattered, scattered.sum()), "must have one for each row"),
         ((da.from_array(np.c_[X, spoilt], 20), y), "X contains infinity"),
         ((scattered, da.from_array(spoilt, 20)), "y contains infinity"),
         ((scattered, y[1:]), "inconsistent numbers of samples"),

@@ -12,7 +12,7 @@ from tnframe.auto import Blend
 from tnframe.backend import Backend, get_backend
 from tnframe.backend.threads import single_threaded, thread_count
 from tnframe.engine import Resources, Rows
-from tnframe.engine.pieces import Deferred, extremes, selected, transformed, true_rows
+from tnframe.engine.pieces import Deferred, extremes, is_dask, selected, transformed, true_rows
 from tnframe.engine.rows import DEFAULT_MEMORY
 from tnframe.estimators.fitted import Fit, FittedEstimator, Targets
 from tnframe.estimators.reading import held_like, on_host, read_inputs, read_weights
@@ -136,6 +136,8 @@ def check_level(level: float) -> None:
 
 
 def _target_names(y: Any) -> tuple[str, ...] | None:
+    if is_dask(y) and hasattr(type(y), "chunks"):  # an array's name is a key in its graph
+        return None
     y = y[:1] if isinstance(y, Deferred) else y
     names = list(getattr(y, "columns", [getattr(y, "name", "")]))
     return tuple(names) if all(isinstance(name, str) and name for name in names) else None

@@ -94,6 +94,8 @@ def _partitions(values: Any) -> list[Any]:
 def _persisted(values: Any, name: str) -> tuple[list[Any], list[int]]:
     """The partitions that have rows, computed once, and their lengths."""
     _require_collection(values, name)
+    if not values.ndim:
+        raise ValueError(f"{name} is a single Dask value, and must have one for each row.")
     parts = persist(*_partitions(values))
     counts = compute(*map(delayed(len), parts))
     if not any(counts):
@@ -107,9 +109,10 @@ def _joined(parts: list[Any], counts: Sequence[float], shape: tuple[int, ...], d
 
 
 def _plain(values: Any) -> np.ndarray:
-    """NumPy would turn pandas's own integers and booleans into floats."""
+    """NumPy would turn pandas's own integers and booleans into floats, and cannot read its NA."""
     own = isinstance(getattr(values, "dtype", None), ExtensionDtype)
-    return np.asarray(values.astype(object) if own else values)
+    array = np.asarray(values.astype(object) if own else values)
+    return np.where(pd.isna(array), np.nan, array) if array.dtype == object else array
 
 
 def _telling_values(frame: pd.DataFrame) -> list[pd.Series]:

@@ -10,6 +10,7 @@ import pandas as pd
 from tnframe.backend import to_numpy
 from tnframe.estimators.base import check_level
 from tnframe.estimators.fitted import FittedEstimator
+from tnframe.estimators.reading import on_host
 
 _POINTS = 48
 _BACKGROUND_ROWS = 64
@@ -56,6 +57,7 @@ def column_effect(
     grid = seen
     if kind != "category" and len(grid) > _POINTS:
         grid = np.linspace(grid[0], grid[-1], _POINTS)
+    X = on_host(X)
     rows = marginals.sample(_BACKGROUND_ROWS, rng) if X is None else to_numpy(model._inputs(X))
     rows = np.tile(rng.permutation(rows)[:_BACKGROUND_ROWS], (len(grid), 1, 1))
     rows[:, :, position] = grid[:, None]

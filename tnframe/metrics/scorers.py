@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from tnframe.backend import to_numpy
 from tnframe.estimators.base import check_level
+from tnframe.estimators.reading import on_host
 from tnframe.metrics.densities import crps, nll
 from tnframe.metrics.intervals import (
     classification_cicp,
@@ -73,7 +74,7 @@ class _Scorer:
     def _of_numbers(self, model: Any, X: Any, y: np.ndarray, weight: Any) -> float:
         if self.name in ("neg_nll", "neg_crps"):
             score = nll if self.name == "neg_nll" else crps
-            return score(y, model.predict_distribution(X), sample_weight=weight)
+            return score(y, on_host(model.predict_distribution(X)), sample_weight=weight)
         interval = to_numpy(
             model.predict_interval(X, self.level, noise=self.name in _OF_OBSERVATIONS)
         )
@@ -97,10 +98,10 @@ class _Scorer:
         if self.name == "neg_nll":
             chances = to_numpy(model.predict_proba(X))
             return float(log_loss(y, chances, sample_weight=weight, labels=model.classes_))
-        interval = model.decision_interval(X, self.level, latent=True)
+        interval = on_host(model.decision_interval(X, self.level, latent=True))
         if self.name == "neg_mciw":
             return mciw(interval, sample_weight=weight)
-        verdicts = y, model.predict(X), model.is_confident(X, self.level)
+        verdicts = y, on_host(model.predict(X)), on_host(model.is_confident(X, self.level))
         if self.name == "cicp":
             return classification_cicp(*verdicts, sample_weight=weight)
         return classification_cwc(
