@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -75,3 +76,11 @@ def test_few_rows_do_not_narrow_the_members_doubt():
         return held_out.pool(given, np.ones(1)).widening
 
     assert (widening(100), widening(COUNT)) == (1, 0.125)
+
+
+@pytest.mark.parametrize("axes", ["ica", "pca", "whitened"])
+def test_columns_that_are_constant_in_the_sample_are_not_rotated(axes):
+    X = np.r_[np.zeros((50, 2)), np.arange(20).reshape(10, 2)]
+    columns = [Column.of(x) for x in X.T]
+    view = View.rotated(X[:50], columns, [], [0, 1], axes, np.random.default_rng(0))
+    assert_allclose(view(X), X)

@@ -54,6 +54,8 @@ class View:
         scores = np.nan_to_num((sample - centers) / spreads).clip(-_MAX_SCORE, _MAX_SCORE)
         variances, vectors = np.linalg.eigh(np.cov(scores.T))
         kept = variances > _MIN_VARIANCE_SHARE * variances[-1]
+        if not kept.any():  # the sample has missed every value of columns that are nearly empty
+            return cls((*plain, *mixed))
         matrix = vectors[:, kept] / np.sqrt(variances[kept])
         if axes in ("mixed", "whitened"):
             matrix = matrix if axes == "whitened" else np.eye(len(mixed))
