@@ -63,6 +63,13 @@ def test_the_cholesky_factor_is_numpys_and_leaves_the_matrix_alone(backend, orde
         assert xp.cholesky(-given) is None
 
 
+def test_empty_matrices_multiply_and_factorise(backend, pieces):
+    some, none = backend.zeros(3, 40), backend.zeros(0, 40)
+    assert tuple(backend.inner(some, none).shape) == (3, 0)
+    assert tuple(backend.inner(none, some).shape) == (0, 3)
+    assert tuple(backend.cholesky(backend.zeros(0, 0)).shape) == (0, 0)
+
+
 def test_numpys_buffer_size_is_restored():
     before = np.getbufsize()
     with single_threaded(get_backend()):

@@ -27,6 +27,8 @@ def cholesky(matrix: np.ndarray) -> np.ndarray | None:
     if matrix.shape != (len(matrix),) * 2:
         raise ValueError(f"A Cholesky factor needs a square matrix, not shape {matrix.shape}.")
     lower, failed = np.zeros(matrix.shape, dtype, order="F"), ctypes.c_int()
+    if not len(matrix):  # LAPACK takes this size for a wrong argument
+        return lower
     size = ctypes.byref(ctypes.c_int(len(matrix)))
     source, target = matrix.ctypes.data, lower.ctypes.data
     _routine(kind + "lacpy", 7)(b"L", size, size, source, size, target, size)

@@ -43,7 +43,7 @@ def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a @ columns
     if columns.strides[-1] == b.itemsize:
         return _by_rows(a, columns)
-    if a.ndim == 2 and len(a) * len(b) <= _SMALL_RESULT:
+    if a.ndim == 2 and 0 < len(a) * len(b) <= _SMALL_RESULT:
         return _by_depth(a, b)
     thin = b.shape[-2] <= 2 * _KERNEL_COLUMNS and a.shape[-2] >= 8 * b.shape[-2]
     return _by_rows(a, np.ascontiguousarray(columns)) if thin else a @ columns
