@@ -18,7 +18,7 @@ from tnframe.likelihoods.random import SPAN
 
 BLOCK_ROWS = 8192
 GPU_BLOCK_ROWS = 2**20
-# Wide tables get shorter blocks. This must not follow max_memory, which changes no bit.
+# Wide tables get shorter blocks. They must not follow max_memory, which would reorder the sums.
 _BLOCK_BYTES = 2**28
 _GPU_BLOCK_BYTES = 2**33
 
