@@ -12,7 +12,7 @@ from ngboost import NGBRegressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
 from sklearn.svm import SVC
 
 SMALL = 3000
@@ -109,10 +109,12 @@ def boosted_classes(X, y, X_test):
 
 
 def support_vectors(X, y, X_test):
-    """An RBF machine from a grid search, calibrated by cross-validation."""
-    grid = {"C": [0.1, 1, 10, 100], "gamma": [0.01, 0.1, 1, 10]}
-    best = GridSearchCV(SVC(), grid, cv=3).fit(X, y).best_estimator_
-    return CalibratedClassifierCV(best).fit(X, y).predict_proba(X_test)[:, 1]
+    """An RBF machine, calibrated by cross-validation, with the least log loss on a grid."""
+    grid = {"estimator__C": [1, 10, 100], "estimator__gamma": [0.01, 0.1, 1]}
+    calibrated = CalibratedClassifierCV(SVC(), cv=3, ensemble=False)
+    folds = StratifiedKFold(3, shuffle=True, random_state=0)
+    search = GridSearchCV(calibrated, grid, cv=folds, scoring="neg_log_loss")
+    return search.fit(X, y).predict_proba(X_test)[:, 1]
 
 
 REGRESSORS = {"LightGBM": boosted_trees, "GP": gaussian_process, "NGBoost": natural_boosting}
