@@ -99,13 +99,14 @@ class Candidate:
         return model.on(problem.backend)
 
 
-def judge(
-    candidates: Sequence[Candidate], folds: Sequence[Fold], stage: str
-) -> tuple[HeldOut, Opinions]:
-    """Forecast the rows that the folds hold out, and note each candidate's scores."""
+def judge(candidates: Sequence[Candidate], folds: Sequence[Fold]) -> tuple[HeldOut, Opinions]:
+    """Forecast the rows that the folds hold out, and note each candidate's scores.
+
+    A candidate counts as dropped until the search makes it a finalist.
+    """
     tests = {number: fold.test for number, fold in enumerate(folds)}
     held_out = candidates[0].table.held_out(np.concatenate(list(tests.values())))
     forecasts = [candidate.forecast(tests) for candidate in candidates]
     for candidate, forecast in zip(candidates, forecasts, strict=True):
-        candidate.report |= {"stage": stage, **held_out.scores(forecast)}
+        candidate.report |= {"stage": "dropped", **held_out.scores(forecast)}
     return held_out, Opinions.of(forecasts)

@@ -74,7 +74,7 @@ class Race:
         The race's few rows cannot show what rank a large table bears. So there a clear winner is
         joined by a larger copy, if a sweep of that costs at most `max_work`.
         """
-        held_out, opinions = judge(self.tried, [self.fold], "dropped")
+        held_out, opinions = judge(self.tried, [self.fold])
         weights = held_out.weigh(opinions)
         heaviest = [n for n in np.argsort(-weights)[:_MAX_MEMBERS] if weights[n] >= _MIN_WEIGHT]
         densest = int(np.argmin([each.report["log loss"] for each in self.tried]))
@@ -95,7 +95,7 @@ class Race:
         self.tried.append(candidate)
         self.spent += sweeps * each
         candidate.advance(0, self._rows, sweeps)
-        judge([candidate], [self.fold], "dropped")
+        judge([candidate], [self.fold])
         return candidate
 
     def _harms(self, pilot: Candidate) -> tuple[np.ndarray, np.ndarray]:

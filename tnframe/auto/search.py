@@ -12,7 +12,7 @@ from tnframe.auto.blend import Blend
 from tnframe.auto.boosting import Booster
 from tnframe.auto.candidate import ALL_ROWS, Candidate, judge
 from tnframe.auto.folds import SMALL_ROWS, Fold, make_folds
-from tnframe.auto.pooling import Opinions, Pool
+from tnframe.auto.pooling import HeldOut, Opinions, Pool
 from tnframe.auto.race import Race
 from tnframe.auto.table import Table
 from tnframe.auto.trial import Trial, try_boosting
@@ -42,8 +42,8 @@ def find_blend(table: Table, budget: float | None, splitter: Any, seed: Key) -> 
     work, booster = _work(pilot, budget), Booster(table, relevance, (*seed, "boost"))
     race.run(pilot, _RACE * work, work / _MEMBER_SWEEPS)
 
-    members = _cross_validated(*race.survivors(2 * work / _MEMBER_SWEEPS), folds, _FOLDS * work)
-    held_out, opinions = judge(members, folds, "finalist")
+    survivors = race.survivors(2 * work / _MEMBER_SWEEPS)
+    members, held_out, opinions = _cross_validated(*survivors, folds, _FOLDS * work)
     weights = held_out.weigh(opinions)
     trial = Trial(0, 0, np.zeros(1))
     if not table.classes:
@@ -81,18 +81,22 @@ def _work(default: Candidate, budget: float | None) -> float:
 
 def _cross_validated(
     members: Sequence[Candidate], weights: np.ndarray, folds: Sequence[Fold], work: float
-) -> list[Candidate]:
+) -> tuple[list[Candidate], HeldOut, Opinions]:
     """Run a chain of each member on each fold, and keep the members that then still count."""
     for member, share in zip(members, _shares(weights), strict=True):
         sweeps = _affordable(work * share, sum(member.work(len(fold.train)) for fold in folds))
         for number, fold in enumerate(folds):
             member.advance(number, fold.train, sweeps)
-    held_out, opinions = judge(members, folds, "dropped")
+    held_out, opinions = judge(members, folds)
     weights = held_out.weigh(opinions)
     kept = weights >= _MIN_WEIGHT
     if not held_out.classes:
         kept |= held_out.pool(opinions, weights).noise_weights >= _MIN_NOISE_WEIGHT
-    return list(compress(members, kept))
+    finalists = list(compress(members, kept))
+    for member in finalists:
+        member.report["stage"] = "finalist"
+    opinions = Opinions(opinions.means[kept], opinions.variances[kept], opinions.noises[kept])
+    return finalists, held_out, opinions
 
 
 def _finish(members: Sequence[Candidate], pool: Pool, work: float, seed: Key) -> Pool:
