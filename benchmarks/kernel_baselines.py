@@ -11,9 +11,9 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from tnframe.gp.process import SparseProcess
-from tnframe.gp.settings import Schedule
-from tnframe.gp.training import Examples, Learner
+from tnframe.learners.kernel_gp.process import SparseProcess
+from tnframe.learners.kernel_gp.settings import Schedule
+from tnframe.learners.kernel_gp.training import Examples, Trainer
 
 HIDDEN = (256, 128, 32)
 BATCH = 256
@@ -46,12 +46,12 @@ def gp_on(extractor, points, train, validation, plan, seed):
 
     rng, rows = np.random.default_rng(seed), examples(*train)
     process = SparseProcess.around(rows.all_latents(), rows.y, points, rng, skip=False)
-    learner = Learner(extractor, process, rows, examples(*validation))
-    learner.run(plan, rng)
-    noise = learner.noise_variance()
+    trainer = Trainer(extractor, process, rows, examples(*validation))
+    trainer.run(plan, rng)
+    noise = trainer.noise_variance()
 
     def predict(X):
-        mean, variance = learner.predict(examples(X, np.zeros(len(X))))
+        mean, variance = trainer.predict(examples(X, np.zeros(len(X))))
         return mean.numpy(), variance.numpy() + noise
 
     return count(extractor, process), predict

@@ -89,13 +89,13 @@ def test_sums_fetch_nothing_and_upload_only_a_blocks_draws(
     ("uncertainty", "likelihood"), [("samples", "heteroscedastic"), ("delta", "student_t")]
 )
 def test_a_forecast_moves_nothing_between_host_and_device(uncertainty, likelihood, monkeypatch):
-    monkeypatch.setattr("tnframe.model._GPU_BATCH_ROWS", 100)
-    monkeypatch.setattr("tnframe.model._GPU_TILE_ENTRIES", 1)
+    monkeypatch.setattr("tnframe.models.batches._GPU_BATCH_ROWS", 100)
+    monkeypatch.setattr("tnframe.models.posterior._GPU_TILE_ENTRIES", 1)
     rows, xp = random_rows(200, 2), get_backend("torch", "meta")
     fitted = TensorRegressor(
         CP(2), Cosine(4), solver=Gibbs(4, 1), likelihood=likelihood, uncertainty=uncertainty
     ).fit(rows.X, rows.y)
-    model, X = fitted.fit_.models[0].on(xp), xp.asarray(rows.X)
+    model, X = fitted.fit_.model.on(xp), xp.asarray(rows.X)
     assert uploads(lambda: model.forecast(X, threads=2).distribution().std()) == 0
     assert uploads(lambda: model.forecast(xp.asarray(rows.X))) == 1
 

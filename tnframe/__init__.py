@@ -1,17 +1,20 @@
 """Tensor-network kernel machines that say how sure they are."""
 
+from tnframe import builtin, gp, registry  # noqa: F401
 from tnframe.estimators import (
     AutoTensorClassifier,
     AutoTensorRegressor,
     TensorClassifier,
+    TensorKernelGP,
     TensorRegressor,
     load,
 )
-from tnframe.estimators.diagnose import LearntNothingWarning
-from tnframe.gp import TensorKernelGP
 from tnframe.hookspecs import hookimpl
+from tnframe.learners import LearntNothingWarning
 from tnframe.registry import PluginError, PluginWarning, available, register
 from tnframe.storage import ModelFileError
+
+registry.BUILT_IN.append(builtin)
 
 __all__ = [
     "AutoTensorClassifier",

@@ -1,6 +1,6 @@
 """The built-in parts, offered through the same hooks as any plugin's."""
 
-from tnframe import decompositions, features, likelihoods, solvers, uncertainty
+from tnframe import decompositions, features, learners, likelihoods, solvers, uncertainty
 from tnframe.hookspecs import hookimpl
 
 
@@ -53,4 +53,13 @@ def tnframe_uncertainty() -> dict[str, type]:
         "unscented": uncertainty.Unscented,
         "laplace": uncertainty.Laplace,
         "conformal": uncertainty.Conformal,
+    }
+
+
+@hookimpl
+def tnframe_learners() -> dict[str, type]:
+    return {
+        "network": learners.SingleNetwork,
+        "boosted": learners.Boosted,
+        "kernel_gp": learners.KernelGP,
     }

@@ -12,7 +12,9 @@ HOOKS = {
     "solver": "tnframe_solvers",
     "uncertainty": "tnframe_uncertainty",
 }
-"""The hook for each kind of part."""
+"""The hook for each kind of part that a single network is assembled from."""
+KINDS = HOOKS | {"learner": "tnframe_learners"}
+"""The hook for every kind of part."""
 
 
 @hookspec
@@ -38,3 +40,8 @@ def tnframe_solvers() -> dict[str, type]:  # type: ignore[empty-body]
 @hookspec
 def tnframe_uncertainty() -> dict[str, type]:  # type: ignore[empty-body]
     """Subclasses of `tnframe.uncertainty.Uncertainty`: from a solver to a predictor."""
+
+
+@hookspec
+def tnframe_learners() -> dict[str, type]:  # type: ignore[empty-body]
+    """Subclasses of `tnframe.learners.Learner`: from a table to a fitted model."""

@@ -1,4 +1,4 @@
-"""What the five kinds of plugin have in common."""
+"""What all kinds of plugin have in common."""
 
 import math
 from abc import ABC
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 
@@ -28,7 +29,7 @@ class TableShape:
 
 
 class Part(BaseEstimator, ABC):
-    """A decomposition, feature map, likelihood, solver or uncertainty method.
+    """A decomposition, feature map, likelihood, solver, uncertainty method or learner.
 
     As in scikit-learn, `__init__` only stores the settings, and what a part learns goes in
     attributes whose names end in an underscore. Estimators work on clones.
@@ -69,6 +70,12 @@ def check_number(
         wanted = f"{'an integer' if integer else 'a number'} {'>' if strict else '>='} {low:g}"
         wanted += f" and <= {high:g}" * (high < math.inf) + ", or None" * optional
         raise ValueError(f"{type(owner).__name__}'s {name} must be {wanted}; got {value!r}.")
+
+
+def check_level(level: float) -> None:
+    """Check that an interval's level is a probability."""
+    if not (isinstance(level, float | np.floating) and 0 < level < 1):
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level!r}.")
 
 
 def check_count(owner: object, name: str, low: int = 1, high: float = math.inf) -> None:

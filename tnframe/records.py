@@ -1,7 +1,7 @@
 """Frozen dataclasses that a model file may hold, known by a name that never changes."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,12 +35,14 @@ def declare(table: dict[str, type], name: str) -> Callable[[type[T]], type[T]]:
 
 
 def moved(value: Any, backend: Backend) -> Any:
-    """A copy of a record, or of a tuple of records, with every array on `backend`."""
+    """A copy of a dataclass, or of a tuple of them, with every array on `backend`."""
     if isinstance(value, np.ndarray) or is_tensor(value):
         return backend.asarray(value)
+    if isinstance(value, Backend):
+        return backend
     if isinstance(value, tuple):
         return tuple(moved(item, backend) for item in value)
-    if type(value) in RECORDS.values():
+    if is_dataclass(value) and not isinstance(value, type):
         names = [field.name for field in fields(value) if field.init]
         return replace(value, **{name: moved(getattr(value, name), backend) for name in names})
     return value

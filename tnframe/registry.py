@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -14,8 +13,11 @@ import pluggy
 from sklearn.base import clone
 
 from tnframe import hookspecs
-from tnframe.hookspecs import HOOKS
+from tnframe.hookspecs import KINDS
 from tnframe.part import Part
+
+BUILT_IN: list[object] = []
+"""tnframe's own plugins. The package enters them, so that this module imports no part."""
 
 
 class PluginError(ValueError):
@@ -45,7 +47,8 @@ class Registry:
 
     def load_installed(self) -> None:
         """Add the built-in parts and every entry point of the group ``tnframe``."""
-        self.entries += _offered(import_module("tnframe.builtin"), "tnframe")
+        for plugin in BUILT_IN:
+            self.entries += _offered(plugin, "tnframe")
         for point in entry_points(group="tnframe"):
             source = point.dist.name if point.dist else point.name
             try:
@@ -80,8 +83,8 @@ class Registry:
 
     def claims(self, kind: str) -> dict[str, list[Entry]]:
         """The entries of one kind, grouped by name."""
-        if kind not in HOOKS:
-            raise ValueError(f"Unknown kind of part {kind!r}. The kinds are: {', '.join(HOOKS)}.")
+        if kind not in KINDS:
+            raise ValueError(f"Unknown kind of part {kind!r}. The kinds are: {', '.join(KINDS)}.")
         claims: dict[str, list[Entry]] = {}
         for entry in self.entries:
             if entry.kind == kind:
@@ -127,7 +130,7 @@ def _offered(plugin: object, source: str) -> list[Entry]:
     plugin = plugin() if isinstance(plugin, type) else plugin
     manager = pluggy.PluginManager("tnframe")
     manager.add_hookspecs(hookspecs)
-    advice = f"The hooks are {', '.join(HOOKS.values())}."
+    advice = f"The hooks are {', '.join(KINDS.values())}."
     try:
         manager.register(plugin, name=source)
         manager.check_pending()
@@ -139,7 +142,7 @@ def _offered(plugin: object, source: str) -> list[Entry]:
         if meant and manager.parse_hookimpl_opts(plugin, name) is None:
             raise PluginError(f"{source}'s {name} is not marked with @tnframe.hookimpl. {advice}")
     entries = []
-    for kind, hook in HOOKS.items():
+    for kind, hook in KINDS.items():
         caller = getattr(manager.hook, hook)
         answers = [answer for answer in caller() if isinstance(answer, dict)]
         if len(answers) < len(caller.get_hookimpls()):
@@ -180,7 +183,7 @@ def installed() -> Registry:
 def available(kind: str) -> dict[str, type[Part]]:
     """``{name: class}`` for one kind of part.
 
-    The kinds are "decomposition", "features", "likelihood", "solver" and "uncertainty".
+    The kinds are "decomposition", "features", "likelihood", "solver", "uncertainty" and "learner".
     """
     return installed().available(kind)
 

@@ -17,7 +17,8 @@ def breaks(released, present):
         return ["removed"]
     found = [
         f"{name} is now abstract"
-        for name in set(present.get("abstract", ())) - set(released.get("abstract", ()))
+        for name in present.get("abstract", ())
+        if not set(name.split()) & set(" ".join(released.get("abstract", ())).split())
     ]
     before, now = released["parameters"] or [], present["parameters"] or []
     for position, (name, kind, default) in enumerate(before):

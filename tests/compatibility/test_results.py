@@ -30,7 +30,8 @@ def opened(path, backend="numpy"):
 def assert_answers_as_saved(model, path, tolerance):
     found = PARTS["answers"](model)
     for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
-        margin = tolerance * np.abs(expected).max()
+        # A draw depends on the root of a singular covariance, which rounding alone decides.
+        margin = (1e-6 if name == "draw" else tolerance) * np.abs(expected).max()
         np.testing.assert_allclose(found[name], expected, rtol=0, atol=margin, err_msg=name)
 
 

@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tnframe.decompositions import CP
 from tnframe.engine import Resources, Rows
 from tnframe.engine.holders import share_memory
-from tnframe.engine.layout import Layout
-from tnframe.engine.rows import block_slices
+from tnframe.engine.layout import Layout, block_slices
 from tnframe.features import Cosine
 from tnframe.likelihoods.random import SPAN
 from tnframe.solvers import Gibbs

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +7,12 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tnframe import AutoTensorClassifier, AutoTensorRegressor, LearntNothingWarning, load
-from tnframe.auto.folds import make_folds
-from tnframe.auto.recipes import default_recipe, other_recipes
 from tnframe.cli import main
 from tnframe.engine import Rows
-from tnframe.part import TableShape
+from tnframe.learners import Task
+from tnframe.learners.folds import make_folds
+from tnframe.learners.recipes import default_recipe, other_recipes
+from tnframe.tables.table import Reader
 
 
 def table(count, seed):
@@ -90,13 +89,13 @@ def test_columns_of_noise_are_dropped():
 
 
 def test_boosting_mends_what_short_chains_miss(monkeypatch, tmp_path):
-    monkeypatch.setattr("tnframe.auto.search._TRIAL", 5.0)
+    monkeypatch.setattr("tnframe.learners.auto.search._BOOSTING", 5.0)
     X, new = np.random.default_rng(0).uniform(size=(2, 300, 3))
     y, truth = (np.sin(7 * each.sum(1)) for each in (X, new))
     model = AutoTensorRegressor(0.03, 2, n_jobs=1, random_state=0).fit(X, y)
     assert "correction" in set(model.leaderboard_.stage)
     mean, std = model.predict(new, return_std=True, noise=False)
-    plain = replace(model.fit_.models[0], correction=None).mean(new)
+    plain = model.fit_.model.model.model.predict(new)  # inside the leaderboard and the sum
     assert np.std(mean - truth) < 0.9 * np.std(plain - truth)
     draws = np.mean([f(new) for f in model.sample_functions(100, random_state=0)], 0)
     assert np.std((draws - mean) / std) < 0.2
@@ -121,11 +120,12 @@ def test_each_of_several_outputs_has_its_own_distribution():
 
 
 def test_a_column_of_many_categories_counts_in_the_size_of_a_candidate():
-    table = TableShape(1500, 3, 4000)
-    recipes = other_recipes(default_recipe(table, False), table, lambda r: [r.size, 60], 0.1)
-    (train,) = (recipe for recipe in recipes if recipe.name == "train")
-    assert train.work(1500, [7, 60], table) <= 0.1
-    assert 60 * train.width(table) < 2000
+    X = pd.DataFrame({"x": np.arange(1500.0), "c": np.arange(1500) % 60}).astype({"c": "category"})
+    task = Task.of(Reader("", "number").read(X, X.x))
+    (train,) = (r for r in other_recipes(default_recipe(task), task, 0.1) if r.name == "train")
+    assert train.sizes(task) == [7, 60]
+    assert train.cost(task, 1500) <= 0.1
+    assert 60 * train.width(task) < 2000
 
 
 def test_folds_keep_groups_whole_and_follow_a_splitter():
@@ -165,7 +165,7 @@ def test_a_bad_setting_is_named(settings, cause):
 )
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     # The checks fit some hundreds of times, so the search is cut below its usual minimum.
-    monkeypatch.setattr("tnframe.auto.race._SWEEPS", (6, 6))
-    monkeypatch.setattr("tnframe.auto.search._MIN_SWEEPS", 1)
-    monkeypatch.setattr("tnframe.auto.folds._SMALL_FOLDS", 2)
+    monkeypatch.setattr("tnframe.learners.auto.halving._SWEEPS", (6, 6))
+    monkeypatch.setattr("tnframe.learners.auto.search._MIN_SWEEPS", 1)
+    monkeypatch.setattr("tnframe.learners.folds._SMALL_FOLDS", 2)
     check(estimator)

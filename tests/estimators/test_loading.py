@@ -183,11 +183,12 @@ def test_what_cannot_be_saved_is_named(path):
     with pytest.raises(ModelFileError, match="is a Subclass"):
         small(Subclass).fit(*table()).save(path)
     model = small(uncertainty=Conformal(splitter=Custom(2))).fit(*table())
+    X = table()[0]
     with pytest.raises(ModelFileError, match="Conformal's splitter is a Custom"):
         model.save(path)
     assert not path.exists()
     model.set_params(uncertainty__splitter=None).save(path)
-    assert load(path).fit_.models[0].predictor.calibration is not None
+    np.testing.assert_allclose(load(path).predict_interval(X, 0.8), model.predict_interval(X, 0.8))
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
@@ -203,4 +204,4 @@ def test_files_saved_earlier_give_the_predictions_they_gave(file, backend):
 def test_the_fixtures_hold_every_estimator_and_record(kind, declared):
     trees = "".join(safe_open(file, "numpy").metadata()["tree"] for file in FILES)
     own = {name for name, cls in declared.items() if cls.__module__.startswith("tnframe.")}
-    assert set(re.findall(rf'"type":"{kind}","name":"(\w+)"', trees)) == own
+    assert own - set(re.findall(rf'"type":"{kind}","name":"(\w+)"', trees)) == set()

@@ -13,7 +13,7 @@ pytest.importorskip("gpytorch")
 import torch
 
 from tnframe.gp import TensorExtractor
-from tnframe.gp.process import SparseProcess
+from tnframe.learners.kernel_gp.process import SparseProcess
 from tnframe.records import moved
 
 

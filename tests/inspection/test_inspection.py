@@ -10,9 +10,9 @@ from tnframe.decompositions import CP
 from tnframe.features import Column, Cosine
 from tnframe.inspection import chain_diagnostics, column_effect, effective_rank, sobol_indices
 from tnframe.inspection.chains import diagnose
-from tnframe.marginals import Marginals
 from tnframe.plots import EffectDisplay
 from tnframe.solvers import ALS, Gibbs
+from tnframe.tables.marginals import Marginals
 
 
 @pytest.fixture(scope="module")

@@ -20,9 +20,9 @@ from tnframe.testing.strategies import problems, states
 def updated_and_dense_core(problem, state, index, regularization):
     network, rows = state.network, problem.rows
     sums = problem.core_sums(network, index, Response(state))
-    core = update_core(
-        network.cores[index], sums, norm_prior(problem, state, index, regularization)
-    )
+    core, norm_matrix = network.cores[index], network.norm_matrix(index)
+    prior = norm_prior(problem, state.noise, core, norm_matrix, regularization)
+    core = update_core(core, sums, prior)
     bases = problem.bases(rows)
     return core, dense.ridge_core(
         network, bases, index, rows.y, regularization, rows.weight

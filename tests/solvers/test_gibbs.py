@@ -26,7 +26,7 @@ class Known:
     prior: CorePrior
     is_head = True
 
-    def redrawn(self, core, rng, young):
+    def redrawn(self, core, rng, warming_up):
         return self
 
     def gaussian(self):
@@ -118,7 +118,7 @@ def test_without_rows_the_updates_of_a_core_and_its_scales_keep_their_prior():
     prior, core, seen = LearntPrior(np.zeros((2, 2)), decays, law, np.ones(2)), np.ones((2, 2)), []
     for _ in range(6000):
         prior = prior.redrawn(core, rng)
-        prior, conditional = gibbs.leap(
+        prior, conditional = gibbs.collapsed_step(
             prior, Conditional.of(core, empty, prior.gaussian()), empty, rng
         )
         core = conditional.draw(rng).reshape(2, 2)
@@ -152,12 +152,12 @@ def test_the_first_half_is_dropped_and_the_rest_thinned():
 
 
 @pytest.mark.filterwarnings("ignore::tnframe.LearntNothingWarning")
-@pytest.mark.parametrize(("noise", "young_sweeps"), [(0.05, 4), (3.0, 10)])
-def test_a_chain_stays_young_only_while_much_is_unexplained(monkeypatch, noise, young_sweeps):
+@pytest.mark.parametrize(("noise", "warm_up"), [(0.05, 4), (3.0, 10)])
+def test_a_chain_warms_up_only_while_much_is_unexplained(monkeypatch, noise, warm_up):
     sweep, ages = gibbs.sweep, []
     monkeypatch.setattr(gibbs, "sweep", lambda *given: ages.append(given[-1]) or sweep(*given))
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(500, 2))
     y = np.sin(4 * X[:, 0]) + noise * rng.normal(size=500)
     TensorRegressor(CP(2), Cosine(5), solver=Gibbs(40, 1), random_state=0).fit(X, y)
-    assert ages == [True] * young_sweeps + [False] * (40 - young_sweeps)
+    assert ages == [True] * warm_up + [False] * (40 - warm_up)

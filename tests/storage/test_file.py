@@ -51,8 +51,8 @@ def test_a_file_without_an_estimator(path):
 
 
 def test_a_newer_file(path):
-    rewrite_header(path, version="2")
-    with pytest.raises(ModelFileError, match=r"format version 2.*needs a newer tnframe"):
+    rewrite_header(path, version="99")
+    with pytest.raises(ModelFileError, match=r"format version 99.*needs a newer tnframe"):
         load(path)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tnframe.cli.messages import Mistake
 from tnframe.cli.table import Dialect, Table
-from tnframe.estimators.columns import kind_of, labels
+from tnframe.tables.columns import kind_of, labels
 
 GAPS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
 # What people write for a quantity or a date: "1,5", "$12", "(3)", "12 kg", "EUR 1.20", "May 2021".

@@ -45,9 +45,9 @@ def evaluate(
     click.echo(f"Test on {count:,} rows:\n{lines}")
 
 
-def has_spread(model: Any) -> bool:
+def has_uncertainty(model: Any) -> bool:
     """Whether the model can give intervals: it cannot if fitted with uncertainty=None."""
-    return model.fit_.models[0].lead.predictor.has_spread
+    return model.fit_.model.has_uncertainty
 
 
 def report(model: Any, batches: Iterable[dict[str, Any]], level: float) -> tuple[int, str]:
@@ -68,7 +68,11 @@ def _numbers(model: Any, X: Any, y: Any, level: float) -> Iterator[tuple[Any, np
     """What is to be averaged over rows, by its name and its output's label."""
     truth = pd.DataFrame(y).astype(float)
     means = model.predict(X).reshape(truth.shape)
-    ends = model.predict_interval(X, level).reshape(*truth.shape, 2) if has_spread(model) else None
+    ends = (
+        model.predict_interval(X, level).reshape(*truth.shape, 2)
+        if has_uncertainty(model)
+        else None
+    )
     for output, (name, values) in enumerate(truth.items()):
         of = f" ({name})" * (truth.shape[1] > 1)
         yield ("target", of), values
@@ -103,7 +107,7 @@ def _classes(model: Any, X: Any, y: Any, level: float) -> Iterator[tuple[Any, np
     # A class too rare to be among the fitted rows has no probability at all.
     yield "surprise", -np.log((model.predict_proba(X) * own).sum(1).clip(1e-15))
     yield "class", np.where(own.any(1), own.argmax(1), -1)
-    if has_spread(model):
+    if has_uncertainty(model):
         confident = model.is_confident(X, level)
         yield "doubted", ~confident
         yield "covered", np.where(confident, right, np.nan)

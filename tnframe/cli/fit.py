@@ -28,11 +28,11 @@ from tnframe.cli.settings import configure
 from tnframe.cli.spill import spilled
 from tnframe.cli.table import Table, TableFile
 from tnframe.estimators import load
-from tnframe.estimators.classification import MAX_CLASSES
-from tnframe.estimators.columns import kind_of
-from tnframe.estimators.schema import Schema
 from tnframe.hookspecs import HOOKS
 from tnframe.storage.names import ESTIMATORS
+from tnframe.tables.columns import kind_of
+from tnframe.tables.schema import Schema
+from tnframe.tables.targets import MAX_CLASSES
 
 _PARAMETERS = {
     **dict.fromkeys(HOOKS, "A registered name, or name(setting=value, ...)."),

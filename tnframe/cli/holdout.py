@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedS
 
 from tnframe.cli.evaluate import report
 from tnframe.cli.messages import note
-from tnframe.engine.pieces import PIECE_ROWS
+from tnframe.tables.pieces import PIECE_ROWS
 
 
 def fit_and_test(model: Any, data: dict[str, Any], share: float, level: float, seed: int) -> Any:

@@ -9,8 +9,8 @@ from sklearn.base import is_classifier
 from tnframe.cli.cells import is_category, read_column
 from tnframe.cli.messages import Mistake, listing, note
 from tnframe.cli.table import Table, folded
-from tnframe.estimators.columns import labels
-from tnframe.estimators.schema import Schema
+from tnframe.tables.columns import labels
+from tnframe.tables.schema import Schema
 
 _MAX_CODED_CLASSES = 10
 _MIN_IDENTIFIERS = 20
@@ -91,7 +91,7 @@ def known_inputs(table: Table, schema: Schema, warned: set[str]) -> pd.DataFrame
 
 def fitted_targets(table: Table, model: Any, names: Sequence[str]) -> Any:
     """The targets of a fitted model, from the columns `names`."""
-    count = 1 if is_classifier(model) else len(model.fit_.models)
+    count = 1 if is_classifier(model) else model.fit_.model.outputs
     if len(names) != count:
         raise Mistake(f"Name the model's {count} target{'s' * (count > 1)} with --target.")
     targets = model.fit_.targets

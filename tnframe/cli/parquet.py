@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from tnframe.engine.pieces import PIECE_ROWS
-from tnframe.estimators.columns import MAX_SIGHTINGS, first_sightings
+from tnframe.tables.columns import MAX_SIGHTINGS, first_sightings
+from tnframe.tables.pieces import PIECE_ROWS
 
 _BATCH_CELLS = 2**21
 _BUFFER_BYTES = 2**16

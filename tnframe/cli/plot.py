@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tnframe.cli.evaluate import has_spread, skip_option, target_option
+from tnframe.cli.evaluate import has_uncertainty, skip_option, target_option
 from tnframe.cli.inputs import fitted_inputs, fitted_targets
 from tnframe.cli.labelled import labelled
 from tnframe.cli.messages import Mistake, note
@@ -60,7 +60,7 @@ def plot(
     form = out.suffix[1:].lower()
     if form not in Figure().canvas.get_supported_filetypes():
         raise click.BadParameter("name an image file, such as plot.png.", param_hint="--out")
-    if output >= (outputs := 1 if is_classifier(model) else len(model.fit_.models)):
+    if output >= (outputs := 1 if is_classifier(model) else model.fit_.model.outputs):
         raise click.BadParameter(
             f"the model's last output is {outputs - 1}.", param_hint="--output"
         )
@@ -71,7 +71,7 @@ def plot(
         kept = labelled(table, y, skip_unlabelled)
         X, y = X[kept], pd.DataFrame(y)[kept]
     axes = _axes(model, X, column)
-    spread = has_spread(model)
+    spread = has_uncertainty(model)
     applies = (spread and axes, spread, spread and y is not None, True)
     kinds = kind or [each for each, wanted in zip(_KINDS, applies, strict=True) if wanted]
 

@@ -4,7 +4,7 @@ import warnings
 
 import click
 
-from tnframe.hookspecs import HOOKS
+from tnframe.hookspecs import KINDS
 from tnframe.registry import PluginError, PluginWarning, installed
 
 
@@ -15,7 +15,7 @@ def plugins() -> None:
         warnings.simplefilter("ignore", PluginWarning)  # the failures are listed below
         registry = installed()
     rows, conflicts = [("KIND", "NAME", "DISTRIBUTION", "SUMMARY")], []
-    for kind in HOOKS:
+    for kind in KINDS:
         for name, entries in registry.claims(kind).items():
             rows += [(kind, name, entry.source, _summary(entry.cls)) for entry in entries]
             try:

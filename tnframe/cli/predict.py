@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tnframe.cli.evaluate import has_spread
+from tnframe.cli.evaluate import has_uncertainty
 from tnframe.cli.inputs import known_inputs
 from tnframe.cli.options import level_option, takes_model, takes_table
 from tnframe.cli.table import Dialect, TableFile
@@ -55,7 +55,7 @@ def _write(columns: list[tuple[Any, Any]], dialect: Dialect, with_header: bool) 
 
 
 def _numbers(model: Any, X: pd.DataFrame, level: float, no_noise: bool) -> dict[str, np.ndarray]:
-    if has_spread(model):
+    if has_uncertainty(model):
         ends = model.predict_interval(X, level, noise=not no_noise)
         values = [
             *model.predict(X, return_std=True, noise=not no_noise),
@@ -64,7 +64,7 @@ def _numbers(model: Any, X: pd.DataFrame, level: float, no_noise: bool) -> dict[
         ]
     else:
         values = [model.predict(X)]
-    count = len(model.fit_.models)
+    count = model.fit_.model.outputs
     suffixes = [f"_{name}" for name in model.fit_.targets.names or range(count)]
     return {
         title + suffix * (count > 1): each.reshape(len(X), count)[:, output]
@@ -77,7 +77,7 @@ def _classes(model: Any, X: pd.DataFrame, level: float) -> dict[str, np.ndarray]
     titles = [f"probability_{label}" for label in model.classes_]
     added = {"prediction": model.predict(X)}
     added |= dict(zip(titles, model.predict_proba(X).T, strict=True))
-    return added | ({"confident": model.is_confident(X, level)} if has_spread(model) else {})
+    return added | ({"confident": model.is_confident(X, level)} if has_uncertainty(model) else {})
 
 
 def _texts(name: object, values: pd.Series, decimal: str) -> list[str]:

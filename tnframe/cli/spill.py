@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from tnframe.engine.pieces import Deferred
-from tnframe.estimators.reading import CodedTable
-from tnframe.estimators.schema import Schema
+from tnframe.tables.inputs import CodedTable
+from tnframe.tables.pieces import Deferred
+from tnframe.tables.schema import Schema
 
 
 def spilled(

@@ -2,8 +2,9 @@
 
 from tnframe.decompositions.base import Decomposition
 from tnframe.decompositions.cp import CP
+from tnframe.decompositions.einsum import EinsumDecomposition
 from tnframe.decompositions.interop import for_tensorly
 from tnframe.decompositions.network import Network
 from tnframe.decompositions.tt import TT
 
-__all__ = ["CP", "TT", "Decomposition", "Network", "for_tensorly"]
+__all__ = ["CP", "TT", "Decomposition", "EinsumDecomposition", "Network", "for_tensorly"]

@@ -1,7 +1,7 @@
 """The contract of a decomposition."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ class Decomposition(Part):
     A core has shape (M, \\*bonds). Contracted with its features it gives one *slice* per row,
     of shape (\\*bonds, n). A *message* is the product of the slices on one side of a core. It has
     any shape, with rows on its last axis, which may have length 1 and is then broadcast.
+
+    `EinsumDecomposition` derives all but `bond_shapes` from one equation.
     """
 
     kind = "decomposition"
@@ -48,6 +50,10 @@ class Decomposition(Part):
     @abstractmethod
     def norm_matrix(self, cores: Sequence[Array], index: int) -> Array:
         """Γ (K × K) with ‖W‖²_F = tr(V Γ Vᵀ), for V the core at `index` as an M × K matrix."""
+
+    def norm_matrices(self, cores: Sequence[Array]) -> Iterator[Array]:
+        """Γ of each core in turn. Between two, the caller may replace cores up to the next one."""
+        return (self.norm_matrix(cores, index) for index in range(len(cores)))
 
     def shift_right(self, core: Array, following: Array) -> tuple[Array, Array]:
         """Normalise `core`, and move its scale into the next one. The function stays the same."""

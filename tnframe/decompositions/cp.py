@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from tensorly.cp_tensor import CPTensor
 
 from tnframe.backend import Array, backend_of
-from tnframe.decompositions.base import Decomposition
+from tnframe.decompositions.einsum import EinsumDecomposition
 from tnframe.decompositions.interop import for_tensorly
 from tnframe.part import TableShape, check_count
 
 
-class CP(Decomposition):
+class CP(EinsumDecomposition):
     """A sum of products: f(x) = Σ_r h_r Π_d z_d(x_d)ᵀ W_d[:, r].
 
     A core is (M, R) and a message is (R, n).
@@ -22,6 +21,8 @@ class CP(Decomposition):
         R. By default, the table's budget per column over its default size, from 3 to 16.
     """
 
+    equation = "r,r,r"
+
     def __init__(self, rank: int | None = None) -> None:
         self.rank = rank
 
@@ -31,13 +32,7 @@ class CP(Decomposition):
     def bond_shapes(self, count: int, table: TableShape) -> list[tuple[int, ...]]:
         return [(self.rank or min(max(round(table.budget / table.size), 3), 16),)] * count
 
-    def identity(self, bonds: tuple[int, ...]) -> np.ndarray:
-        return np.ones(bonds)
-
-    def ends(self, cores: Sequence[Array]) -> tuple[Array, Array]:
-        ones = backend_of(cores[0]).ones(cores[0].shape[1], 1)
-        return ones, ones
-
+    # The messages run over rows, where these products are faster than an einsum.
     def pass_right(self, left: Array, slices: Array) -> Array:
         return left * slices
 
@@ -46,13 +41,6 @@ class CP(Decomposition):
 
     def environment(self, left: Array, right: Array) -> tuple[Array, ...]:
         return (left * right,)
-
-    def norm_matrix(self, cores: Sequence[Array], index: int) -> Array:
-        rank = cores[index].shape[1]
-        gamma = backend_of(cores[index]).ones(rank, rank)
-        for core in (*cores[:index], *cores[index + 1 :]):
-            gamma = gamma * (core.T @ core)
-        return gamma
 
     def shift_right(self, core: Array, following: Array) -> tuple[Array, Array]:
         norms = (core**2).sum(0) ** 0.5

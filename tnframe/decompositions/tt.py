@@ -3,16 +3,15 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 from tensorly.tt_tensor import TTTensor
 
-from tnframe.backend import Array, backend_of, contract
-from tnframe.decompositions.base import Decomposition
+from tnframe.backend import Array, backend_of
+from tnframe.decompositions.einsum import EinsumDecomposition
 from tnframe.decompositions.interop import for_tensorly
 from tnframe.part import TableShape, check_count
 
 
-class TT(Decomposition):
+class TT(EinsumDecomposition):
     """A product of matrices: f(x) = G_1(x_1) ⋯ G_D(x_D) h, with G_d = Σ_m z_d(x_d)[m] W_d[m].
 
     A core is (M, r, r') and a message is (r, n). Normalising a core is a reduced QR
@@ -24,6 +23,8 @@ class TT(Decomposition):
         r. By default, √(2 × the table's budget per column / its default size), from 2 to 6.
     """
 
+    equation = "a,ab,b"
+
     def __init__(self, rank: int | None = None) -> None:
         self.rank = rank
 
@@ -34,13 +35,7 @@ class TT(Decomposition):
         rank = self.rank or min(max(round(math.sqrt(2 * table.budget / table.size)), 2), 6)
         return [(1, rank), *[(rank, rank)] * (count - 2), (rank, 1)]
 
-    def identity(self, bonds: tuple[int, ...]) -> np.ndarray:
-        return np.eye(bonds[0], bonds[1])
-
-    def ends(self, cores: Sequence[Array]) -> tuple[Array, Array]:
-        one = backend_of(cores[0]).ones(1, 1)
-        return one, one
-
+    # The messages run over rows, where these products are faster than an einsum.
     def pass_right(self, left: Array, slices: Array) -> Array:
         return backend_of(slices).sum_products(left[:, None], slices)
 
@@ -49,15 +44,6 @@ class TT(Decomposition):
 
     def environment(self, left: Array, right: Array) -> tuple[Array, ...]:
         return left, right
-
-    def norm_matrix(self, cores: Sequence[Array], index: int) -> Array:
-        left, right = self.ends(cores)
-        for core in cores[:index]:
-            left = contract("ac,mab,mcd->bd", left, core, core)
-        for core in reversed(cores[index + 1 :]):
-            right = contract("bd,mab,mcd->ac", right, core, core)
-        size = len(left) * len(right)
-        return (left[:, None, :, None] * right[None, :, None, :]).reshape(size, size)
 
     def shift_right(self, core: Array, following: Array) -> tuple[Array, Array]:
         q, r = backend_of(core).qr(core.reshape(-1, core.shape[2]))

@@ -10,12 +10,12 @@ from tnframe.decompositions import Network
 from tnframe.decompositions.messages import Messages, close
 from tnframe.decompositions.network import slices
 from tnframe.engine.gram import lay_out, moments, product_span
-from tnframe.engine.rows import Rows
 from tnframe.engine.span import Span
 from tnframe.engine.state import Response, State
 from tnframe.features import Encoder
 from tnframe.likelihoods import Likelihood, Observations, RowRandom, Working
 from tnframe.likelihoods.random import Key
+from tnframe.tables import Rows
 
 _JACOBIAN_ROWS = 2048
 _GPU_JACOBIAN_ROWS = 2**14
@@ -28,9 +28,15 @@ class Block:
     """
 
     def __init__(
-        self, rows: Rows, first_row: int, encoder: Encoder, likelihood: Likelihood, backend: Backend
+        self,
+        rows: Rows,
+        first_row: int,
+        encoder: Encoder,
+        likelihood: Likelihood,
+        backend: Backend,
+        offset: float = 0.0,
     ) -> None:
-        self.first_row = first_row
+        self.first_row, self.offset = first_row, offset
         self.encoder, self.likelihood, self.backend = encoder, likelihood, backend
         # Features are computed in float64: a column may vary only in its late digits.
         self.X = backend.accurate.asarray(np.asfortranarray(rows.X))
@@ -64,11 +70,11 @@ class Block:
         random = None
         if key is not None:
             random = RowRandom(key, self.first_row, len(self.y), self.backend, self._host_weight)
-        f = self.messages.values(network)
+        f = self.messages.values(network) + self.offset
         return Observations(self.y, f, self.sample_weight, self.encoder.modes, self.bases, random)
 
     def working(self, response: Response) -> Working:
-        """The working targets, and the weights times the sample weights."""
+        """The network's working targets, and the weights times the sample weights."""
         if self._remembered is None or self._remembered[0] is not response:
             noise = response.state.noise
             rows = self.observations(response.state.network, response.key)
@@ -76,7 +82,8 @@ class Block:
             weight = (
                 self.likelihood.fisher_weight(rows, noise) if response.fisher else working.weight
             )
-            self._remembered = response, Working(working.target, weight * self.sample_weight)
+            target = working.target - self.offset
+            self._remembered = response, Working(target, weight * self.sample_weight)
         return self._remembered[1]
 
     def core_sums(self, network: Network, index: int, response: Response) -> tuple[Array, Array]:
@@ -93,9 +100,11 @@ class Block:
     def gradient(self, state: State) -> Array:
         """JᵀW(t − f), for the cores of all modes."""
         working = self.working(Response(state))
-        pull = working.weight * (working.target - self.messages.values(state.network))
+        weighted = working.weight * (working.target - self.messages.values(state.network))
         parts = [
-            outer_sum([basis, *self.messages.environment(state.network, index)], pull).reshape(-1)
+            outer_sum([basis, *self.messages.environment(state.network, index)], weighted).reshape(
+                -1
+            )
             for index, basis in enumerate(self.bases)
         ]
         return self.backend.concatenate(parts)
@@ -123,16 +132,16 @@ class Block:
         return self.sample_weight @ (deviance * state.noise.variance)
 
     def squared_slopes(self, network: Network) -> Array:
-        """For each column, the weighted sum of (change of f / step)² when the column is nudged."""
+        """For each column, the weighted sum of (change of f / step)² as it is perturbed."""
         xp, encoder, decomposition = self.backend, self.encoder, network.decomposition
         f, sums = self.messages.values(network), []
         for column, feature_map in enumerate(encoder.maps):
-            nudged, step = feature_map.nudge(encoder.filled(self.X, column))
+            moved, step = feature_map.perturb_inputs(encoder.filled(self.X, column))
             first = encoder.sources.index(column)
             stop = first + encoder.sources.count(column) - encoder.has_gaps[column]
             left = self.messages.left(network, first)
             for index in range(first, stop):
-                passed = slices(network.cores[index], encoder.modes[index].basis(nudged))
+                passed = slices(network.cores[index], encoder.modes[index].basis(moved))
                 left = decomposition.pass_right(left, xp.asarray(passed))
             environment = decomposition.environment(left, self.messages.right(network, stop))
             change = close(self.messages.slices(network, stop), environment) - f

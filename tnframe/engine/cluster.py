@@ -9,7 +9,6 @@ import io
 import os
 import pickle
 import platform
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,22 +27,12 @@ from tnframe.backend import Array, is_tensor
 from tnframe.backend.threads import single_threaded
 from tnframe.engine.holders import Holder, LocalBlocks, Task, add_up
 from tnframe.engine.layout import Layout
-from tnframe.engine.pieces import PIECE_ROWS, chunks_of
-from tnframe.engine.rows import Resources, Rows
+from tnframe.engine.resources import Resources
 from tnframe.engine.state import Response
+from tnframe.tables import Rows
+from tnframe.tables.pieces import PIECE_ROWS, active_client, chunks_of
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # as malloc.h numbers them
-
-
-def active_client() -> Any:
-    """The current `distributed.Client`."""
-    try:
-        return sys.modules["distributed"].get_client()
-    except (KeyError, ValueError) as error:
-        raise ValueError(
-            "Fitting a Dask collection needs an active distributed.Client, which tnframe's 'dask' "
-            "extra installs. Start or connect one first, or pass X.compute() to fit in memory."
-        ) from error
 
 
 class ClusterBlocks(Holder):

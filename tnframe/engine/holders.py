@@ -15,8 +15,9 @@ from tnframe.backend import Array, backend_of
 from tnframe.backend.threads import reuse_freed_memory, single_threaded
 from tnframe.engine.block import Block
 from tnframe.engine.layout import Layout
-from tnframe.engine.pieces import PIECE_ROWS
-from tnframe.engine.rows import Resources, Rows
+from tnframe.engine.resources import Resources
+from tnframe.tables import Rows
+from tnframe.tables.pieces import PIECE_ROWS
 
 T = TypeVar("T")
 R = TypeVar("R")

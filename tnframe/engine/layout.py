@@ -11,10 +11,10 @@ from tnframe.backend import Backend
 from tnframe.decompositions import Decomposition
 from tnframe.engine.block import Block
 from tnframe.engine.gram import pair_count
-from tnframe.engine.rows import Rows, block_slices
 from tnframe.features import Encoder, Mode
 from tnframe.likelihoods import Likelihood
 from tnframe.likelihoods.random import SPAN
+from tnframe.tables import Rows
 
 BLOCK_ROWS = 8192
 GPU_BLOCK_ROWS = 2**20
@@ -37,6 +37,7 @@ class Layout:
     features: int
     messages: int
     temporaries: int
+    offset: float = 0.0
 
     @classmethod
     def of(
@@ -73,7 +74,15 @@ class Layout:
 
     def block(self, rows: Rows, first_row: int) -> Block:
         """The block of some rows, the first of which has this number in the whole table."""
-        return Block(rows.loaded(), first_row, self.encoder, self.likelihood, self.backend)
+        parts = self.encoder, self.likelihood, self.backend, self.offset
+        return Block(rows.loaded(), first_row, *parts)
+
+
+def block_slices(count: int, largest: int) -> list[slice]:
+    """Nearly equal blocks that start at multiples of SPAN: one, or else an even number."""
+    blocks = 1 if count <= largest // 2 else 2 * math.ceil(count / (2 * largest))
+    starts = [round(count * block / blocks / SPAN) * SPAN for block in range(blocks)]
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], count], strict=True)]
 
 
 def _span_size(mode: Mode) -> int:

@@ -18,13 +18,14 @@ from tnframe.engine.block import Block
 from tnframe.engine.gram import gram_matrix, product_table
 from tnframe.engine.holders import Holder, LocalBlocks
 from tnframe.engine.layout import Layout
-from tnframe.engine.pieces import extremes, is_dask, loaded
-from tnframe.engine.rows import Resources, Rows
+from tnframe.engine.resources import Resources
 from tnframe.engine.state import CoreSums, Response, Run, State
 from tnframe.features import Encoder, Mode
-from tnframe.likelihoods import Likelihood, Noise, RowSums
+from tnframe.likelihoods import Likelihood, Noise, Observations, RowSums
 from tnframe.likelihoods.random import Key, generator
 from tnframe.part import TableShape
+from tnframe.tables import Rows
+from tnframe.tables.pieces import extremes, is_dask, loaded
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,6 +43,7 @@ class Problem:
 
     Rows stay put and sums travel: a solver names a network and gets a sum back, as float64 arrays
     of `backend`. It never learns how the rows are held. `start` is an earlier run to continue.
+    The likelihood sees the network's value plus `offset`, which sets the level under a link.
     """
 
     rows: Rows
@@ -53,6 +55,8 @@ class Problem:
     seed: Key = (0,)
     resources: Resources = field(default_factory=Resources)
     start: Run | None = None
+    offset: float = 0.0
+    target_type: str = "number"
 
     def __post_init__(self) -> None:
         self.backend = self.row_backend.accurate
@@ -99,6 +103,11 @@ class Problem:
     def bases(self, rows: Rows) -> list[Array]:
         """The features of some rows, for predicting them."""
         return self.encoder.bases(self.backend.asarray(loaded(rows.X)))
+
+    def observations(self, rows: Rows, bases: Sequence[Array], values: Array) -> Observations:
+        """Rows in memory as the likelihood sees them, given a network's values there."""
+        y, weight = self.backend.asarray(rows.y), self.backend.asarray(rows.weight)
+        return Observations(y, values + self.offset, weight, self.modes, bases)
 
     def core_sums(self, network: Network, index: int, response: Response) -> CoreSums:
         """The sums for the core at `index`. The head's index is `network.n_modes`."""
@@ -159,9 +168,9 @@ class Problem:
         return State(network, self.likelihood.update(RowSums(total, self.modes), noise, rng))
 
     def slopes(self, network: Network) -> np.ndarray:
-        """The root mean square slope of the function along each column, per unit of novelty.
+        """The root mean square slope of the function along each column, per unit of extrapolation.
 
-        A column that never varied may have any effect, so it gets the target's own spread.
+        A column that never varied may have any effect, so it gets the target's own scale.
         """
         (squares,) = self._holder.total(lambda block: (block.squared_slopes(network),))
         low, high = extremes(self.rows.X)
@@ -195,7 +204,7 @@ class Problem:
     def _holder(self) -> Holder:
         if self._held is None:
             parts = self.encoder, self.likelihood, self.row_backend, self.decomposition
-            layout = Layout.of(*parts, self.core_shapes)
+            layout = replace(Layout.of(*parts, self.core_shapes), offset=self.offset)
             if is_dask(self.rows.X):
                 from tnframe.engine.cluster import ClusterBlocks
 

@@ -1,7 +1,8 @@
-"""The scikit-learn shells: they validate, scale and delegate."""
+"""The scikit-learn shells: they hold settings, and delegate."""
 
 from tnframe.estimators.auto import AutoTensorClassifier, AutoTensorRegressor
 from tnframe.estimators.classifier import TensorClassifier
+from tnframe.estimators.kernel_gp import TensorKernelGP
 from tnframe.estimators.loading import load
 from tnframe.estimators.regressor import TensorRegressor
 
@@ -9,6 +10,7 @@ __all__ = [
     "AutoTensorClassifier",
     "AutoTensorRegressor",
     "TensorClassifier",
+    "TensorKernelGP",
     "TensorRegressor",
     "load",
 ]

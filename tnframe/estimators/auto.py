@@ -4,23 +4,24 @@ from typing import Any
 
 import pandas as pd
 
-from tnframe.auto import Blend, Table, find_blend
-from tnframe.estimators.base import Job, TensorEstimator
+from tnframe.estimators.base import TensorEstimator
 from tnframe.estimators.classification import Classification
-from tnframe.estimators.diagnose import warn_if_useless
 from tnframe.estimators.regression import Regression
-from tnframe.part import check_number
+from tnframe.learners import Learner
+from tnframe.learners.auto import Search
 from tnframe.storage import saved_as
 
 
 class _AutoEstimator(TensorEstimator):
     warm_start = False
+    leaderboard_: pd.DataFrame
 
     def __init__(
         self,
         budget: float | None = None,
         splitter: Any = None,
         *,
+        candidates: Any = None,
         backend: str = "numpy",
         device: Any = None,
         dtype: Any = "float64",
@@ -31,6 +32,7 @@ class _AutoEstimator(TensorEstimator):
     ) -> None:
         self.budget = budget
         self.splitter = splitter
+        self.candidates = candidates
         self.backend = backend
         self.device = device
         self.dtype = dtype
@@ -39,30 +41,8 @@ class _AutoEstimator(TensorEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit_models(self, job: Job) -> list[Blend]:
-        check_number(self, "budget", strict=True, optional=True)
-        categorical = [kind == "category" for kind in job.schema.kinds]
-        classes = self.target_type == "class"
-        blends = []
-        for number, rows in enumerate(job.outputs):
-            table = Table(rows, job.columns, categorical, classes, job.backend, job.resources)
-            blends.append(find_blend(table, self.budget, self.splitter, (*job.seed, number)))
-            warn_if_useless(blends[-1].skill)
-        return blends
-
-    @property
-    def leaderboard_(self) -> pd.DataFrame:
-        """Every network that was tried, with its held-out scores and its weight in the blend."""
-        rows = [
-            {"output": number, **row}
-            for number, blend in enumerate(self.fit_.models)
-            if isinstance(blend, Blend)
-            for row in blend.leaderboard
-        ]
-        table = pd.DataFrame(rows).sort_values(
-            ["output", "weight", "error"], ascending=[True, False, True]
-        )
-        return table.reset_index(drop=True).drop(columns=["output"] * (len(self.fit_.models) == 1))
+    def _learner(self) -> Learner:
+        return Search(self.budget, self.splitter, self.candidates)
 
 
 @saved_as("auto_regressor")
@@ -80,6 +60,9 @@ class AutoTensorRegressor(Regression, _AutoEstimator):
     splitter : scikit-learn splitter or int, optional
         Its last five splits give the rows to judge on. By default they are chosen at random, by
         whole `groups` if `fit` is given any. Every row is fitted in the end.
+    candidates : list of str or Learner, optional
+        A learner's name stands for all that it offers, and an instance for itself. By default,
+        what every registered learner offers.
     """
 
 

@@ -1,66 +1,59 @@
-"""What every estimator shares: reading a table, and fitting one model per output."""
+"""What every estimator shares: it reads a table, hands it to a learner, and keeps the result."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
-from tnframe.auto import Blend
-from tnframe.backend import Backend, get_backend
+from tnframe import storage
+from tnframe.backend import Array, get_backend
 from tnframe.backend.threads import single_threaded, thread_count
-from tnframe.engine import Resources, Rows
-from tnframe.engine.pieces import Deferred, extremes, is_dask, selected, transformed, true_rows
-from tnframe.engine.rows import DEFAULT_MEMORY
-from tnframe.estimators.fitted import Fit, FittedEstimator, Targets
-from tnframe.estimators.reading import held_like, on_host, read_inputs, read_weights
-from tnframe.estimators.schema import Schema
-from tnframe.features import Column
-from tnframe.marginals import Marginals
-from tnframe.model import Model
+from tnframe.decompositions import Network
+from tnframe.distributions import Forecast
+from tnframe.engine.resources import DEFAULT_MEMORY, Resources
+from tnframe.estimators.fitted import Fit
+from tnframe.features import Encoder
+from tnframe.hookspecs import HOOKS
+from tnframe.learners import Learner, Task
+from tnframe.learners.base import fit_model
 from tnframe.part import check_number
+from tnframe.registry import resolve
+from tnframe.tables.inputs import on_host
+from tnframe.tables.marginals import Marginals
+from tnframe.tables.table import Reader
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """One call of `fit`, read and checked: the rows once per output, and the fit to continue."""
-
-    schema: Schema
-    columns: list[Column]
-    outputs: list[Rows]
-    backend: Backend
-    resources: Resources
-    seed: tuple[int, ...]
-    earlier: Fit | None
-
-
-class TensorEstimator(FittedEstimator, ABC):
-    """Reads a table for `_fit_models`. Subclasses store the settings annotated here."""
+class TensorEstimator(BaseEstimator, ABC):
+    """A subclass stores the settings annotated here, and makes its learner from its others."""
 
     target_type: ClassVar[str]
-    _streams: ClassVar[bool] = False
-    """Whether `_fit_models` can leave the rows in a mapped file or on a cluster."""
+    backend: str
+    device: Any
+    dtype: Any
     n_jobs: int | None
     max_memory: int | None
     warm_start: bool
     random_state: Any
     verbose: bool
 
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+    encoder_: Encoder
+    network_: Network | list[Network]
+    history_: np.ndarray | list[np.ndarray]
+
     @abstractmethod
-    def _read_targets(
-        self, y: Any, weight: Any, earlier: Targets | None
-    ) -> tuple[Targets, list[Any]]:
-        """A description of y, and each output's numbers."""
+    def _learner(self) -> Learner:
+        """A fresh learner with this estimator's settings."""
 
     @abstractmethod
     def predict(self, X: Any) -> Any:
         """The best guess at each row."""
-
-    @abstractmethod
-    def _fit_models(self, job: Job) -> Sequence[Model | Blend]:
-        """One model per output."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from a table.
@@ -68,7 +61,7 @@ class TensorEstimator(FittedEstimator, ABC):
         Parameters
         ----------
         X : array, pandas or polars frame, or torch tensor of shape (n, columns)
-            In raw units. NaN marks a gap. A frame may also hold text, booleans and times.
+            In raw units. NaN marks a missing value. A frame may also hold text, booleans and times.
             `TensorRegressor` and `TensorClassifier` leave the rows of a memory-mapped array in
             its file, and those of a Dask array or frame on the active client's workers.
         y : array of shape (n,), or (n, outputs) for a regressor
@@ -76,43 +69,115 @@ class TensorEstimator(FittedEstimator, ABC):
             A weight of k counts as k copies of the row, so do not normalise weights to sum to 1.
         groups : array of shape (n,), optional
             Labels for a splitter, such as that of `Conformal`.
+
+        Returns
+        -------
+        self
         """
-        backend = get_backend(self.backend, self.device, self.dtype)
+        backend, learner = get_backend(self.backend, self.device, self.dtype), self._learner()
+        learner.check_settings()
         earlier = self.fit_ if self.warm_start and self.__sklearn_is_fitted__() else None
-        schema, targets, outputs = self._read(X, y, sample_weight, groups, earlier)
-        seed = earlier.seed if earlier else _seed(self.random_state)
-        rounds = earlier.rounds + 1 if earlier else 0
-        columns = outputs[0].summarize_inputs()
-        job = Job(schema, columns, outputs, backend, self._resources(), (seed, rounds), earlier)
+        known = (earlier.schema, earlier.targets) if earlier else ()
+        reader = Reader(type(self).__name__, self.target_type, learner.streams, *known)
+        table = reader.read(X, y, sample_weight, groups)
+        seed, rounds = (earlier.seed, earlier.rounds + 1) if earlier else (self._seed(), 0)
+        shared = {"backend": backend, "resources": self._resources(), "seed": (seed, rounds)}
+        starts = (earlier.model,) if earlier else ()
+        tasks = [Task.of(table, n, **shared, starts=starts) for n in range(len(table.outputs))]
         with single_threaded(backend):
-            models = tuple(self._fit_models(job))
-        marginals = Marginals.of(columns, outputs[0].total_weight)
-        self.fit_ = Fit(schema, targets, models, seed, rounds, marginals)
+            model = fit_model(learner, tasks, getattr(self, "likelihood", None), table.targets.flat)
+        marginals = Marginals.of(table.columns, tasks[0].total_weight)
+        fit = Fit(table.schema, table.targets, model, backend, seed, rounds, marginals)
+        self.fit_ = fit.on(backend)
         return self
 
-    def _read(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, earlier: Fit | None
-    ) -> tuple[Schema, Targets, list[Rows]]:
-        name = type(self).__name__
-        if y is None:
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        schema, X = read_inputs(X, earlier.schema if earlier else None, name, self._streams)
-        weight, names = read_weights(X, sample_weight), _target_names(y)
-        lightest, heaviest = extremes(weight)
-        if not heaviest:
-            raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
-        targets, ys = self._read_targets(
-            held_like(X, y), weight, earlier.targets if earlier else None
-        )
-        groups = None if groups is None else np.asarray(on_host(groups))
-        check_consistent_length(X, ys[0], groups)
-        if earlier and len(earlier.models) != len(ys):
-            raise ValueError(f"warm_start needs the same {len(earlier.models)} outputs as before.")
-        if not lightest:
-            kept = true_rows(transformed(lambda values: values > 0, weight))
-            X, weight, *ys = (selected(each, kept) for each in (X, weight, *ys))
-            groups = None if groups is None else selected(groups, kept)
-        return schema, replace(targets, names=names), [Rows(X, y, weight, groups) for y in ys]
+    @property
+    def fit_(self) -> Fit:
+        """All that was learnt. Setting it sets the other fitted attributes."""
+        return self._fit
+
+    @fit_.setter
+    def fit_(self, fit: Fit) -> None:
+        for name, value in (fit.attributes() | {"_fit": fit}).items():
+            self.__dict__.pop(name, None)
+            if value is not None:
+                setattr(self, name, value)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The columns' total Sobol indices, averaged over outputs and scaled to sum to 1.
+
+        Each read computes them afresh. `tnframe.inspection.sobol_indices` adds intervals.
+        """
+        return fit_of(self).importances()
+
+    def to(self, backend: str | None = None, device: Any = None, dtype: Any = None) -> Self:
+        """Move the fitted model, in place.
+
+        Parameters
+        ----------
+        backend : {"numpy", "torch"}, optional
+        device : str, optional
+        dtype : {"float64", "float32"}, optional
+            Each stays as it is unless given.
+
+        Returns
+        -------
+        self
+        """
+        fit = fit_of(self)
+        name = backend or ("torch" if str(device or "cpu") != "cpu" else self.backend)
+        device = device or (self.device if name == self.backend else None)
+        self.fit_ = fit.on(get_backend(name, device, dtype or fit.backend.dtype))
+        self.backend, self.device, self.dtype = name, device, self.fit_.backend.dtype
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, for `tnframe.load`. A failed save changes nothing.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        check_is_fitted(self)
+        storage.write(self, path)
+
+    def set_params(self, **params: Any) -> Self:
+        """Change settings, as in scikit-learn.
+
+        Parameters
+        ----------
+        **params
+            A nested one, such as `decomposition__rank`, also works while its part is only a name.
+
+        Returns
+        -------
+        self
+        """
+        for kind in HOOKS.keys() & {key.partition("__")[0] for key in params if "__" in key}:
+            part = params.get(kind, getattr(self, kind, None))
+            if isinstance(part, Mapping):
+                raise ValueError(f"{kind} is a dict, so set its parts themselves, not {kind}__...")
+            if isinstance(part, str) and part != "auto":
+                params[kind] = resolve(kind, part)
+        return super().set_params(**params)
+
+    def _settings_of(self, learner: type[Learner]) -> dict[str, Any]:
+        """This estimator's values of a learner's settings."""
+        return {name: getattr(self, name) for name in learner().get_params(deep=False)}
+
+    def _inputs(self, X: Any) -> Array:
+        return fit_of(self).inputs(X, type(self).__name__)
+
+    def _forecast(self, X: Any) -> Forecast:
+        return fit_of(self).model.forecast(self._inputs(X), thread_count(self.n_jobs))
+
+    def _require_uncertainty(self) -> None:
+        if not fit_of(self).model.has_uncertainty:
+            raise ValueError(
+                "This model was fitted with uncertainty=None, so it only predicts means. "
+                "Fit it again with uncertainty='auto'."
+            )
 
     def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
         y, predicted, sample_weight = map(on_host, (y, self.predict(X), sample_weight))
@@ -123,27 +188,25 @@ class TensorEstimator(FittedEstimator, ABC):
         memory = int(self.max_memory or DEFAULT_MEMORY)
         return Resources(thread_count(self.n_jobs), memory, bool(self.verbose))
 
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.Generator):
+            return int(self.random_state.integers(2**31))
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def __dir__(self) -> list[str]:
+        # A notebook's display reads every attribute that is listed, and this one takes seconds.
+        return [name for name in super().__dir__() if name != "feature_importances_"]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fit" in vars(self)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
 
-def check_level(level: float) -> None:
-    """Check that an interval's level is a probability."""
-    if not (isinstance(level, float | np.floating) and 0 < level < 1):
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level!r}.")
-
-
-def _target_names(y: Any) -> tuple[str, ...] | None:
-    if is_dask(y) and hasattr(type(y), "chunks"):  # an array's name is a key in its graph
-        return None
-    y = y[:1] if isinstance(y, Deferred) else y
-    names = list(getattr(y, "columns", [getattr(y, "name", "")]))
-    return tuple(names) if all(isinstance(name, str) and name for name in names) else None
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31 - 1))
+def fit_of(estimator: TensorEstimator) -> Fit:
+    """What an estimator has learnt. Raises NotFittedError if it has not."""
+    check_is_fitted(estimator)
+    return estimator.fit_

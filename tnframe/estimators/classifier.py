@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from tnframe.estimators.assembled import AssembledEstimator
 from tnframe.estimators.classification import Classification
+from tnframe.learners import Learner, SingleNetwork
 from tnframe.storage import saved_as
 
 
 @saved_as("classifier")
-class TensorClassifier(Classification, AssembledEstimator):
+class TensorClassifier(Classification):
     """Class probabilities from a tensor network, with the doubt about them.
 
     Two classes take one network. More take one each, against the rest, and their probabilities
@@ -60,3 +60,6 @@ class TensorClassifier(Classification, AssembledEstimator):
         self.warm_start = warm_start
         self.random_state = random_state
         self.verbose = verbose
+
+    def _learner(self) -> Learner:
+        return SingleNetwork(**self._settings_of(SingleNetwork))

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from tnframe.estimators.assembled import AssembledEstimator
 from tnframe.estimators.regression import Regression
+from tnframe.learners import Learner, SingleNetwork
 from tnframe.storage import saved_as
 
 
 @saved_as("regressor")
-class TensorRegressor(Regression, AssembledEstimator):
+class TensorRegressor(Regression):
     """A kernel machine whose weights are a tensor network, with intervals. One network per output.
 
     Each part is a registered name, which means its defaults, or an instance.
@@ -81,3 +81,6 @@ class TensorRegressor(Regression, AssembledEstimator):
         self.warm_start = warm_start
         self.random_state = random_state
         self.verbose = verbose
+
+    def _learner(self) -> Learner:
+        return SingleNetwork(**self._settings_of(SingleNetwork))

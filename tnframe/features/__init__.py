@@ -3,12 +3,12 @@
 from tnframe.features.base import FeatureMap, Mode, NumericMap, ProductBasis
 from tnframe.features.bspline import BSpline
 from tnframe.features.categorical import Categorical
-from tnframe.features.column import Column
 from tnframe.features.cosine import Cosine
 from tnframe.features.encoder import Encoder
 from tnframe.features.orthogonal import H1, Legendre
 from tnframe.features.power import Power, QuantizedPower
 from tnframe.features.rbf import RBF
+from tnframe.tables.summary import Column
 
 __all__ = [
     "H1",

@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from tnframe.aliases import share_overrides
 from tnframe.backend import Array, backend_of
-from tnframe.features.column import Column
 from tnframe.part import Part, TableShape, check_count
+from tnframe.tables.summary import Column
 
 MAX_SIZE = 256
 
@@ -58,6 +59,10 @@ class FeatureMap(Part):
 
     kind = "features"
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        share_overrides(cls, extrapolation_distance="novelty", perturb_inputs="nudge")
+
     @abstractmethod
     def fit(self, column: Column, table: TableShape) -> Self:
         """Learn the column's scaling, in attributes that end in an underscore."""
@@ -67,15 +72,17 @@ class FeatureMap(Part):
         """The fitted map's modes. Their functions must pickle: use methods, not lambdas."""
 
     @abstractmethod
-    def novelty(self, x: Array) -> Array:
+    def extrapolation_distance(self, x: Array) -> Array:
         """How far each value lies beyond what the features can tell: 0 for values like those seen.
 
-        The sign tells the two sides apart. Predictions get novelty × slope of extra spread.
+        The sign tells the two sides apart. Predictions get this × a slope of extra deviation.
         """
 
     @abstractmethod
-    def nudge(self, x: Array) -> tuple[Array, float]:
-        """Nearby values, and how far they are in units of novelty: this measures the slope."""
+    def perturb_inputs(self, x: Array) -> tuple[Array, float]:
+        """Nearby values, and their distance in the units above. This measures the slope."""
+
+    novelty, nudge = extrapolation_distance, perturb_inputs
 
 
 class NumericMap(FeatureMap):
@@ -92,7 +99,7 @@ class NumericMap(FeatureMap):
 
     min_size: ClassVar[int] = 1
     reach: ClassVar[float] = 0.0
-    """How many ranges outside its own the basis keeps growing, and so shows doubt by itself."""
+    """How many ranges outside its own the basis keeps growing, and so widens intervals itself."""
 
     def __init__(self, size: int | None = None, bounds: tuple[float, float] | None = None) -> None:
         self.size = size
@@ -122,10 +129,10 @@ class NumericMap(FeatureMap):
         """The position in the column's range, held within `reach` of [0, 1]."""
         return backend_of(x).clip((x - self.low_) / self.width_, -self.reach, 1 + self.reach)
 
-    def novelty(self, x: Array) -> Array:
+    def extrapolation_distance(self, x: Array) -> Array:
         return (x - self.low_) / self.width_ - self.unit(x)
 
-    def nudge(self, x: Array) -> tuple[Array, float]:
+    def perturb_inputs(self, x: Array) -> tuple[Array, float]:
         step = 0.1
         # An irrational turning point, so that rounding never decides a grid value's direction.
         inwards = 1 - 2 * backend_of(x).asarray(self.unit(x) > 0.24**0.5)

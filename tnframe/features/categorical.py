@@ -6,10 +6,9 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.features.base import MAX_SIZE, FeatureMap, Mode, ProductBasis
-from tnframe.features.column import Column
 from tnframe.part import TableShape, check_count
-
-MAX_CATEGORIES = 1000
+from tnframe.tables.columns import MAX_CATEGORIES
+from tnframe.tables.summary import Column
 
 
 class Categorical(FeatureMap):
@@ -45,11 +44,11 @@ class Categorical(FeatureMap):
         products = ProductBasis(self._span, self._coefficients)
         return [Mode(self._basis, np.ones(size), np.zeros(size), products)]
 
-    def novelty(self, x: Array) -> Array:
+    def extrapolation_distance(self, x: Array) -> Array:
         xp = backend_of(x)
         return xp.asarray(xp.constant(self.levels_)[self._level(x)] != x)
 
-    def nudge(self, x: Array) -> tuple[Array, float]:
+    def perturb_inputs(self, x: Array) -> tuple[Array, float]:
         return backend_of(x).constant(np.roll(self.levels_, 1))[self._level(x)], 1.0
 
     def _level(self, x: Array) -> Array:
@@ -58,7 +57,7 @@ class Categorical(FeatureMap):
 
     def _span(self, x: Array) -> Array:
         """The indicators, and one more for unseen values."""
-        xp, unseen = backend_of(x), self.novelty(x)
+        xp, unseen = backend_of(x), self.extrapolation_distance(x)
         own = xp.constant(self.indicators_)[self._level(x)]
         seen = xp.asarray(xp.constant(np.arange(len(self.shares_))[:, None]) == own) * (1 - unseen)
         return xp.concatenate([seen, unseen[None]])

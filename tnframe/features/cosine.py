@@ -7,10 +7,10 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.features.base import Mode, NumericMap, ProductBasis
-from tnframe.features.column import Column
 from tnframe.features.recurrences import chebyshev
 from tnframe.features.warp import smooth_quantiles
 from tnframe.part import TableShape, check_number
+from tnframe.tables.summary import Column
 
 
 class Cosine(NumericMap):
@@ -59,7 +59,7 @@ class Cosine(NumericMap):
     def _cosines(self, count: int, x: Array) -> Array:
         xp, inner = backend_of(x), 1 - 2 * self.padding
         inside = _interpolate(self.unit(x), xp.constant(self.knots_), xp.constant(self.levels_))
-        beyond = xp.tanh(self.novelty(x) * (inner / self.padding))
+        beyond = xp.tanh(self.extrapolation_distance(x) * (inner / self.padding))
         return chebyshev(xp.cos(np.pi * (inner * inside + self.padding * (1 + beyond))), count)
 
     def _coefficients(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:

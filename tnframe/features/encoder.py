@@ -8,12 +8,12 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.features.base import FeatureMap, Mode
-from tnframe.features.column import Column
 from tnframe.part import TableShape
 from tnframe.records import record
+from tnframe.tables.summary import Column
 
-# A gap first met at prediction could be any value: about half a range from the median.
-_GAP_NOVELTY = 0.5
+# A missing value first met at prediction could be any value: about half a range from the median.
+_MISSING_DISTANCE = 0.5
 
 
 @record("encoder")
@@ -21,8 +21,8 @@ _GAP_NOVELTY = 0.5
 class Encoder:
     """One fitted feature map per column.
 
-    A gap (NaN) is read as the column's median. A column that had gaps in training also gets a
-    two-level mode that tells them apart, and so no row is dropped.
+    A missing value (NaN) is read as the column's median. A column that had any in training also
+    gets a two-level mode that tells them apart, and so no row is dropped.
 
     Tables are (n, columns) float64 arrays on any backend.
     """
@@ -36,8 +36,8 @@ class Encoder:
 
     def __post_init__(self) -> None:
         groups = [
-            [*feature_map.modes(), *[_GAP_MODE] * gaps]
-            for feature_map, gaps in zip(self.maps, self.has_gaps, strict=True)
+            [*feature_map.modes(), *[_MISSING_MODE] * missing]
+            for feature_map, missing in zip(self.maps, self.has_gaps, strict=True)
         ]
         object.__setattr__(self, "modes", tuple(mode for group in groups for mode in group))
         object.__setattr__(self, "sources", tuple(c for c, g in enumerate(groups) for _ in g))
@@ -60,30 +60,34 @@ class Encoder:
         )
 
     def filled(self, X: Array, column: int) -> Array:
-        """One column, with its median in the gaps."""
+        """One column, with its median where values are missing."""
         x = X[:, column]
         return backend_of(X).where(x == x, x, self.medians[column])
 
     def inputs(self, X: Array, index: int) -> Array:
         """What the mode at `index` reads."""
         column = self.sources[index]
-        return X[:, column] if self.modes[index] is _GAP_MODE else self.filled(X, column)
+        return X[:, column] if self.modes[index] is _MISSING_MODE else self.filled(X, column)
 
     def bases(self, X: Array) -> list[Array]:
         """The (M, n) features of each mode."""
         return [mode.basis(self.inputs(X, index)) for index, mode in enumerate(self.modes)]
 
-    def novelty(self, X: Array) -> Array:
+    def extrapolation_distance(self, X: Array) -> Array:
         """(columns, n): how far each value lies beyond what its column's features can tell."""
         xp = backend_of(X)
-        beyond = xp.stack([each.novelty(self.filled(X, c)) for c, each in enumerate(self.maps)])
-        first_gaps = xp.asarray(X != X).T * xp.constant(np.logical_not(self.has_gaps)[:, None])
-        return beyond + _GAP_NOVELTY * first_gaps
+        beyond = xp.stack(
+            [each.extrapolation_distance(self.filled(X, c)) for c, each in enumerate(self.maps)]
+        )
+        newly_missing = xp.asarray(X != X).T * xp.constant(np.logical_not(self.has_gaps)[:, None])
+        return beyond + _MISSING_DISTANCE * newly_missing
+
+    novelty = extrapolation_distance
 
 
-def _gap_basis(x: Array) -> Array:
+def _missing_basis(x: Array) -> Array:
     xp = backend_of(x)
     return xp.stack([xp.ones(len(x)), xp.asarray(x != x)])
 
 
-_GAP_MODE = Mode(_gap_basis, np.array([1.0, 0.0]), np.zeros(2))
+_MISSING_MODE = Mode(_missing_basis, np.array([1.0, 0.0]), np.zeros(2))

@@ -7,9 +7,9 @@ import numpy as np
 
 from tnframe.backend import Array
 from tnframe.features.base import Mode, NumericMap, ProductBasis
-from tnframe.features.column import Column
 from tnframe.features.recurrences import powers
 from tnframe.part import TableShape
+from tnframe.tables.summary import Column
 
 
 class Power(NumericMap):

@@ -7,9 +7,9 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.features.base import Mode, NumericMap, ProductBasis
-from tnframe.features.column import Column
 from tnframe.features.recurrences import chebyshev
 from tnframe.part import TableShape, check_number
+from tnframe.tables.summary import Column
 
 
 class RBF(NumericMap):
@@ -68,7 +68,7 @@ class RBF(NumericMap):
     def _angle(self, x: Array) -> Array:
         # Beyond the range, stop halfway to the wall, where every feature is zero.
         room = self._margin / 2
-        place = self.unit(x) + backend_of(x).clip(self.novelty(x), -room, room)
+        place = self.unit(x) + backend_of(x).clip(self.extrapolation_distance(x), -room, room)
         return np.pi * (place + self._margin) / (1 + 2 * self._margin)
 
     def _basis(self, x: Array) -> Array:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tnframe.backend import get_backend
-from tnframe.gp.estimator import TensorKernelGP
+from tnframe.estimators import TensorKernelGP
 from tnframe.gp.search import halving_search, search_space
 
 __all__ = ["TensorKernelGP", "halving_search", "search_space"]
@@ -14,6 +14,6 @@ def __getattr__(name: str) -> Any:
     if name != "TensorExtractor":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     get_backend("torch")
-    from tnframe.gp.extractor import TensorExtractor
+    from tnframe.learners.kernel_gp.extractor import TensorExtractor
 
     return TensorExtractor

@@ -9,7 +9,7 @@ from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import HalvingRandomSearchCV, ShuffleSplit
 from sklearn.utils import check_random_state
 
-from tnframe.gp.estimator import TensorKernelGP
+from tnframe.estimators import TensorKernelGP
 
 
 @dataclass(frozen=True)

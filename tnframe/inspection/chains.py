@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tnframe.backend import to_numpy
-from tnframe.estimators.fitted import FittedEstimator
+from tnframe.estimators.base import TensorEstimator, fit_of
 
 _MAX_R_HAT = 1.2
 _MIN_DRAWS = 20
@@ -28,9 +28,9 @@ class ChainDiagnostics:
         )
 
 
-def chain_diagnostics(model: FittedEstimator, *, output: int = 0) -> ChainDiagnostics:
+def chain_diagnostics(model: TensorEstimator, *, output: int = 0) -> ChainDiagnostics:
     """The diagnostics of a sampled fit, or of a blend's heaviest member. Warns if they are poor."""
-    traces = model._model(output).lead.predictor.run.traces
+    traces = fit_of(model).details(output).traces
     if traces is None or traces.shape[1] < 4:
         raise ValueError(
             "Chain diagnostics need a sampler, such as 'gibbs', that kept 4 draws a chain."

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tnframe.backend import to_numpy
-from tnframe.estimators.base import check_level
-from tnframe.estimators.fitted import FittedEstimator
-from tnframe.estimators.reading import on_host
+from tnframe.estimators.base import TensorEstimator, fit_of
+from tnframe.part import check_level
+from tnframe.tables.inputs import on_host
 
 _POINTS = 48
 _BACKGROUND_ROWS = 64
@@ -29,7 +29,7 @@ class Effect:
 
 
 def column_effect(
-    model: FittedEstimator,
+    model: TensorEstimator,
     column: int | str,
     X: Any = None,
     *,
@@ -45,7 +45,7 @@ def column_effect(
     """
     check_level(level)
     rng = np.random.default_rng(random_state)
-    functions = islice(model._functions(output, rng), draws)
+    functions = islice(fit_of(model).functions(output, rng), draws)
     schema, marginals = model.fit_.schema, model.fit_.marginals
     position = schema.position(column)
     kind, seen = schema.kinds[position], marginals.values[position]

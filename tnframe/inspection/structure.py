@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tnframe.estimators.base import check_level
-from tnframe.estimators.fitted import FittedEstimator
+from tnframe.estimators.base import TensorEstimator, fit_of
+from tnframe.part import check_level
 
 _RANK_SAMPLES = 64
 _RANK_DRAWS = 5
 
 
 def sobol_indices(
-    model: FittedEstimator,
+    model: TensorEstimator,
     *,
     level: float = 0.95,
     draws: int = 40,
@@ -34,7 +34,7 @@ def sobol_indices(
     if draws < 2 or samples < 2 or samples & (samples - 1):
         raise ValueError("draws must be at least 2, and samples a power of two from 2.")
     rng = np.random.default_rng(random_state)
-    functions = islice(model._functions(output, rng), draws)
+    functions = islice(fit_of(model).functions(output, rng), draws)
     indices = np.array([model.fit_.marginals.sobol(each, samples, rng) for each in functions])
     low, high = np.quantile(indices, [(1 - level) / 2, (1 + level) / 2], axis=0)
     table = {
@@ -46,7 +46,7 @@ def sobol_indices(
 
 
 def effective_rank(
-    model: FittedEstimator, *, share: float = 0.99, output: int = 0, random_state: Any = 0
+    model: TensorEstimator, *, share: float = 0.99, output: int = 0, random_state: Any = 0
 ) -> int:
     """How many products g(first columns)·h(other columns) hold this share of the variance.
 
@@ -56,7 +56,7 @@ def effective_rank(
     """
     check_level(share)
     rng, ranks = np.random.default_rng(random_state), []
-    for function in islice(model._functions(output, rng), _RANK_DRAWS):
+    for function in islice(fit_of(model).functions(output, rng), _RANK_DRAWS):
         left, right = (model.fit_.marginals.sample(_RANK_SAMPLES, rng) for _ in range(2))
         columns, rank = np.arange(left.shape[1]), 1
         for cut in columns[1:]:

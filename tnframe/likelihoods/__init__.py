@@ -2,6 +2,7 @@
 
 from tnframe.likelihoods.base import (
     Likelihood,
+    NewRows,
     Noise,
     Observations,
     RowSums,
@@ -19,6 +20,7 @@ __all__ = [
     "Gaussian",
     "Heteroscedastic",
     "Likelihood",
+    "NewRows",
     "Noise",
     "Observations",
     "Probit",

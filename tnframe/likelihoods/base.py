@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from tnframe.backend import Array, backend_of
-from tnframe.distributions import Mixture
+from tnframe.distributions import Classes, Distribution, Forecast, Mixture, Transform
 from tnframe.features import Column, Mode
 from tnframe.likelihoods.random import RowRandom
 from tnframe.part import Part
@@ -31,7 +31,8 @@ class Noise:
 class Observations:
     """A block of rows: scaled targets `y`, function values `f`, and sample weights, each (n,).
 
-    `bases` holds the features of the `modes`. `random` is None unless the solver samples.
+    `bases` holds the features of the `modes`. `random` is None unless the solver samples. For
+    a likelihood of K functions, `f` is (K, n), and `function` is the one that is being updated.
     """
 
     y: Array
@@ -40,6 +41,40 @@ class Observations:
     modes: Sequence[Mode]
     bases: Sequence[Array]
     random: RowRandom | None = None
+    function: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Rows to predict, as a likelihood sees them.
+
+    Parameters
+    ----------
+    f : Mixture
+        The posterior of the function, of shape (n,), or (n, K) for K functions. It is a normal
+        distribution, or has one component for each draw. `quadrature` gives points to average over.
+    noises : sequence of Noise
+        One estimate, or many draws, of the likelihood's parameters.
+    modes, bases
+        As in `Observations`.
+    target_type : {"number", "class"}, default "number"
+    sampled : bool, default True
+        Whether `f` comes from a sampler, and not from an approximation around one estimate.
+    """
+
+    f: Mixture
+    noises: Sequence[Noise]
+    modes: Sequence[Mode]
+    bases: Sequence[Array]
+    target_type: str = "number"
+    sampled: bool = True
+
+    def forecast(self, likelihood: "Likelihood") -> Forecast:
+        """The forecast of these rows under a likelihood of one function."""
+        linked = likelihood.inverse_link if self.target_type == "number" else None
+        function = self.f.transformed(linked) if linked else self.f
+        target = likelihood.predictive_distribution(self).on(backend_of(self.f.means))
+        return Forecast(function.mean(), function, target)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +98,25 @@ class RowSums:
 
 
 class Likelihood(Part):
-    """p(y | f, x). To a solver, a likelihood only changes each row's target and weight."""
+    """p(y | f, x): the target's link, its noise and its predictive distribution.
+
+    To a solver, a likelihood only changes each row's target and weight. By default y is f plus
+    noise, or for classes the sign of that. Any other sets `inverse_link`, and overrides
+    `predictive_distribution`.
+    """
 
     kind = "likelihood"
     target_types: ClassVar[tuple[str, ...]] = ("number",)
-    """Which of "number" and "class" it models. Classes arrive as ±1."""
+    """Which of "number" and "class" it models. Two classes arrive as ±1."""
+    inverse_link: ClassVar[Transform | None] = None
+    """From f to the mean of y, such as `Exp()`. With one, the targets are not standardised."""
+
+    def count_functions(self, classes: int) -> int:
+        """How many values of f a row has, given the number of classes, which is 0 for numbers.
+
+        With one for each of more than two classes, y holds the classes' positions.
+        """
+        return 1
 
     @property
     def learns_variance(self) -> bool:
@@ -88,7 +137,8 @@ class Likelihood(Part):
 
     def deviance(self, rows: Observations, noise: Noise) -> Array:
         """Twice the log density lost against a perfect fit: (y − f)² / σ² for normal noise."""
-        perfect = self.log_density(replace(rows, f=rows.y), noise)
+        f = self.inverse_link.inverse(rows.y) if self.inverse_link else rows.y
+        perfect = self.log_density(replace(rows, f=backend_of(rows.f).asarray(f)), noise)
         return 2 * (perfect - self.log_density(rows, noise))
 
     @abstractmethod
@@ -109,9 +159,28 @@ class Likelihood(Part):
     def predictive(
         self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
     ) -> Mixture:
-        """The distribution of y − f at new rows, given one or more draws of the parameters."""
+        """The additive noise y − f at new rows, given one or more draws of the parameters."""
         xp = backend_of(bases[0])
         return Mixture.normal(xp.zeros(1), xp.full((1,), mean_variance(draws)))
+
+    def predictive_distribution(self, rows: NewRows) -> Distribution:
+        """The distribution of a new observation at each row. For classes it is a `Classes`."""
+        if self.inverse_link:
+            raise NotImplementedError(
+                f"{type(self).__name__} has a link, so it must define predictive_distribution."
+            )
+        noise = self.predictive(rows.noises, rows.modes, rows.bases).on(backend_of(rows.f.means))
+        mean, variance = rows.f.mean(), rows.f.var()
+        if rows.target_type == "number":
+            weights, zeros = noise.weights / noise.weights.sum(), 0 * noise.weights[:, None]
+            return Mixture(weights, noise.means + zeros + mean, noise.variances + zeros + variance)
+        counted, noise_variance = variance, noise.var()
+        if not rows.sampled and "number" not in self.target_types:
+            # Where classes separate, the likelihood is flat on the side away from the boundary. A
+            # normal at its mode puts that variance on both sides, which would drag every
+            # probability to one half. So it counts in full only while small against the noise.
+            counted = variance * noise_variance / (variance + noise_variance)
+        return Classes(mean, (counted + noise_variance) ** 0.5, variance)
 
 
 def mean_variance(draws: Sequence[Noise]) -> float:

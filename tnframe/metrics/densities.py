@@ -6,8 +6,10 @@ import numpy as np
 from scipy.special import erf
 
 from tnframe.backend import get_backend, to_numpy
-from tnframe.distributions import Mixture
+from tnframe.distributions import Distribution, Mixture
 from tnframe.metrics.rows import average, matching
+
+_LEVELS = (np.arange(200) + 0.5) / 200
 
 
 def nll(y_true: Any, distribution: Any, *, sample_weight: Any = None) -> float:
@@ -16,13 +18,16 @@ def nll(y_true: Any, distribution: Any, *, sample_weight: Any = None) -> float:
     return average(-to_numpy(distribution.logpdf(y)), sample_weight)
 
 
-def crps(y_true: Any, distribution: Mixture, *, sample_weight: Any = None) -> float:
+def crps(y_true: Any, distribution: Distribution, *, sample_weight: Any = None) -> float:
     """Continuous ranked probability score of `predict_distribution`: E|Y − y| − E|Y − Y'| / 2.
 
-    It is in the targets' units, and lower is better. For a mixture of normals it is exact.
+    It is in the targets' units, and lower is better. For a mixture of normals it is exact. For any
+    other distribution it is twice the mean pinball loss at 200 levels.
     """
-    if not isinstance(distribution, Mixture):
+    if not isinstance(distribution, Distribution):
         raise ValueError(f"crps takes what predict_distribution returns; got {distribution!r}.")
+    if not isinstance(distribution, Mixture):
+        return average(_pinball_crps(y_true, distribution), sample_weight)
     mixture = distribution.on(get_backend("numpy"))
     means, variances = np.broadcast_arrays(mixture.means, mixture.variances)
 
@@ -32,6 +37,13 @@ def crps(y_true: Any, distribution: Mixture, *, sample_weight: Any = None) -> fl
     parts = zip(mixture.weights, means, variances, strict=True)
     within = sum(weight * distance(mean, variance) for weight, mean, variance in parts)
     return average(distance(matching(y_true, means.shape[1:]), 0.0) - within / 2, sample_weight)
+
+
+def _pinball_crps(y_true: Any, distribution: Distribution) -> np.ndarray:
+    y = matching(y_true, tuple(distribution.mean().shape))
+    errors = ((level, y - to_numpy(distribution.ppf(level))) for level in _LEVELS)
+    losses = (error * (level - (error < 0)) for level, error in errors)
+    return 2 * sum(losses, 0 * y) / len(_LEVELS)
 
 
 def _folded_mean(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:

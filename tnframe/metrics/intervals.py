@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from tnframe.backend import to_numpy
-from tnframe.estimators.base import check_level
 from tnframe.metrics.rows import average, matching, weights
+from tnframe.part import check_level
 
 
 def picp(y_true: Any, interval: Any, *, sample_weight: Any = None) -> float:

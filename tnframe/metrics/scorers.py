@@ -10,8 +10,6 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline
 
 from tnframe.backend import to_numpy
-from tnframe.estimators.base import check_level
-from tnframe.estimators.reading import on_host
 from tnframe.metrics.densities import crps, nll
 from tnframe.metrics.intervals import (
     classification_cicp,
@@ -23,6 +21,8 @@ from tnframe.metrics.intervals import (
     picp,
 )
 from tnframe.metrics.rows import matching
+from tnframe.part import check_level
+from tnframe.tables.inputs import on_host
 
 _OF_OBSERVATIONS = ("picp", "neg_mpiw", "neg_cwc", "neg_interval_score", "neg_nll", "neg_crps")
 _OF_THE_FUNCTION = ("cicp", "neg_mciw", "neg_confidence_cwc")

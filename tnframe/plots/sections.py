@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from tnframe.backend import is_tensor, to_numpy
-from tnframe.estimators.schema import as_table
+from tnframe.tables.schema import as_table
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tnframe.engine import Problem, Response, State
+from tnframe.decompositions import Network
+from tnframe.engine import CoreSums, Problem, Response, State
 from tnframe.solvers.base import Step
 from tnframe.solvers.penalized import PenalizedSolver, norm_prior, penalized_loss
 from tnframe.solvers.priors import update_core
+from tnframe.solvers.sweeps import sweep_cores
 
 _FIRST_REGULARIZATION = 1e-2
 _WARM_UP_SWEEPS = 6
@@ -39,11 +41,16 @@ class ALS(PenalizedSolver):
 def sweep(problem: Problem, state: State, regularization: float) -> State:
     """Update each mode's core once. The scale travels along, and ends in the last of them."""
     modes, noise = state.network.n_modes, state.noise
-    network = state.network.shifted(modes, 0)
-    response = Response(State(network, noise))
-    for index in range(modes):
-        network = network.shifted(index - 1, index) if index else network
-        prior = norm_prior(problem, State(network, noise), index, regularization)
-        sums = problem.core_sums(network, index, response)
-        network = network.with_core(index, update_core(network.cores[index], sums, prior))
+    start = state.network.shifted(modes, 0)
+    cores = list(start.cores)
+    norms = start.decomposition.norm_matrices(cores)
+
+    def update(network: Network, index: int, sums: CoreSums) -> Network:
+        prior = norm_prior(problem, noise, cores[index], next(norms), regularization)
+        network = network.with_core(index, update_core(cores[index], sums, prior))
+        network = network.shifted(index, min(index + 1, modes - 1))
+        cores[index : index + 2] = network.cores[index : index + 2]
+        return network
+
+    network = sweep_cores(problem, Response(State(start, noise)), range(modes), update)
     return problem.update_noise(network, noise)

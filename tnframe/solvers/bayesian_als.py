@@ -10,7 +10,8 @@ from tnframe.engine import Problem, Response, State
 from tnframe.part import check_number
 from tnframe.solvers.base import PointSolver, Step
 from tnframe.solvers.neutral import neutral_core
-from tnframe.solvers.priors import CorePrior, update_core
+from tnframe.solvers.priors import CorePrior
+from tnframe.solvers.sweeps import sweep_to_modes
 
 
 class BayesianALS(PointSolver):
@@ -61,10 +62,8 @@ class BayesianALS(PointSolver):
         if self.random_start and problem.start is None:
             state = State(_randomised(state.network, problem.rng("random start")), state.noise)
         while True:
-            network, response = state.network, Response(state)
-            for index, prior in enumerate(self.priors(problem, state)):
-                sums = problem.core_sums(network, index, response)
-                network = network.with_core(index, update_core(network.cores[index], sums, prior))
+            priors = self.priors(problem, state)
+            network = sweep_to_modes(problem, Response(state), range(len(priors)), priors)
             state = problem.update_noise(network, state.noise)
             yield Step(state, problem.loss(state))
 

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from tnframe.backend import to_numpy
+from tnframe.decompositions import Network
 from tnframe.engine import CoreSums, Problem, Response, Run, State
 from tnframe.likelihoods.random import Key, generator
 from tnframe.part import check_count, check_number
@@ -15,10 +16,11 @@ from tnframe.solvers.base import Solution, Solver
 from tnframe.solvers.hyperprior import LearntPrior
 from tnframe.solvers.neutral import initial_state
 from tnframe.solvers.priors import Conditional, CorePrior
+from tnframe.solvers.sweeps import sweep_cores
 
 MAX_DRAWS = 200
 _TRACED_ROWS = 64
-# A pure interaction is taken for noise unless the noise is held down while the chain is young.
+# A pure interaction is taken for noise unless the noise is held down during a warm-up.
 # That slows all else, so a chain whose first sweeps leave less than this unexplained skips it.
 _EARLY_VARIANCE = 0.1
 _FIRST_SWEEPS = 4
@@ -89,17 +91,17 @@ def _run(
     if problem.start is not None and not problem.start.sampled:
         state = replace(state, network=state.network.shifted(0, state.network.n_modes))
     priors = LearntPrior.of(problem, state.network)
-    youth = sweeps // 4 if problem.start is None else 0
+    warm_up = sweeps // 4 if problem.start is None else 0
     draws: list[State] = []
     losses: list[float] = []
     for number in range(sweeps):
         if number == _FIRST_SWEEPS and losses[-1] < _EARLY_VARIANCE:
-            youth = 0
-        young, held = number < youth, _FIRST_SWEEPS <= number < youth
+            warm_up = 0
+        warming_up, held = number < warm_up, _FIRST_SWEEPS <= number < warm_up
         if held and problem.likelihood.learns_variance and state.noise.variance > _EARLY_VARIANCE:
             state = replace(state, noise=replace(state.noise, variance=_EARLY_VARIANCE))
         key = (*problem.seed, "gibbs", chain, number)
-        state, priors = sweep(problem, state, priors, key, young)
+        state, priors = sweep(problem, state, priors, key, warming_up)
         losses.append(problem.loss(state))
         if number in kept:
             draws.append(state)
@@ -108,22 +110,29 @@ def _run(
 
 
 def sweep(
-    problem: Problem, state: State, priors: Sequence[LearntPrior], key: Key, young: bool = False
+    problem: Problem,
+    state: State,
+    priors: Sequence[LearntPrior],
+    key: Key,
+    warming_up: bool = False,
 ) -> tuple[State, tuple[LearntPrior, ...]]:
     """Draw the rows' latent values, each core with its prior from the head down, and the noise."""
-    rng, network, learnt = generator(*key, "cores"), state.network, list(priors)
+    rng, learnt = generator(*key, "cores"), list(priors)
+
+    def update(network: Network, index: int, sums: CoreSums) -> Network:
+        prior = learnt[index].redrawn(network.cores[index], rng, warming_up)
+        conditional = Conditional.of(network.cores[index], sums, prior.gaussian())
+        if not (warming_up or prior.is_head):
+            prior, conditional = collapsed_step(prior, conditional, sums, rng)
+        learnt[index] = prior
+        return network.with_core(index, conditional.draw(rng))
+
     response = Response(state, (*key, "rows"))
-    for index in reversed(range(len(learnt))):
-        core, sums = network.cores[index], problem.core_sums(network, index, response)
-        prior = learnt[index].redrawn(core, rng, young)
-        conditional = Conditional.of(core, sums, prior.gaussian())
-        if not (young or prior.is_head):
-            prior, conditional = leap(prior, conditional, sums, rng)
-        network, learnt[index] = network.with_core(index, conditional.draw(rng)), prior
+    network = sweep_cores(problem, response, reversed(range(len(learnt))), update)
     return problem.update_noise(network, state.noise, (*key, "noise")), tuple(learnt)
 
 
-def leap(
+def collapsed_step(
     prior: LearntPrior, conditional: Conditional, sums: CoreSums, rng: np.random.Generator
 ) -> tuple[LearntPrior, Conditional]:
     """A Metropolis step on the prior's scales, with the core integrated out.
@@ -131,10 +140,10 @@ def leap(
     Given its hundreds of entries, a core's amplitude can only creep. This lets it jump.
     """
     proposed = prior.proposal(rng)
-    rival = Conditional.of(conditional.core, sums, proposed.gaussian())
-    gain = rival.log_evidence() - conditional.log_evidence()
+    alternative = Conditional.of(conditional.core, sums, proposed.gaussian())
+    gain = alternative.log_evidence() - conditional.log_evidence()
     gain += proposed.log_density() - prior.log_density()
-    return (proposed, rival) if gain > -rng.exponential() else (prior, conditional)
+    return (proposed, alternative) if gain > -rng.exponential() else (prior, conditional)
 
 
 def _stationary(history: np.ndarray) -> bool:

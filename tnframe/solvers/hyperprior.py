@@ -28,9 +28,9 @@ class InverseGamma:
         return -self.shape * math.log(variance) - self.scale / variance
 
 
-# While a chain is young, no column may be switched off: an interaction takes time to show.
-_YOUNG = InverseGamma(1, 1e-3)
-_GROWN = InverseGamma(0.5, 1e-6)
+# During the warm-up, no column may be switched off: an interaction takes time to show.
+_WARM_UP = InverseGamma(1, 1e-3)
+_AMPLITUDE = InverseGamma(0.5, 1e-6)
 _LOCAL = InverseGamma(1, 1)
 
 
@@ -44,7 +44,7 @@ class LearntPrior:
 
     mean: Array
     decays: np.ndarray
-    law: InverseGamma
+    hyperprior: InverseGamma
     local: np.ndarray
     is_head: bool = False
     amplitude: float = 1.0
@@ -61,7 +61,7 @@ class LearntPrior:
         for mode, core in zip(problem.modes, network.cores, strict=False):
             mean = neutral_core(problem.decomposition, mode, core.shape[1:])
             decays, local = _decays(mode.roughness), np.ones(mean[0].size)
-            priors.append(cls(problem.backend.asarray(mean), decays, _GROWN, local))
+            priors.append(cls(problem.backend.asarray(mean), decays, _AMPLITUDE, local))
         width = math.prod(network.head.shape)
         head = cls(
             0 * network.head, np.ones((1, 1)), InverseGamma(1, 0.5 / width), np.ones(width), True
@@ -78,16 +78,16 @@ class LearntPrior:
         xp, by_feature = backend_of(self.mean), 1 / (self.amplitude * self.decays[self.choice])
         return CorePrior(self.mean, xp.asarray(by_feature), xp.asarray(np.diag(1 / self.local)))
 
-    def redrawn(self, core: Array, rng: np.random.Generator, young: bool = False) -> Self:
+    def redrawn(self, core: Array, rng: np.random.Generator, warming_up: bool = False) -> Self:
         """Given the core: a decay, with the amplitude integrated out, and then the other scales."""
         squares = to_numpy(core - self.mean).reshape(len(core), -1) ** 2
-        law = _YOUNG if young and not self.is_head else self.law
-        shape = law.shape + squares.size / 2
-        scales = law.scale + (1 / self.decays) @ (squares @ (1 / self.local)) / 2
+        hyperprior = _WARM_UP if warming_up and not self.is_head else self.hyperprior
+        shape = hyperprior.shape + squares.size / 2
+        scales = hyperprior.scale + (1 / self.decays) @ (squares @ (1 / self.local)) / 2
         log_odds = -squares.shape[1] / 2 * np.log(self.decays).sum(1) - shape * np.log(scales)
         choice = int(np.argmax(log_odds + rng.gumbel(size=len(log_odds))))
         amplitude, local = scales[choice] / rng.gamma(shape), self.local
-        if not (young or self.is_head):
+        if not (warming_up or self.is_head):
             energy = (1 / self.decays[choice]) @ squares / amplitude
             local = (_LOCAL.scale + energy / 2) / rng.gamma(
                 _LOCAL.shape + len(core) / 2, size=len(local)
@@ -110,7 +110,7 @@ class LearntPrior:
 
     def log_density(self) -> float:
         """The log prior of what `proposal` moves."""
-        return self.law.log_density(self.amplitude)
+        return self.hyperprior.log_density(self.amplitude)
 
 
 def _decays(roughness: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from tnframe.backend import Array
 from tnframe.engine import Problem, State
+from tnframe.likelihoods import Noise
 from tnframe.part import check_number
 from tnframe.solvers.base import PointSolver
 from tnframe.solvers.priors import CorePrior
@@ -39,14 +40,15 @@ class PenalizedSolver(PointSolver):
 
     def objective_gradient(self, problem: Problem, state: State, batch: Array = None) -> Array:
         """The gradient of `objective` by `Network.to_vector`, or its estimate from a batch."""
-        priors = self.priors(problem, state)
-        pulls = [prior.pull(core) for prior, core in zip(priors, state.network.cores, strict=False)]
-        ascent = problem.gradient(state, batch) + problem.backend.concatenate(pulls)
+        pairs = zip(self.priors(problem, state), state.network.cores, strict=False)
+        of_priors = [prior.gradient(core) for prior, core in pairs]
+        ascent = problem.gradient(state, batch) + problem.backend.concatenate(of_priors)
         return ascent * (-2 * state.noise.variance / problem.total_weight)
 
     def priors(self, problem: Problem, state: State) -> tuple[CorePrior, ...]:
-        indices = range(state.network.n_modes)
-        return tuple(norm_prior(problem, state, index, self.regularization) for index in indices)
+        cores = state.network.cores
+        pairs = zip(cores[:-1], state.network.decomposition.norm_matrices(cores), strict=False)
+        return tuple(norm_prior(problem, state.noise, *pair, self.regularization) for pair in pairs)
 
 
 def penalized_loss(problem: Problem, state: State, regularization: float) -> float:
@@ -54,8 +56,9 @@ def penalized_loss(problem: Problem, state: State, regularization: float) -> flo
     return problem.loss(state) + regularization * float(state.network.squared_norm())
 
 
-def norm_prior(problem: Problem, state: State, index: int, regularization: float) -> CorePrior:
+def norm_prior(
+    problem: Problem, noise: Noise, core: Array, norm_matrix: Array, regularization: float
+) -> CorePrior:
     """The penalty as a prior on one core: mean 0 and precision (Nλ/σ²)·I ⊗ Γ."""
-    core, xp = state.network.cores[index], problem.backend
-    strength = problem.total_weight * regularization / state.noise.variance
-    return CorePrior(0 * core, xp.full((len(core),), strength), state.network.norm_matrix(index))
+    strength = problem.total_weight * regularization / noise.variance
+    return CorePrior(0 * core, problem.backend.full((len(core),), strength), norm_matrix)

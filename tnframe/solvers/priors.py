@@ -36,10 +36,12 @@ class CorePrior:
         total[own, :, own, :] += self.by_feature[:, None, None] * self.by_bond
         return total.reshape(gram.shape)
 
-    def pull(self, core: Array) -> Array:
+    def gradient(self, core: Array) -> Array:
         """P·(mean − core), flat: the gradient of the log prior."""
         offset = (self.mean - core).reshape(len(core), -1)
         return (self.by_feature[:, None] * (offset @ self.by_bond)).reshape(-1)
+
+    pull = gradient
 
 
 def add_priors(gram: Array, priors: tuple[CorePrior, ...]) -> Array:
@@ -68,7 +70,7 @@ class Conditional:
     def of(cls, core: Array, sums: CoreSums, prior: CorePrior) -> Self:
         """From the sums taken at the present `core`."""
         root = inverse_root(prior.add_to(sums.gram))
-        return cls(core, prior, root, root.whiten(sums.gradient + prior.pull(core)))
+        return cls(core, prior, root, root.whiten(sums.gradient + prior.gradient(core)))
 
     def mode(self) -> Array:
         """The most probable core, flat. If A is singular, the one of least norm."""
@@ -87,7 +89,7 @@ class Conditional:
         if self.root.lower is None:
             return math.nan
         xp, prior = backend_of(self.core), self.prior
-        energy = prior.pull(self.core) @ (prior.mean - self.core).reshape(-1)
+        energy = prior.gradient(self.core) @ (prior.mean - self.core).reshape(-1)
         precisions = (prior.by_feature[:, None] * prior.by_bond.diagonal()).reshape(-1)
         shrinkage = xp.log(precisions / self.root.lower.diagonal() ** 2).sum()
         return float(self.step @ self.step - energy + shrinkage) / 2

@@ -11,11 +11,12 @@ import safetensors
 import safetensors.numpy
 
 from tnframe.storage.atomic import replacing
+from tnframe.storage.migrations import MIGRATIONS
 from tnframe.storage.names import ModelFileError
 from tnframe.storage.tree import Flattener, rebuild
 
 FORMAT = "tnframe"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 4 * 2**30
 
 
@@ -48,7 +49,7 @@ def read(path: str | os.PathLike[str]) -> Any:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = file.metadata() or {}
-            _check_version(header, path)
+            version = _version(header, path)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except safetensors.SafetensorError as error:
         raise ModelFileError(
@@ -57,7 +58,10 @@ def read(path: str | os.PathLike[str]) -> Any:
     if header.get("sha256") != _checksum(header.get("tree", ""), tensors):
         raise ModelFileError(f"{path} is damaged: its checksum does not match its content.")
     try:
-        return rebuild(json.loads(header["tree"]), tensors)
+        tree = json.loads(header["tree"])
+        for older in range(version, VERSION):
+            tree = MIGRATIONS[older](tree, tensors)
+        return rebuild(tree, tensors)
     except ModelFileError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
@@ -67,14 +71,15 @@ def read(path: str | os.PathLike[str]) -> Any:
         ) from error
 
 
-def _check_version(header: dict[str, str], path: object) -> None:
+def _version(header: dict[str, str], path: object) -> int:
     if header.get("format") != FORMAT:
         raise ModelFileError(f"{path} is a safetensors file, but not a tnframe model file.")
-    if header.get("version") != str(VERSION):
+    if header.get("version") not in [str(each) for each in (*MIGRATIONS, VERSION)]:
         raise ModelFileError(
-            f"{path} has format version {header.get('version')}, and this tnframe reads version "
-            f"{VERSION}. It needs a newer tnframe."
+            f"{path} has format version {header.get('version')}, and this tnframe reads up to "
+            f"version {VERSION}. It needs a newer tnframe."
         )
+    return int(header["version"])
 
 
 def _check_size(size: int, subject: str) -> None:

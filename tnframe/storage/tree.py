@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tnframe.backend import is_tensor, to_numpy
+from tnframe.backend import Backend, get_backend, is_tensor, to_numpy
 from tnframe.part import Part
 from tnframe.records import RECORDS
 from tnframe.storage import names
@@ -40,6 +40,8 @@ class Flattener:
             return {"type": "tuple", "items": self.node(list(value), place)}
         if isinstance(value, dict):
             return {"type": "dict", "items": self.node(list(map(list, value.items())), place)}
+        if isinstance(value, Backend):
+            return {"type": "backend", "dtype": value.dtype}
         if isinstance(value, np.ndarray) or is_tensor(value):
             if id(value) not in self._seen:
                 self._seen[id(value)] = value, self._array(to_numpy(value), place)
@@ -112,6 +114,8 @@ def rebuild(node: Any, tensors: dict[str, np.ndarray]) -> Any:
             return tensors[node["tensor"]].view(node["dtype"]).reshape(node["shape"])
         case "objects":
             return np.fromiter(rebuild(node["items"], tensors), object).reshape(node["shape"])
+        case "backend":
+            return get_backend("numpy", dtype=node["dtype"])
         case "record":
             return names.find(node)(**members("fields"))
         case "part":
@@ -120,7 +124,8 @@ def rebuild(node: Any, tensors: dict[str, np.ndarray]) -> Any:
             return part
         case "estimator":
             estimator = names.find(node)(**members("parameters"))
-            vars(estimator).update(members("state"))
+            for name, value in members("state").items():
+                setattr(estimator, name, value)
             return estimator
         case "splitter":
             return SPLITTERS[node["name"]](**members("parameters"))

@@ -62,29 +62,31 @@ class FeatureMapContract(Contract):
 
     @law
     def test_far_values_stay_finite_and_doubted(self) -> None:
-        """Far out, features are finite, and if they have stopped changing, `novelty` is not 0."""
+        """Far out, features are finite, and they still change or have an extrapolation distance."""
         for feature_map, x in self.fitted():
             near, far = (
                 np.vstack([mode.basis(_beyond(x, ranges)) for mode in feature_map.modes()])
                 for ranges in (np.pi * 1e6, 1e100)
             )
             require(abs(far).max() < 1e30, "a feature would overflow float32")
-            doubted = (feature_map.novelty(_beyond(x, 1e100)) != 0) | (near != far).any(0)
-            require(doubted.all(), "a far value has no novelty")
+            flagged = (feature_map.extrapolation_distance(_beyond(x, 1e100)) != 0) | (
+                near != far
+            ).any(0)
+            require(flagged.all(), "a far value has no extrapolation distance")
 
     @law
     def test_training_values_are_not_novel(self) -> None:
-        """`novelty` is 0 on the training values."""
+        """`extrapolation_distance` is 0 on the training values."""
         for feature_map, x in self.fitted():
-            assert_close(feature_map.novelty(x), 0 * x, "the novelty")
+            assert_close(feature_map.extrapolation_distance(x), 0 * x, "the distance")
 
     @law
     def test_nudge_moves(self) -> None:
-        """`nudge` gives a positive step, and finite values that differ from a varying column's."""
+        """`perturb_inputs` gives a positive step, and moves each value of a varying column."""
         for feature_map, x in self.fitted():
-            nudged, step = feature_map.nudge(x)
-            require(step > 0 and np.isfinite(nudged).all(), f"the step is {step}, to {nudged}")
-            require(np.all(nudged != x) or not np.ptp(x), "a value stayed where it was")
+            moved, step = feature_map.perturb_inputs(x)
+            require(step > 0 and np.isfinite(moved).all(), f"the step is {step}, to {moved}")
+            require(np.all(moved != x) or not np.ptp(x), "a value stayed where it was")
 
     @law
     def test_features_are_the_same_on_torch(self) -> None:

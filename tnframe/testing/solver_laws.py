@@ -69,7 +69,9 @@ class SolverContract(Contract):
         network, response = solution.state.network, Response(solution.state)
         for index, prior in enumerate(solution.priors):
             sums, core = problem.core_sums(network, index, response), network.cores[index]
-            step = inverse_root(prior.add_to(sums.gram)).whiten(sums.gradient + prior.pull(core))
+            step = inverse_root(prior.add_to(sums.gram)).whiten(
+                sums.gradient + prior.gradient(core)
+            )
             squared = float(step @ step) / len(step)
             require(squared < 4, f"core {index} is {squared**0.5:.1f} deviations from its mode")
 

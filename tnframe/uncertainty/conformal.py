@@ -9,12 +9,13 @@ import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
 from tnframe.backend import Backend, to_numpy
+from tnframe.distributions import Forecast, Mixture
 from tnframe.engine import Problem
-from tnframe.engine.pieces import fold, loaded
 from tnframe.features import Encoder
-from tnframe.likelihoods import Likelihood
+from tnframe.likelihoods import Likelihood, NewRows
 from tnframe.likelihoods.random import generator
 from tnframe.solvers import Solver
+from tnframe.tables.pieces import fold, loaded
 from tnframe.uncertainty.base import Calibration, Predictor, Uncertainty, choose
 
 _ROWS_AT_ONCE = 512
@@ -60,8 +61,8 @@ class Conformal(Uncertainty):
         fitted, held_out = map(np.sort, deque(splitter.split(rows.X, rows.y, rows.groups), 1).pop())
         predictor = choose(self.base, problem, solver).fit(problem.subset(rows[fitted]), solver)
         rows = rows[held_out]
-        score = partial(_scores, problem.encoder, problem.likelihood, problem.backend, predictor)
-        scores = fold(score, np.concatenate, rows.X, rows.y)
+        parts = problem.encoder, problem.likelihood, problem.backend, problem.offset, predictor
+        scores = fold(partial(_scores, *parts), np.concatenate, rows.X, rows.y)
         order = np.argsort(scores)
         cumulative = np.cumsum(loaded(rows.weight)[order])
         return replace(predictor, calibration=Calibration(scores[order], cumulative))
@@ -71,15 +72,16 @@ def _scores(
     encoder: Encoder,
     likelihood: Likelihood,
     backend: Backend,
+    offset: float,
     predictor: Predictor,
     X: np.ndarray,
     y: np.ndarray,
 ) -> np.ndarray:
-    means, variances = [], []
+    forecasts = []
     for start in range(0, len(y), _ROWS_AT_ONCE):
         bases = encoder.bases(backend.asarray(X[start : start + _ROWS_AT_ONCE]))
         mean, variance = predictor.posterior.moments(bases)
-        noise = likelihood.predictive(predictor.noises, encoder.modes, bases)
-        means.append(to_numpy(mean))
-        variances.append(to_numpy(variance + noise.var()))
-    return abs(y - np.concatenate(means)) / np.concatenate(variances) ** 0.5
+        f = Mixture.normal(offset + mean, variance)
+        forecasts.append(NewRows(f, predictor.noises, encoder.modes, bases).forecast(likelihood))
+    forecast = Forecast.join(forecasts)
+    return abs(y - to_numpy(forecast.prediction)) / to_numpy(forecast.target.std())

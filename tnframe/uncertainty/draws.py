@@ -60,7 +60,7 @@ class Draws(LowRankPosterior):
     def mean(self, bases: Bases) -> Array:
         return self.values(bases).mean(0)
 
-    def spread(self, bases: Bases) -> tuple[Array, Array]:
+    def mean_and_root(self, bases: Bases) -> tuple[Array, Array]:
         values = self.values(bases)
         mean = values.mean(0)
         return mean, (values - mean) / math.sqrt(len(self))

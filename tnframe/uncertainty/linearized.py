@@ -32,7 +32,7 @@ class Linearized(LowRankPosterior):
     def mean(self, bases: Bases) -> Array:
         return self.center.mean(bases)
 
-    def spread(self, bases: Bases) -> tuple[Array, Array]:
+    def mean_and_root(self, bases: Bases) -> tuple[Array, Array]:
         xp, messages = backend_of(bases[0]), Messages(bases)
         parts = [
             root.T @ xp.concatenate([messages.design(self.network, index) for index in group])

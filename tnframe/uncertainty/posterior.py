@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from tnframe.aliases import share_overrides
 from tnframe.backend import Array, backend_of
 
 Bases: TypeAlias = Sequence[Array]
@@ -44,22 +45,28 @@ class Posterior(ABC):
 class LowRankPosterior(Posterior):
     """f(x) = mean(x) + ξᵀ·root(x) with ξ ~ N(0, I). So no variance can be negative."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        share_overrides(cls, mean_and_root="spread")
+
     @abstractmethod
-    def spread(self, bases: Bases) -> tuple[Array, Array]:
+    def mean_and_root(self, bases: Bases) -> tuple[Array, Array]:
         """The mean (n,) and the root (S, n)."""
 
+    spread = mean_and_root
+
     def moments(self, bases: Bases) -> tuple[Array, Array]:
-        mean, root = self.spread(bases)
+        mean, root = self.mean_and_root(bases)
         return mean, (root * root).sum(0)
 
     def covariance(self, bases: Bases) -> Array:
-        root = self.spread(bases)[1]
+        root = self.mean_and_root(bases)[1]
         return root.T @ root
 
     def draw(self, rng: np.random.Generator) -> Callable[[Bases], Array]:
         return partial(self._drawn, int(rng.integers(2**63)))
 
     def _drawn(self, seed: int, bases: Bases) -> Array:
-        mean, root = self.spread(bases)
+        mean, root = self.mean_and_root(bases)
         scores = np.random.default_rng(seed).standard_normal(len(root))
         return mean + backend_of(root).asarray(scores) @ root

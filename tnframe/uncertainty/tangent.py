@@ -17,7 +17,6 @@ from tnframe.backend import Array, backend_of, inverse_root
 from tnframe.decompositions import Network
 from tnframe.decompositions.messages import Messages
 from tnframe.engine import Problem, Rows, State
-from tnframe.likelihoods import Observations
 from tnframe.likelihoods.base import mean_variance
 from tnframe.records import record
 from tnframe.solvers import Solution
@@ -59,7 +58,7 @@ class TangentDraws(LowRankPosterior):
     def width(self) -> int:
         return max(step.shape[1] for step in self.steps[0])
 
-    def spread(self, bases: Bases) -> tuple[Array, Array]:
+    def mean_and_root(self, bases: Bases) -> tuple[Array, Array]:
         each = [_values(*pair, bases) for pair in zip(self.networks, self.steps, strict=True)]
         values = backend_of(bases[0]).concatenate(each)
         mean = values.mean(0)
@@ -81,10 +80,10 @@ def _steps(
 ) -> tuple[Array, ...]:
     """Draws from the prior, each corrected by the rows' residuals (Matheron's rule)."""
     xp, network, bases = problem.backend, state.network, problem.bases(rows)
-    messages, weight = Messages(bases), xp.asarray(rows.weight)
-    seen = Observations(xp.asarray(rows.y), messages.values(network), weight, problem.modes, bases)
+    messages = Messages(bases)
+    seen = problem.observations(rows, bases, messages.values(network))
     working = problem.likelihood.working(seen, state.noise)
-    noise = state.noise.variance / (working.weight * weight)
+    noise = state.noise.variance / (working.weight * seen.sample_weight)
 
     def opposite_pairs(variances: Array) -> Array:
         """So that the draws' mean is exactly the Gaussian process's."""

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from tnframe.decompositions import CP, TT
+from tnframe.learners import SingleNetwork, Task
+from tnframe.learners.auto.halving import FirstRound
+from tnframe.learners.folds import Fold
+from tnframe.learners.recipes import Recipe
+from tnframe.tables.table import Reader
+
+
+def task_of(X, y):
+    return Task.of(Reader("", "number").read(X, y))
+
+
+def round_of(X, y):
+    fold = Fold(np.arange(150, len(y)), np.arange(150))
+    return FirstRound(task_of(X, y), fold, [SingleNetwork().candidates])
+
+
+def test_the_screen_keeps_the_columns_that_matter_and_ranks_them():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(400, 12))
+    first = round_of(X, np.sin(6 * X[:, 3]) + X[:, 7] + 0.05 * rng.normal(size=400))
+    kept, relevance = first.screen(0.0)
+    assert len(kept) <= 3
+    assert np.flatnonzero(relevance).tolist() == kept
+    assert relevance[3] > relevance[7] > 0.2
+    assert relevance[[3, 7]].sum() > 0.97
+
+
+@pytest.mark.parametrize(("rows", "max_cost", "count"), [(100, 1, 2), (100, 0, 1), (400, 1, 1)])
+def test_a_clear_winner_on_a_large_table_gets_a_larger_copy(monkeypatch, rows, max_cost, count):
+    monkeypatch.setattr("tnframe.learners.auto.halving._ROWS", rows)
+    X = np.random.default_rng(0).uniform(size=(600, 2))
+    first = round_of(X, X.prod(1) + 0.1 * np.sin(1e3 * X[:, 0]))
+    first.screen(0.0)
+    members, weights = first.survivors(max_cost)
+    assert [each.candidate.name for each in members] == ["default", "larger default"][:count]
+    assert len(weights) == count
+
+
+def test_a_larger_recipe_has_a_higher_rank():
+    task = task_of(np.eye(3), np.ones(3))
+    larger = (Recipe("", kind(10), 7).larger(task) for kind in (CP, TT))
+    assert [recipe.decomposition.rank for recipe in larger] == [16, 13]

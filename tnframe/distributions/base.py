@@ -1,0 +1,238 @@
+"""The contract of a predictive distribution, and the two that are made of other distributions."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from tnframe.backend import Array, Backend, backend_of, to_numpy
+from tnframe.distributions.transforms import Transform
+from tnframe.records import moved
+
+NODES, NODE_WEIGHTS = special.roots_hermitenorm(20)
+NODE_WEIGHTS = NODE_WEIGHTS / NODE_WEIGHTS.sum()
+"""The Gauss-Hermite rule for the standard normal distribution."""
+
+
+class Distribution(ABC):
+    """Independent distributions, one per row, with the methods of a frozen SciPy distribution.
+
+    The shape is that of `mean`: (n,), or (n, outputs). Arguments broadcast against it. A subclass
+    is a frozen dataclass of arrays that defines `mean`, `var`, `logpdf` and `cdf`. The other
+    methods follow from these, and may be overridden where a closed form is faster.
+    """
+
+    @property
+    def discrete(self) -> bool:
+        """Whether all values are whole numbers. `pdf` is then the probability of one."""
+        return False
+
+    def support(self) -> tuple[float, float]:
+        """The least and the greatest value that any row can take."""
+        return -math.inf, math.inf
+
+    @abstractmethod
+    def mean(self) -> Array:
+        """The mean."""
+
+    @abstractmethod
+    def var(self) -> Array:
+        """The variance."""
+
+    @abstractmethod
+    def logpdf(self, y: Any) -> Array:
+        """The log density at y, or the log probability of y if the distribution is discrete."""
+
+    @abstractmethod
+    def cdf(self, y: Any) -> Array:
+        """The probability of a value at most y."""
+
+    def std(self) -> Array:
+        """The standard deviation."""
+        return self.var() ** 0.5
+
+    def median(self) -> Array:
+        """The median."""
+        return self.ppf(0.5)
+
+    def pdf(self, y: Any) -> Array:
+        """The density at y, or the probability of y if the distribution is discrete."""
+        logs = self.logpdf(y)
+        return backend_of(logs).exp(logs)
+
+    def logpmf(self, y: Any) -> Array:
+        """`logpdf`, under SciPy's name for a discrete distribution."""
+        return self.logpdf(y)
+
+    def pmf(self, y: Any) -> Array:
+        """`pdf`, under SciPy's name for a discrete distribution."""
+        return self.pdf(y)
+
+    def sf(self, y: Any) -> Array:
+        """The probability of a value above y."""
+        return 1 - self.cdf(y)
+
+    def ppf(self, q: Any) -> Array:
+        """The quantile at probability q: the least y whose `cdf` is at least q."""
+        mean, (least, greatest) = self.mean(), self.support()
+        q = to_numpy(q) + np.zeros(tuple(mean.shape))
+        # Bisecting the floats' own order needs no bracket, and ends exactly on a jump of the cdf.
+        low, high = (_ordinal(np.full(q.shape, float(end))) for end in (least, greatest))
+        while (low < high).any():
+            middle = (low >> 1) + (high >> 1) + (low & high & 1)
+            below = (low < high) & (to_numpy(self.cdf(_ordinal(middle))) < q)
+            low, high = np.where(below, middle + 1, low), np.where(below, high, middle)
+        found = np.where(q < 1, _ordinal(high), greatest) + 0.0
+        return backend_of(mean).asarray(np.where((q >= 0) & (q <= 1), found, np.nan))
+
+    def interval(self, confidence: float) -> tuple[Array, Array]:
+        """The ends of the central interval that holds at least this probability."""
+        return self.ppf((1 - confidence) / 2), self.ppf((1 + confidence) / 2)
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Array:
+        """Random values. As in SciPy, `size` is the shape of the result: (draws, n) for several."""
+        shape = np.broadcast_shapes(() if size is None else size, tuple(self.mean().shape))
+        return self.ppf(np.random.default_rng(random_state).random(shape))
+
+    def quadrature(self) -> tuple[Array, Array]:
+        """Points (\\*shape, J) and weights (J,), such that g(points) @ weights is about E[g]."""
+        mean = self.mean()
+        levels = special.ndtr(NODES).reshape(-1, *[1] * mean.ndim)
+        xp = backend_of(mean)
+        return xp.moveaxis(self.ppf(levels), 0, -1), xp.constant(NODE_WEIGHTS)
+
+    def transformed(self, transform: Transform) -> "Distribution":
+        """The distribution of transform(y)."""
+        return Transformed(self, transform)
+
+    def on(self, backend: Backend) -> Self:
+        """The same distribution on another backend."""
+        return moved(self, backend)
+
+    @classmethod
+    def join(cls, parts: Sequence[Any], outputs: bool = False) -> "Distribution":
+        """One distribution from those of successive rows, or of several `outputs` at all rows."""
+        return Joined(tuple(parts), outputs)
+
+
+def _ordinal(values: np.ndarray) -> np.ndarray:
+    """From floats to integers in the same order, or back."""
+    bits = values.view(np.int64)
+    flipped = np.asarray(bits ^ ((bits >> 63) & np.iinfo(np.int64).max))
+    return flipped if values.dtype == float else flipped.view(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Transformed(Distribution):
+    """The distribution of transform(y), for a continuous y from `base`."""
+
+    base: Distribution
+    transform: Transform
+
+    def support(self) -> tuple[float, float]:
+        low, high = self.base.support()
+        ends = self.transform(np.array([low, high]))
+        return float(ends[0]), float(ends[1]) if high < math.inf else high
+
+    def mean(self) -> Array:
+        points, weights = self._quadrature
+        return points @ weights
+
+    def var(self) -> Array:
+        points, weights = self._quadrature
+        return (points - self.mean()[..., None]) ** 2 @ weights
+
+    def logpdf(self, y: Any) -> Array:
+        f = self._inverse(y)
+        return self.base.logpdf(f) - backend_of(f).log(self.transform.slope(f))
+
+    def cdf(self, y: Any) -> Array:
+        return self.base.cdf(self._inverse(y))
+
+    def sf(self, y: Any) -> Array:
+        return self.base.sf(self._inverse(y))
+
+    def ppf(self, q: Any) -> Array:
+        return self.transform(self.base.ppf(q))
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Array:
+        return self.transform(self.base.rvs(size, random_state))
+
+    def quadrature(self) -> tuple[Array, Array]:
+        return self._quadrature
+
+    @cached_property
+    def _quadrature(self) -> tuple[Array, Array]:
+        points, weights = self.base.quadrature()
+        xp = backend_of(points)
+        return xp.moveaxis(self.transform(xp.moveaxis(points, -1, 0)), 0, -1), weights
+
+    def _inverse(self, y: Any) -> Array:
+        return self.transform.inverse(backend_of(self.base.mean()).asarray(y))
+
+
+@dataclass(frozen=True, eq=False)
+class Joined(Distribution):
+    """`parts` end to end along the rows or, as several `outputs`, side by side."""
+
+    parts: tuple[Distribution, ...]
+    outputs: bool
+
+    @property
+    def discrete(self) -> bool:
+        return all(part.discrete for part in self.parts)
+
+    def support(self) -> tuple[float, float]:
+        lows, highs = zip(*(part.support() for part in self.parts), strict=True)
+        return min(lows), max(highs)
+
+    def mean(self) -> Array:
+        return self._joined(self._means)
+
+    def var(self) -> Array:
+        return self._joined([part.var() for part in self.parts])
+
+    def logpdf(self, y: Any) -> Array:
+        return self._at("logpdf", y)
+
+    def cdf(self, y: Any) -> Array:
+        return self._at("cdf", y)
+
+    def sf(self, y: Any) -> Array:
+        return self._at("sf", y)
+
+    def ppf(self, q: Any) -> Array:
+        return self._at("ppf", q)
+
+    @cached_property
+    def _means(self) -> list[Array]:
+        return [part.mean() for part in self.parts]
+
+    def _joined(self, answers: Sequence[Array]) -> Array:
+        xp = backend_of(answers[0])
+        if self.outputs:
+            return xp.stack(answers, -1)
+        return xp.concatenate(answers, axis=-self._means[0].ndim)
+
+    def _at(self, method: str, values: Any) -> Array:
+        values = backend_of(self._means[0]).asarray(values) + 0 * self.mean()
+        if self.outputs:
+            own = [values[..., number] for number in range(len(self.parts))]
+        else:
+            stops, rest = np.cumsum([0, *map(len, self._means)]), self._means[0].ndim - 1
+            cuts = map(slice, stops[:-1], stops[1:])
+            own = [values[(..., cut, *[slice(None)] * rest)] for cut in cuts]
+        return self._joined([getattr(p, method)(v) for p, v in zip(self.parts, own, strict=True)])
+
+
+def joined(parts: Sequence[Distribution], outputs: bool = False) -> Distribution:
+    """`Distribution.join`, by the parts' own class if they share one."""
+    if len(parts) == 1 and not outputs:
+        return parts[0]
+    shared = all(type(part) is type(parts[0]) for part in parts)
+    return (parts[0] if shared else Distribution).join(parts, outputs)

@@ -1,0 +1,110 @@
+"""Class probabilities, with what is unknown about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from tnframe.backend import Array, backend_of
+from tnframe.distributions.base import Distribution
+
+_TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Distribution):
+    """The distribution of a class's position, with P(k) proportional to Φ(location_k / scale_k).
+
+    Parameters
+    ----------
+    location, scale : arrays of shape (n,) or (n, classes)
+        Of a latent value whose sign tells a class from the rest. With two classes, only the second
+        has one.
+    variance : array of the same shape
+        The posterior variance of `location`, which gives `score_interval` its width.
+    """
+
+    location: Array
+    scale: Array
+    variance: Array
+
+    @classmethod
+    def join(cls, parts: Sequence[Self], outputs: bool = False) -> Self:
+        """As in `Distribution`. Several outputs are one class each, against the rest."""
+        xp = backend_of(parts[0].location)
+        arrays = zip(*((part.location, part.scale, part.variance) for part in parts), strict=True)
+        return cls(*(xp.stack(each, -1) if outputs else xp.concatenate(each) for each in arrays))
+
+    def log_probabilities(self) -> Array:
+        """(n, classes): the logarithm of each class's probability."""
+        scores = self.location / self.scale
+        xp = backend_of(scores)
+        logs = xp.log_ndtr(scores if scores.ndim == 2 else xp.stack([-scores, scores], 1))
+        return logs - xp.logsumexp(logs, 1)[:, None]
+
+    def probabilities(self) -> Array:
+        """(n, classes): each class's probability."""
+        return backend_of(self.location).exp(self.log_probabilities())
+
+    def scores(self) -> Array:
+        """Φ⁻¹ of the probability, in the shape of `location`."""
+        scores = self.location / self.scale
+        return _normalised(scores, scores)
+
+    def score_interval(self, level: float) -> tuple[Array, Array]:
+        """The interval of `scores`. Each end has the other classes at their opposite ends."""
+        low, high = self._ends(level)
+        return _normalised(low, high), _normalised(high, low)
+
+    def is_confident(self, level: float) -> Array:
+        """Whether one class is the most probable throughout `score_interval`."""
+        low, high = self._ends(level)
+        if low.ndim == 1:
+            return (low > 0) | (high < 0)
+        xp = backend_of(low)
+        return xp.sort(low, 1)[:, -1] > xp.sort(high, 1)[:, -2]
+
+    @property
+    def discrete(self) -> bool:
+        return True
+
+    def support(self) -> tuple[float, float]:
+        return 0, len(self._positions) - 1
+
+    def mean(self) -> Array:
+        return self.probabilities() @ self._positions
+
+    def var(self) -> Array:
+        return (self.probabilities() * (self._positions - self.mean()[:, None]) ** 2).sum(1)
+
+    def logpdf(self, y: Any) -> Array:
+        xp = backend_of(self.location)
+        own = xp.asarray(y)[..., None] == self._positions
+        return xp.sort(xp.where(own, self.log_probabilities(), -np.inf), -1)[..., -1]
+
+    def cdf(self, y: Any) -> Array:
+        counted = backend_of(self.location).asarray(y)[..., None] >= self._positions
+        return (self.probabilities() * counted).sum(-1)
+
+    @property
+    def _positions(self) -> Array:
+        count = self.location.shape[1] if self.location.ndim == 2 else 2
+        return backend_of(self.location).asarray(np.arange(count))
+
+    def _ends(self, level: float) -> tuple[Array, Array]:
+        reach = float(special.ndtri((1 + level) / 2)) * self.variance**0.5
+        return (self.location - reach) / self.scale, (self.location + reach) / self.scale
+
+
+def _normalised(own: Array, others: Array) -> Array:
+    """Φ⁻¹ of Φ(own_k) / (Φ(own_k) + Σ_(j≠k) Φ(others_j)). A single score is left as it is."""
+    if own.ndim == 1:
+        return own
+    xp = backend_of(own)
+    apart = xp.asarray(np.where(np.eye(own.shape[1]), -np.inf, 0.0))
+    log_odds = xp.log_ndtr(own) - xp.logsumexp(xp.log_ndtr(others)[:, None, :] + apart, 2)
+    # From the smaller tail, so that a probability near 1 keeps its digits.
+    odds = xp.clip(xp.exp(-abs(log_odds)), _TINY, None)
+    return -xp.sign(log_odds) * xp.ndtri(odds / (1 + odds))

@@ -1,0 +1,74 @@
+"""A SciPy distribution whose parameters are themselves uncertain."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from tnframe.backend import Array, Backend, get_backend, to_numpy
+from tnframe.distributions.base import Distribution
+
+
+@dataclass(frozen=True, eq=False)
+class Compound(Distribution):
+    """A mixture over J values of the parameters of any SciPy distribution.
+
+    It is computed on the host, and carries no gradients.
+
+    Parameters
+    ----------
+    components : frozen SciPy distribution
+        Its parameters have the shape (n, J).
+    weights : ndarray of shape (J,)
+        They sum to 1.
+    backend : Backend, optional
+        Where the answers go.
+
+    Examples
+    --------
+    A count whose log mean is normal:
+
+    >>> import numpy as np
+    >>> from scipy import stats
+    >>> from tnframe.distributions import Compound, Mixture
+    >>> points, weights = Mixture.normal(np.log([45.0]), np.array([0.01])).quadrature()
+    >>> Compound(stats.poisson(np.exp(points)), weights).interval(0.95)
+    (array([30.]), array([62.]))
+    """
+
+    components: Any
+    weights: np.ndarray
+    backend: Backend = field(default_factory=get_backend)
+
+    @property
+    def discrete(self) -> bool:
+        return hasattr(self.components.dist, "pmf")
+
+    def support(self) -> tuple[float, float]:
+        low, high = self.components.support()
+        return float(np.min(low)), float(np.max(high))
+
+    def mean(self) -> Array:
+        return self._average(self.components.mean())
+
+    def var(self) -> Array:
+        means, variances = self.components.stats("mv")
+        return self._average(variances + (means - (means @ self.weights)[..., None]) ** 2)
+
+    def logpdf(self, y: Any) -> Array:
+        density = self.components.logpmf if self.discrete else self.components.logpdf
+        logs = density(to_numpy(y)[..., None])
+        return self.backend.asarray(special.logsumexp(logs, -1, self.weights))
+
+    def cdf(self, y: Any) -> Array:
+        return self._average(self.components.cdf(to_numpy(y)[..., None]))
+
+    def sf(self, y: Any) -> Array:
+        return self._average(self.components.sf(to_numpy(y)[..., None]))
+
+    def on(self, backend: Backend) -> Self:
+        return replace(self, backend=backend)
+
+    def _average(self, values: np.ndarray) -> Array:
+        return self.backend.asarray(values @ self.weights)

@@ -1,0 +1,107 @@
+"""The contract of a learner."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Likelihood
+from tnframe.models import FittedModel, Outputs
+from tnframe.part import Part
+from tnframe.registry import resolve
+
+
+class Learner(Part):
+    """One way from a table and a likelihood to a fitted model.
+
+    Attributes
+    ----------
+    streams : bool
+        Whether it can leave the rows in a mapped file or on a Dask cluster.
+    iterates : bool
+        Whether it follows `Task.sweeps` and `Task.starts`, so that a search can stop and resume it.
+    """
+
+    kind = "learner"
+    streams: ClassVar[bool] = False
+    iterates: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
+        """The model of the task's rows, on ``task.backend.accurate``. The learner keeps nothing."""
+
+    def cost(self, task: Task, rows: int) -> float:
+        """About the CPU seconds of a fit to this many rows, or of one sweep if it `iterates`.
+
+        Count operations, and never read a clock, so that one seed gives one result.
+        """
+        return 1e-5 * rows * len(task.columns)
+
+    def candidates(self, task: Task, max_cost: float) -> Iterable["Candidate"]:
+        """What the Auto estimators should try, the most promising first: by default, itself.
+
+        `max_cost` is about the greatest `cost` of a sweep that the search can afford.
+        """
+        return [Candidate(type(self).__name__, self)]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A learner and a likelihood for the Auto estimators to try.
+
+    Parameters
+    ----------
+    name : str
+        As the leaderboard shows it.
+    learner : Learner
+    likelihood : str or Likelihood, optional
+        By default "gaussian", or "probit" for classes.
+    axes : {"columns", "pca", "ica"}, default "columns"
+        The learner sees the table's own columns, or their principal or independent components.
+    settings : mapping, optional
+        Plain values for further columns of the leaderboard.
+    cost : callable, optional
+        In place of the learner's own `cost`.
+    larger : callable, optional
+        From a task and a `max_cost` to a larger candidate, or None, for when this one wins clearly.
+    """
+
+    name: str
+    learner: Learner
+    likelihood: Any = None
+    axes: str = "columns"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    cost: Callable[[Task, int], float] | None = None
+    larger: Callable[[Task, float], "Candidate | None"] | None = None
+
+
+def likelihood_for(task: Task, likelihood: Any = None) -> Likelihood:
+    """A fresh likelihood that models the task's type of target."""
+    fresh = resolve("likelihood", likelihood or ("probit" if task.classes else "gaussian"))
+    if task.target_type not in fresh.target_types:
+        other = "TensorRegressor" if task.classes else "TensorClassifier"
+        raise ValueError(
+            f"The likelihood {type(fresh).__name__} does not model {task.target_type} "
+            f"targets. Choose another, or use {other}."
+        )
+    return fresh
+
+
+def fit_model(learner: Learner, tasks: list[Task], likelihood: Any, flat: bool) -> FittedModel:
+    """One model for all of a table's outputs, which a `flat` target has only one of.
+
+    Several classes become one output each, unless the likelihood takes them together.
+    """
+    classes, starts = tasks[0].classes, tasks[0].starts
+    if classes > 2 and likelihood_for(tasks[0], likelihood).count_functions(classes) == 1:
+        tasks, flat = [tasks[0].against_the_rest(position) for position in range(classes)], False
+    earlier = [start.models if isinstance(start, Outputs) else (start,) for start in starts]
+    if earlier and len(earlier[0]) != len(tasks):
+        raise ValueError(f"warm_start needs the same {len(earlier[0])} outputs as before.")
+    models = []
+    for number, task in enumerate(tasks):
+        own = tuple(each[number] for each in earlier)
+        task = replace(task, seed=(*task.seed, number), starts=own)
+        models.append(learner.fit(task, likelihood_for(task, likelihood)))
+    return models[0] if flat else Outputs(tuple(models))

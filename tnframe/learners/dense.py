@@ -1,0 +1,111 @@
+"""What the learners of dense networks share: from a task to a `Problem`, and on to a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from tnframe.backend import Array
+from tnframe.decompositions import Decomposition
+from tnframe.distributions import Affine
+from tnframe.engine import Problem
+from tnframe.features import Categorical, Encoder, FeatureMap
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Likelihood, Noise
+from tnframe.models import FittedModel, PosteriorModel, TransformedTarget
+from tnframe.models.wrappers import innermost
+from tnframe.part import TableShape
+from tnframe.registry import resolve
+from tnframe.uncertainty import Posterior
+
+
+def fit_encoder(task: Task, shape: TableShape, features: Any, default: Any = "cosine") -> Encoder:
+    """`features` is one map, a function from a `Column` to its map, or a dict of the exceptions."""
+    usual = default if isinstance(features, Mapping) else features
+    maps: list[FeatureMap] = [
+        Categorical()
+        if kind == "category"
+        else resolve("features", usual(column) if _is_function(usual) else usual)
+        for kind, column in zip(task.schema.kinds, task.columns, strict=True)
+    ]
+    for name, part in features.items() if isinstance(features, Mapping) else ():
+        maps[task.schema.position(name)] = resolve("features", part)
+    return Encoder.fit(maps, task.columns, shape)
+
+
+def _is_function(value: Any) -> bool:
+    return callable(value) and not isinstance(value, type | FeatureMap)
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """A task as a `problem`, whose targets `scaling` takes back to the task's, if it scaled them.
+
+    `earlier` holds the models that the task continues, without their wrappers.
+    """
+
+    problem: Problem
+    scaling: Affine | None
+    earlier: tuple[Any, ...]
+
+    @classmethod
+    def of(
+        cls,
+        task: Task,
+        likelihood: Likelihood,
+        decomposition: Decomposition,
+        shape: TableShape,
+        features: Any,
+        default_features: Any = "cosine",
+    ) -> Self:
+        """A task that continues keeps its first start's feature maps and scaling."""
+        if (count := likelihood.count_functions(task.classes)) != 1:
+            raise ValueError(
+                f"The likelihood {type(likelihood).__name__} has {count} functions, and a dense "
+                "network learns one. Choose another likelihood, or a sparse estimator."
+            )
+        earlier: Any = tuple(innermost(start).on(task.backend.accurate) for start in task.starts)
+        if earlier:
+            _check_continuation(decomposition, task.starts[0])
+            encoder, offset = earlier[0].encoder, earlier[0].offset
+            scaling = getattr(task.starts[0], "transform", None)
+        else:
+            encoder = fit_encoder(task, shape, features, default_features)
+            scaling, offset = _level(task, likelihood)
+        rows = task.rows.scaled(scaling.shift, scaling.scale) if scaling else task.rows
+        parts = encoder, decomposition, likelihood, shape, task.backend, task.seed, task.resources
+        return cls(Problem(rows, *parts, None, offset, task.target_type), scaling, earlier)
+
+    def model(self, posterior: Posterior, noises: Sequence[Noise], slopes: Array) -> PosteriorModel:
+        """The model of the problem's own targets."""
+        problem = self.problem
+        model = PosteriorModel(problem.encoder, posterior, problem.likelihood, (*noises,), slopes)
+        return replace(model, target_type=problem.target_type, offset=problem.offset)
+
+    def unscaled(self, model: FittedModel) -> FittedModel:
+        """A model of the problem's targets, as one of the task's."""
+        model = TransformedTarget(model, self.scaling) if self.scaling else model
+        return model.on(self.problem.backend)
+
+
+def _level(task: Task, likelihood: Likelihood) -> tuple[Affine | None, float]:
+    """The target's scaling or, where a link keeps it from being scaled, the function's offset."""
+    if task.classes:
+        return None, 0.0
+    if likelihood.inverse_link:
+        return None, float(likelihood.inverse_link.inverse(np.array(task.target.mean)))
+    return Affine(*likelihood.scaling(task.target)), 0.0
+
+
+def _check_continuation(decomposition: Decomposition, start: FittedModel) -> None:
+    network = start.details()[0].network
+    before = network and network.decomposition
+    if not before or (type(before), before.get_params()) != (
+        type(decomposition),
+        decomposition.get_params(),
+    ):
+        raise ValueError(
+            f"warm_start continues from a {before!r} network, and the decomposition is now "
+            f"{decomposition!r}. Set warm_start=False to start afresh."
+        )

@@ -1,0 +1,139 @@
+"""Stacking: the weights of a blend, learnt from held-out rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import optimize, special
+
+from tnframe.backend import to_numpy
+from tnframe.distributions import Forecast
+from tnframe.learners.task import Task
+from tnframe.models.blend import BlendWeights, Moments
+
+_LEVEL = 0.95
+_MIN_VARIANCE_FACTOR = 0.125
+# A member's rare large errors may not show in so few rows, so these never lower its variance.
+_TRUSTED_ROWS = 200
+# The noise is a mixture of four normals. Their shares are fixed, so that several outputs' forecasts
+# stack into one mixture, and their log variances are learnt around these.
+_SHARES = np.array([0.35, 0.4, 0.2, 0.05])
+_LOG_SCALES = np.array([-0.5, 0.0, 0.4, 0.8])
+_OUTLIER = 5.0  # in median absolute deviations of the target
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Targets and weights of rows that the members have not seen. Classes are ±1."""
+
+    y: np.ndarray
+    weight: np.ndarray
+    classes: bool
+
+    @classmethod
+    def of(cls, task: Task, positions: np.ndarray) -> Self:
+        """The task's rows at these positions."""
+        return cls(task.rows.y[positions], task.rows.weight[positions], bool(task.classes))
+
+    def log_loss(self, forecast: Forecast) -> float:
+        """The weighted sum of −log p(y)."""
+        return -self.weight @ forecast.target.logpdf(self.y > 0 if self.classes else self.y)
+
+    def scores(self, forecast: Forecast) -> dict[str, float]:
+        """The leaderboard's measures of a forecast."""
+        loss = self.log_loss(forecast) / self.weight.sum()
+        return {"error": self.error(forecast.prediction), "log loss": float(loss)}
+
+    def errors(self, mean: np.ndarray) -> np.ndarray:
+        """Each row's squared error, or for classes its log loss."""
+        return -special.log_ndtr(self.y * mean) if self.classes else (self.y - mean) ** 2
+
+    def error(self, mean: np.ndarray) -> float:
+        """The weighted mean of `errors`."""
+        return float(np.average(self.errors(mean), weights=self.weight))
+
+    def skill(self, mean: np.ndarray) -> float:
+        """The share of the best constant's error that `mean` explains."""
+        if not np.ptp(self.y[self.weight > 0]):
+            return 1.0
+        center = np.average(self.y, weights=self.weight)
+        constant = special.ndtri((1 + center) / 2) if self.classes else center
+        return 1 - self.error(mean) / self.error(np.full(len(self.y), constant))
+
+    def without_outliers(self, moments: Moments) -> Self:
+        """With no weight on gross outliers, which every member misses and so rank none."""
+        deviation = np.median(abs(self.y - np.median(self.y)))
+        kept = abs(self.y - moments.means).min(0) <= _OUTLIER * deviation
+        return (
+            self if self.classes or kept.mean() < 0.8 else replace(self, weight=self.weight * kept)
+        )
+
+    def stacking_weights(self, moments: Moments) -> np.ndarray:
+        """The members' weights that give these rows the highest density.
+
+        For numbers it is a normal density of one variance, so that the mean has the least squared
+        error. A Dirichlet prior keeps the weights even where the rows cannot tell.
+        """
+        typical = self.without_outliers(moments)
+
+        def loss(logits: np.ndarray) -> float:
+            weights = special.softmax(logits)
+            if self.classes:
+                return self.log_loss(
+                    BlendWeights.plain(weights, self.classes)(moments)
+                ) + _dirichlet_penalty(logits)
+            error = typical.error(weights @ moments.means) + 1e-300
+            return self.weight.sum() / 2 * np.log(error) + _dirichlet_penalty(logits)
+
+        return special.softmax(_minimize(loss, np.zeros(len(moments.means))))
+
+    def blend_weights(self, moments: Moments, weights: np.ndarray) -> BlendWeights:
+        """For members of these weights, fit the width and shape, or for classes the gain."""
+        plain, count = BlendWeights.plain(weights, self.classes), len(weights)
+        if self.classes:
+
+            def gain_loss(log: np.ndarray) -> float:
+                return self.log_loss(replace(plain, gain=np.exp(log[0]))(moments)) + 5 * log[0] ** 2
+
+            return replace(plain, gain=float(np.exp(_minimize(gain_loss, np.zeros(1))[0])))
+
+        def built(x: np.ndarray) -> BlendWeights:
+            variance_factor, scales = float(np.exp(x[0])), np.exp(x[1] + x[2:6] + _LOG_SCALES)
+            return BlendWeights(
+                plain.weights, special.softmax(x[6:]), variance_factor, _SHARES, scales
+            )
+
+        def loss(x: np.ndarray) -> float:
+            return self.log_loss(built(x)(moments)) + x[:6] @ x[:6] + _dirichlet_penalty(x[6:])
+
+        return self._covering(built(_minimize(loss, np.zeros(6 + count))), moments)
+
+    def widened(self, blend: BlendWeights, moments: Moments) -> BlendWeights:
+        """No narrower than it takes to cover 95% of the rows."""
+        (needed,) = self._stretches(blend(moments), [_LEVEL])
+        return blend.stretched(max(needed, 1.0))
+
+    def _covering(self, blend: BlendWeights, moments: Moments) -> BlendWeights:
+        """Rescaled no more than it takes to cover 95% of the rows, within a standard error."""
+        rows = max(float(self.weight.sum()), 1.0)
+        margin = np.sqrt(_LEVEL * (1 - _LEVEL) / rows)
+        low, high = self._stretches(blend(moments), [_LEVEL - margin, min(_LEVEL + margin, 1)])
+        blend = blend.stretched(max(float(np.clip(1.0, low, high)), 0.5))
+        least = float(np.clip(_TRUSTED_ROWS / rows, _MIN_VARIANCE_FACTOR, 1))
+        return replace(blend, variance_factor=max(blend.variance_factor, least))
+
+    def _stretches(self, forecast: Forecast, shares: Sequence[float]) -> list[float]:
+        """The factors on the 95% intervals' width at which they cover these shares of the rows."""
+        reach = to_numpy(forecast.target.ppf((1 + _LEVEL) / 2)) - forecast.prediction
+        needed = abs(self.y - forecast.prediction) / reach
+        return np.quantile(needed, shares, weights=self.weight, method="inverted_cdf").tolist()
+
+
+def _dirichlet_penalty(logits: np.ndarray) -> float:
+    return -float(special.log_softmax(logits).sum())
+
+
+def _minimize(loss: Callable[[np.ndarray], float], start: np.ndarray) -> np.ndarray:
+    bounds = [(-12, 12)] * len(start)
+    return optimize.minimize(loss, start, method="L-BFGS-B", bounds=bounds, tol=1e-7).x

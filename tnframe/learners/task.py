@@ -1,0 +1,102 @@
+"""What a learner is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from tnframe.backend import Backend, get_backend, to_numpy
+from tnframe.engine import Resources
+from tnframe.likelihoods.random import Key, generator
+from tnframe.models import FittedModel
+from tnframe.part import TableShape
+from tnframe.tables import Column, Rows, Schema
+from tnframe.tables.pieces import transformed
+from tnframe.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The rows of one output, what is known of the whole table, and where to compute.
+
+    Parameters
+    ----------
+    rows : Rows
+        In raw units. Two classes are −1 and 1, and more are their positions.
+    schema : Schema
+    columns : sequence of Column
+        A summary of each column. Like `target` and `total_weight`, it is of the whole table even
+        where `rows` is a part, so that fits to different parts can continue each other.
+    target : Column
+    total_weight : float
+    classes : int, default 0
+        Their number, or 0 if the target is a number.
+    backend : Backend, optional
+    resources : Resources, optional
+    seed : tuple, default (0,)
+    starts : tuple of FittedModel, default ()
+        Earlier models of this learner, to continue. A sampler continues a chain from each.
+    sweeps : int, optional
+        What a search can afford, in place of the learner's own number. It then wants no warnings.
+    trial : bool, default False
+        Whether the model will only be scored on held-out rows.
+    """
+
+    rows: Rows
+    schema: Schema
+    columns: Sequence[Column]
+    target: Column
+    total_weight: float
+    classes: int = 0
+    backend: Backend = field(default_factory=get_backend)
+    resources: Resources = field(default_factory=Resources)
+    seed: Key = (0,)
+    starts: tuple[FittedModel, ...] = ()
+    sweeps: int | None = None
+    trial: bool = False
+
+    @classmethod
+    def of(cls, table: Table, output: int = 0, **settings: Any) -> Self:
+        """The task of one of a table's outputs. `settings` are the fields from `backend` on."""
+        rows, classes = table.outputs[output], table.targets.classes
+        count = 0 if classes is None else len(classes)
+        rows = _signs(rows, 1) if count == 2 else rows
+        summaries = table.columns, rows.summarize_target(), rows.total_weight
+        return cls(rows, table.schema, *summaries, count, **settings)
+
+    @property
+    def target_type(self) -> str:
+        """As in `Likelihood.target_types`."""
+        return "class" if self.classes else "number"
+
+    def rng(self, *purpose: int | str) -> np.random.Generator:
+        """The generator for one purpose. The same on every backend."""
+        return generator(*self.seed, *purpose)
+
+    def shape(self, parameters_per_row: float) -> TableShape:
+        """What default ranks and sizes are chosen from."""
+        rows, columns = self.total_weight, len(self.columns)
+        return TableShape(rows, columns, parameters_per_row * rows / columns)
+
+    def subset(self, rows: Rows, *purpose: int | str) -> Self:
+        """The task of other rows, such as ``task.rows[positions]``, with its own seed."""
+        return replace(self, rows=rows, seed=(*self.seed, *purpose))
+
+    def against_the_rest(self, position: int) -> Self:
+        """The task of telling one of several classes from all the others."""
+        rows = _signs(self.rows, position)
+        return replace(self, rows=rows, target=rows.summarize_target(), classes=2)
+
+    def predict(self, model: FittedModel, X: np.ndarray) -> np.ndarray:
+        """A model's prediction, from NumPy to NumPy."""
+        return to_numpy(model.predict(self.backend.accurate.asarray(X), self.resources.threads))
+
+
+def _signs(rows: Rows, position: int) -> Rows:
+    return replace(rows, y=transformed(partial(_sign, position), rows.y))
+
+
+def _sign(position: int, classes: np.ndarray) -> np.ndarray:
+    return np.where(classes == position, 1.0, -1.0)

@@ -1,0 +1,114 @@
+"""The contract of a fitted model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from tnframe.backend import Array, Backend, backend_of
+from tnframe.decompositions import Network
+from tnframe.distributions import Forecast, Transform
+from tnframe.features import Encoder
+from tnframe.records import moved, record
+
+Function: TypeAlias = Callable[[Array], Array]
+"""From (n, columns) inputs to (n,) values."""
+
+_COVARIANCE_DRAWS = 400
+
+
+@record("details")
+@dataclass(frozen=True, eq=False)
+class Details:
+    """What a fit can show besides its forecasts. A model leaves out what it does not have.
+
+    Parameters
+    ----------
+    network : Network, optional
+        The final network, or a sampler's last draw.
+    encoder : Encoder, optional
+        The feature maps that the network reads.
+    history : array of shape (chains, sweeps), optional
+        The training loss or the objective.
+    traces : array of shape (chains, draws, rows), optional
+        A sampler's function at a few rows.
+    noise_variance : float, optional
+    leaderboard : tuple of dict, optional
+        One row of plain values for each candidate that a search tried.
+    skill : float, optional
+        The share of a constant's error that the model explained on held-out rows.
+    """
+
+    network: Network | None = None
+    encoder: Encoder | None = None
+    history: Array = None
+    traces: Array = None
+    noise_variance: float | None = None
+    leaderboard: tuple[dict[str, Any], ...] | None = None
+    skill: float | None = None
+
+
+class FittedModel(ABC):
+    """What was learnt from a table. Estimators, inspection, plots and files know no more of it.
+
+    A subclass defines `forecast` and `draw`, and is a `tnframe.records.record` dataclass, so that
+    it can be saved and moved. X is an (n, columns) float64 array of the table's numbers, on the
+    backend that the model was last moved to, and answers are float64 arrays of that backend.
+    """
+
+    @property
+    def outputs(self) -> int:
+        """How many functions `draw` can give: one for each target, or class among more than two."""
+        return 1
+
+    @property
+    def has_uncertainty(self) -> bool:
+        """Whether the forecasts allow for what is unknown of the function."""
+        return True
+
+    @property
+    def inverse_link(self) -> Transform | None:
+        """From a drawn function to the target's units, or None if it is in these already."""
+        return None
+
+    @abstractmethod
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        """The prediction and the predictive distributions at these rows."""
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        """One fixed function from the posterior, on the link's scale."""
+
+    def predict(self, X: Array, threads: int = 1) -> Array:
+        """The forecast's prediction, which may be cheaper than the rest of it."""
+        return self.forecast(X, threads).prediction
+
+    def interval(
+        self, X: Array, level: float, noise: bool, threads: int = 1
+    ) -> tuple[Array, Array]:
+        """The ends of the central interval, for observations or for the function."""
+        return self.forecast(X, threads).distribution(noise).interval(level)
+
+    def covariance(self, X: Array) -> Array:
+        """The (n, n) covariance of the forecast's `function`. By default draws give its shape."""
+        rng = np.random.default_rng(0)
+        values = backend_of(X).stack([self.draw(rng)(X) for _ in range(_COVARIANCE_DRAWS)])
+        values = values - values.mean(0)
+        return rescaled(values.T @ values, self.forecast(X).function.std())
+
+    def details(self) -> tuple[Details, ...]:
+        """One for each output that was fitted by itself."""
+        return (Details(),)
+
+    def on(self, backend: Backend) -> Self:
+        """The same model on another backend."""
+        return moved(self, backend)
+
+
+def rescaled(covariance: Array, std: Array) -> Array:
+    """The covariance with the same correlations, and these standard deviations."""
+    own = covariance.diagonal() ** 0.5
+    ratio = std / (own + (own == 0))
+    return ratio[:, None] * covariance * ratio

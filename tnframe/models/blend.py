@@ -1,0 +1,153 @@
+"""Several fitted models of one target that answer as one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from tnframe.backend import Array, Backend, backend_of
+from tnframe.distributions import Classes, Forecast, Mixture
+from tnframe.models.base import Details, FittedModel, Function
+from tnframe.models.wrappers import draw_in_target_units
+from tnframe.records import record
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Each member's `means`, its function's `variances` and its `noises`' variances: (members, n).
+
+    For two classes they are those of the latent value whose sign gives the class.
+    """
+
+    means: Array
+    variances: Array
+    noises: Array
+
+    @classmethod
+    def of(cls, forecasts: Sequence[Forecast], classes: bool) -> Self:
+        """From one forecast per member, at the same rows."""
+        each = map(_of_classes if classes else _of_numbers, forecasts)
+        return cls(*map(backend_of(forecasts[0].prediction).stack, zip(*each, strict=True)))
+
+    def __getitem__(self, members: Any) -> Self:
+        return type(self)(self.means[members], self.variances[members], self.noises[members])
+
+
+def _of_numbers(forecast: Forecast) -> tuple[Array, Array, Array]:
+    return forecast.prediction, forecast.function.var(), forecast.noise_variance()
+
+
+def _of_classes(forecast: Forecast) -> tuple[Array, Array, Array]:
+    latent: Any = forecast.target
+    total = latent.scale**2
+    noise = backend_of(total).maximum(total - latent.variance, 1e-16 * total)
+    return latent.location, latent.variance, noise
+
+
+@record("blend_weights")
+@dataclass(frozen=True, eq=False)
+class BlendWeights:
+    """The function is the members' mixture with `weights`, its variance times `variance_factor`.
+
+    The noise's level is the members' geometric mean with `noise_weights`. Its shape is a mixture of
+    normals, whose variances are `scales` times that level, in these `shares`. For `classes`, the
+    function is multiplied by `gain`.
+    """
+
+    weights: np.ndarray
+    noise_weights: np.ndarray
+    variance_factor: float
+    shares: np.ndarray
+    scales: np.ndarray
+    gain: float = 1.0
+    classes: bool = False
+
+    @classmethod
+    def plain(cls, weights: np.ndarray, classes: bool = False) -> Self:
+        """The weights that leave the members' variances as they are."""
+        return cls(weights, weights, 1.0, np.ones(1), np.ones(1), 1.0, classes)
+
+    def stretched(self, factor: float) -> Self:
+        """The weights whose intervals are this many times as wide."""
+        squared = factor**2
+        return replace(
+            self, variance_factor=self.variance_factor * squared, scales=self.scales * squared
+        )
+
+    def __call__(self, moments: Moments) -> Forecast:
+        xp = backend_of(moments.means)
+        mean = xp.asarray(self.weights) @ moments.means
+        variance = xp.asarray(self.weights) @ (moments.variances + (moments.means - mean) ** 2)
+        mean, variance = self.gain * mean, self.gain**2 * self.variance_factor * variance
+        level = xp.exp(xp.asarray(self.noise_weights) @ xp.log(moments.noises))
+        variances = xp.asarray(self.scales)[:, None] * level
+        target = Mixture(xp.asarray(self.shares), 0 * variances + mean, variances + variance)
+        function = Mixture.normal(mean, variance)
+        if self.classes:
+            return Forecast(mean, function, Classes(mean, target.std(), variance))
+        return Forecast(mean, function, target)
+
+
+@record("blend")
+@dataclass(frozen=True, eq=False)
+class Blend(FittedModel):
+    """A weighted average of models, whose noise is learnt anew from their moments.
+
+    Parameters
+    ----------
+    members : tuple of FittedModel
+        The heaviest first: it gives the `details`.
+    weights : BlendWeights
+    """
+
+    members: tuple[FittedModel, ...]
+    weights: BlendWeights
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        forecasts = [member.forecast(X, threads) for member in self.members]
+        return self.weights(Moments.of(forecasts, self.weights.classes))
+
+    def predict(self, X: Array, threads: int = 1) -> Array:
+        return self.weights.gain * self._shares(X) @ self._means(X, threads)
+
+    def covariance(self, X: Array) -> Array:
+        """Within the members, and between them."""
+        shares, means = self._shares(X), self._means(X)
+        apart = means - shares @ means
+        total = (apart.T * shares) @ apart
+        for share, member in zip(shares, self.members, strict=True):
+            total = total + share * member.covariance(X)
+        return self.weights.gain**2 * self.weights.variance_factor * total
+
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        """A few members' draws, with weights that sum to 1, and whose squares sum to the factor.
+
+        That gives the blend's mean and covariance, at the cost of a few networks.
+        """
+        factor = self.weights.variance_factor
+        count = max(math.ceil(1 / factor), 2)
+        excess = math.sqrt(max(factor * count - 1, 0) / (count - 1))
+        weights = self.weights.gain * ((1 - excess) / count + excess * np.eye(count)[0])
+        numbers = rng.choice(len(self.members), count, p=self.weights.weights)
+        draws = [draw_in_target_units(self.members[number], rng) for number in numbers]
+        return partial(_weighted_sum, weights, draws)
+
+    def details(self) -> tuple[Details, ...]:
+        return self.members[0].details()
+
+    def on(self, backend: Backend) -> Self:
+        return replace(self, members=tuple(member.on(backend) for member in self.members))
+
+    def _shares(self, X: Array) -> Array:
+        return backend_of(X).asarray(self.weights.weights)
+
+    def _means(self, X: Array, threads: int = 1) -> Array:
+        return backend_of(X).stack([member.predict(X, threads) for member in self.members])
+
+
+def _weighted_sum(weights: np.ndarray, functions: Sequence[Function], X: Array) -> Array:
+    xp = backend_of(X)
+    return xp.asarray(weights) @ xp.stack([function(X) for function in functions])

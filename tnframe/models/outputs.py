@@ -1,0 +1,58 @@
+"""Several independent models that answer side by side."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, Backend, backend_of
+from tnframe.distributions import Forecast
+from tnframe.models.base import Details, FittedModel, Function
+from tnframe.records import record
+
+
+@record("outputs")
+@dataclass(frozen=True, eq=False)
+class Outputs(FittedModel):
+    """One model for each of several targets, or for each class against the rest.
+
+    Every answer gains a last axis, which runs over the models.
+
+    Parameters
+    ----------
+    models : tuple of FittedModel
+    """
+
+    models: tuple[FittedModel, ...]
+
+    @property
+    def outputs(self) -> int:
+        return len(self.models)
+
+    @property
+    def has_uncertainty(self) -> bool:
+        return all(model.has_uncertainty for model in self.models)
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        return Forecast.join([model.forecast(X, threads) for model in self.models], outputs=True)
+
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        return self.models[output].draw(rng)
+
+    def predict(self, X: Array, threads: int = 1) -> Array:
+        return backend_of(X).stack([model.predict(X, threads) for model in self.models], -1)
+
+    def interval(
+        self, X: Array, level: float, noise: bool, threads: int = 1
+    ) -> tuple[Array, Array]:
+        low, high = zip(*(m.interval(X, level, noise, threads) for m in self.models), strict=True)
+        return backend_of(X).stack(low, -1), backend_of(X).stack(high, -1)
+
+    def covariance(self, X: Array) -> Array:
+        return backend_of(X).stack([model.covariance(X) for model in self.models], -1)
+
+    def details(self) -> tuple[Details, ...]:
+        return tuple(each for model in self.models for each in model.details())
+
+    def on(self, backend: Backend) -> Self:
+        return type(self)(tuple(model.on(backend) for model in self.models))

@@ -1,0 +1,139 @@
+"""The fitted model of a dense network: feature maps, a posterior over them, and a likelihood."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, Backend, backend_of
+from tnframe.distributions import Forecast, Mixture, Transform
+from tnframe.engine import Run
+from tnframe.features import Encoder
+from tnframe.likelihoods import Likelihood, NewRows, Noise, mean_variance
+from tnframe.models.base import Details, FittedModel, Function, rescaled
+from tnframe.models.batches import in_batches
+from tnframe.records import moved, record
+from tnframe.uncertainty import Posterior
+from tnframe.uncertainty.posterior import Bases
+
+# Features are computed for a batch of rows, which the posterior then takes in cache-sized tiles.
+_TILE_ENTRIES = 2**17
+_GPU_TILE_ENTRIES = 2**26
+_MAX_EXTRAPOLATION = 1e12
+
+
+@record("posterior_model")
+@dataclass(frozen=True, eq=False)
+class PosteriorModel(FittedModel):
+    """y follows the likelihood at f(x) = offset + g(features of x), with g from a posterior.
+
+    Beyond the training data, each column adds an unknown linear term to f: the distance times a
+    normal slope.
+
+    Parameters
+    ----------
+    encoder : Encoder
+    posterior : Posterior
+    likelihood : Likelihood
+    noises : tuple of Noise
+        Draws of the likelihood's parameters, or one estimate.
+    slopes : array of shape (columns,)
+        The standard deviations of those slopes: f's root mean square slope along each column.
+    run : Run, optional
+        The solver's run, from which a warm start continues.
+    target_type : {"number", "class"}, default "number"
+    offset : float, default 0
+    point_estimate : bool, default False
+        Whether no uncertainty method was used.
+    """
+
+    encoder: Encoder
+    posterior: Posterior
+    likelihood: Likelihood
+    noises: tuple[Noise, ...]
+    slopes: Array
+    run: Run | None = None
+    target_type: str = "number"
+    offset: float = 0.0
+    point_estimate: bool = False
+
+    @property
+    def has_uncertainty(self) -> bool:
+        return not self.point_estimate
+
+    @property
+    def inverse_link(self) -> Transform | None:
+        return self.likelihood.inverse_link
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        return Forecast.join(in_batches(self._forecast, X, threads))
+
+    def predict(self, X: Array, threads: int = 1) -> Array:
+        if self.inverse_link:
+            return self.forecast(X, threads).prediction
+
+        def batch(rows: Array) -> Array:
+            return self._tiled(lambda tile: (self.posterior.mean(tile),), self._bases(rows))[0]
+
+        return self.offset + backend_of(X).concatenate(in_batches(batch, X, threads))
+
+    def covariance(self, X: Array) -> Array:
+        beyond = self._beyond(X)
+        total = backend_of(X).asarray(self.posterior.covariance(self._bases(X))) + beyond.T @ beyond
+        return rescaled(total, self.forecast(X).function.std()) if self.inverse_link else total
+
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        function = self.posterior.draw(rng)
+        return partial(self._drawn, function, rng.standard_normal(2 * len(self.slopes)))
+
+    def details(self) -> tuple[Details, ...]:
+        own, run = (
+            Details(encoder=self.encoder, noise_variance=mean_variance(self.noises)),
+            self.run,
+        )
+        if run is None:
+            return (own,)
+        return (replace(own, network=run.ends[-1].network, history=run.history, traces=run.traces),)
+
+    def on(self, backend: Backend) -> Self:
+        names = ("posterior", "noises", "slopes", "run")
+        return replace(self, **{name: moved(getattr(self, name), backend) for name in names})
+
+    def _forecast(self, X: Array) -> Forecast:
+        bases, sampled = self._bases(X), bool(self.run and self.run.sampled)
+        mean, variance = self._tiled(self.posterior.moments, bases)
+        f = Mixture.normal(self.offset + mean, variance + (self._beyond(X) ** 2).sum(0))
+        rows = NewRows(f, self.noises, self.encoder.modes, bases, self.target_type, sampled)
+        return rows.forecast(self.likelihood)
+
+    def _drawn(self, function: Callable[[Bases], Array], scores: np.ndarray, X: Array) -> Array:
+        xp = backend_of(X)
+
+        def batch(rows: Array) -> Array:
+            return function(self._bases(rows)) + xp.asarray(scores) @ self._beyond(rows)
+
+        return self.offset + xp.asarray(xp.concatenate(in_batches(batch, X)))
+
+    def _bases(self, X: Array) -> list[Array]:
+        xp = backend_of(self.slopes)
+        return [xp.asarray(basis) for basis in self.encoder.bases(X)]
+
+    def _beyond(self, X: Array) -> Array:
+        """(2·columns, n): distance × slope, with the two sides of each column independent."""
+        xp = backend_of(X)
+        distance, slopes = self.encoder.extrapolation_distance(X), xp.asarray(self.slopes)[:, None]
+        sides = [xp.clip(side, 0.0, _MAX_EXTRAPOLATION) * slopes for side in (distance, -distance)]
+        return xp.concatenate(sides)
+
+    def _tiled(
+        self, function: Callable[[Bases], tuple[Array, ...]], bases: Bases
+    ) -> tuple[Array, ...]:
+        """Each entry of the function's answers, for all rows and in float64."""
+        xp = backend_of(bases[0]).accurate
+        entries = _TILE_ENTRIES if xp.device == "cpu" else _GPU_TILE_ENTRIES
+        step = max(round(entries / self.posterior.width / 32), 1) * 32
+        starts = range(0, bases[0].shape[1], step)
+        answers = [function([z[:, at : at + step] for z in bases]) for at in starts]
+        return tuple(xp.asarray(xp.concatenate(parts)) for parts in zip(*answers, strict=True))

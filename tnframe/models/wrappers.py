@@ -1,0 +1,236 @@
+"""Fitted models that change one thing about another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, Backend, backend_of
+from tnframe.distributions import Affine, Forecast, Transform
+from tnframe.models.base import Details, FittedModel, Function, rescaled
+from tnframe.records import moved, record
+from tnframe.uncertainty import Calibration
+
+
+@dataclass(frozen=True, eq=False)
+class Wrapper(FittedModel):
+    """Answers as `model` does at `inputs(X)`."""
+
+    model: FittedModel
+
+    def inputs(self, X: Array) -> Array:
+        """What the inner model reads."""
+        return X
+
+    @property
+    def outputs(self) -> int:
+        return self.model.outputs
+
+    @property
+    def has_uncertainty(self) -> bool:
+        return self.model.has_uncertainty
+
+    @property
+    def inverse_link(self) -> Transform | None:
+        return self.model.inverse_link
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        return self.model.forecast(self.inputs(X), threads)
+
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        return partial(composed, self.model.draw(rng, output), self.inputs)
+
+    def predict(self, X: Array, threads: int = 1) -> Array:
+        return self.model.predict(self.inputs(X), threads)
+
+    def interval(
+        self, X: Array, level: float, noise: bool, threads: int = 1
+    ) -> tuple[Array, Array]:
+        return self.model.interval(self.inputs(X), level, noise, threads)
+
+    def covariance(self, X: Array) -> Array:
+        return self.model.covariance(self.inputs(X))
+
+    def details(self) -> tuple[Details, ...]:
+        return self.model.details()
+
+    def on(self, backend: Backend) -> Self:
+        return replace(self, model=self.model.on(backend))
+
+
+@record("transformed_input")
+@dataclass(frozen=True, eq=False)
+class TransformedInput(Wrapper):
+    """A model of transformed inputs, such as some of the columns or a rotation of them.
+
+    Parameters
+    ----------
+    model : FittedModel
+    transform : callable record
+        From (n, columns) to what `model` reads, on any backend.
+    """
+
+    transform: Callable[[Array], Array]
+
+    def inputs(self, X: Array) -> Array:
+        return self.transform(X)
+
+
+@record("transformed_target")
+@dataclass(frozen=True, eq=False)
+class TransformedTarget(Wrapper):
+    """The model of transform(y), from a model of y.
+
+    Drawn functions follow a linear transform. Any other becomes their inverse link.
+
+    Parameters
+    ----------
+    model : FittedModel
+        With no link of its own.
+    transform : Transform
+    """
+
+    transform: Transform
+
+    @property
+    def inverse_link(self) -> Transform | None:
+        return None if self.transform.linear else self.transform
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        return self.model.forecast(X, threads).transformed(self.transform)
+
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        function = self.model.draw(rng, output)
+        return partial(composed, self.transform, function) if self.transform.linear else function
+
+    def predict(self, X: Array, threads: int = 1) -> Array:
+        if self.transform.linear:
+            return self.transform(self.model.predict(X, threads))
+        return self.forecast(X, threads).prediction
+
+    def interval(
+        self, X: Array, level: float, noise: bool, threads: int = 1
+    ) -> tuple[Array, Array]:
+        low, high = self.model.interval(X, level, noise, threads)
+        return self.transform(low), self.transform(high)
+
+    def covariance(self, X: Array) -> Array:
+        return rescaled(self.model.covariance(X), self.forecast(X).function.std())
+
+    def details(self) -> tuple[Details, ...]:
+        """The noise variance follows the transform's slope at 0, where y's mean usually is."""
+        (own,) = self.model.details()
+        factor = float(self.transform.slope(np.zeros(()))) ** 2
+        return (replace(own, noise_variance=own.noise_variance and factor * own.noise_variance),)
+
+
+@record("sum")
+@dataclass(frozen=True, eq=False)
+class Sum(Wrapper):
+    """A model plus the predictions of others, which move its forecasts and leave their width.
+
+    Parameters
+    ----------
+    model : FittedModel
+        Of a continuous target, with no link.
+    terms : tuple of FittedModel
+    limit : float, default inf
+        The terms' sum is held within ± this.
+    """
+
+    terms: tuple[FittedModel, ...]
+    limit: float = np.inf
+
+    def correction(self, X: Array, threads: int = 1) -> Array:
+        """What the terms add."""
+        total = sum(term.predict(X, threads) for term in self.terms)
+        return backend_of(X).clip(total, -self.limit, self.limit)
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        return self.model.forecast(X, threads).transformed(Affine(self.correction(X, threads)))
+
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        return partial(self._corrected, self.model.draw(rng, output))
+
+    def predict(self, X: Array, threads: int = 1) -> Array:
+        return self.model.predict(X, threads) + self.correction(X, threads)
+
+    def interval(
+        self, X: Array, level: float, noise: bool, threads: int = 1
+    ) -> tuple[Array, Array]:
+        low, high = self.model.interval(X, level, noise, threads)
+        correction = self.correction(X, threads)
+        return low + correction, high + correction
+
+    def on(self, backend: Backend) -> Self:
+        return replace(super().on(backend), terms=tuple(term.on(backend) for term in self.terms))
+
+    def _corrected(self, function: Function, X: Array) -> Array:
+        return function(X) + self.correction(X)
+
+
+@record("calibrated")
+@dataclass(frozen=True, eq=False)
+class Calibrated(Wrapper):
+    """A model whose intervals for observations are conformal.
+
+    Parameters
+    ----------
+    model : FittedModel
+    calibration : Calibration
+        From rows that `model` was not fitted to.
+    """
+
+    calibration: Calibration
+
+    def interval(
+        self, X: Array, level: float, noise: bool, threads: int = 1
+    ) -> tuple[Array, Array]:
+        if not noise:
+            return self.model.interval(X, level, noise, threads)
+        multiplier, forecast = self.calibration.multiplier(level), self.forecast(X, threads)
+        xp, reach = backend_of(X), multiplier * forecast.target.std()
+        low, high = forecast.prediction - reach, forecast.prediction + reach
+        if forecast.target.discrete:
+            low, high = low // 1, -(-high // 1)
+        return xp.clip(low, *forecast.target.support()), xp.clip(high, *forecast.target.support())
+
+
+@record("described")
+@dataclass(frozen=True, eq=False)
+class Described(Wrapper):
+    """A model with more to show than it knows itself, such as the search that found it.
+
+    Parameters
+    ----------
+    model : FittedModel
+    added : Details
+        What is not None here replaces the model's own.
+    """
+
+    added: Details
+
+    def details(self) -> tuple[Details, ...]:
+        given = {name: value for name, value in vars(self.added).items() if value is not None}
+        return tuple(replace(own, **given) for own in self.model.details())
+
+    def on(self, backend: Backend) -> Self:
+        return replace(super().on(backend), added=moved(self.added, backend))
+
+
+def composed(outer: Function, inner: Function, X: Array) -> Array:
+    """outer(inner(X)). Unlike a closure, a `partial` of this can be pickled."""
+    return outer(inner(X))
+
+
+def draw_in_target_units(model: FittedModel, rng: np.random.Generator, output: int = 0) -> Function:
+    """A drawn function, through the model's inverse link if it has one."""
+    function, inverse_link = model.draw(rng, output), model.inverse_link
+    return function if inverse_link is None else partial(composed, inverse_link, function)
+
+
+def innermost(model: FittedModel) -> FittedModel:
+    """The model inside all wrappers, for the learner that made it to continue."""
+    return innermost(model.model) if isinstance(model, Wrapper) else model

@@ -1,0 +1,113 @@
+"""From the arguments of `fit` to arrays of numbers, which stay where the user's rows are."""
+
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_array
+
+from tnframe.backend import is_tensor, to_numpy
+from tnframe.tables.pieces import (
+    PIECE_ROWS,
+    Deferred,
+    extremes,
+    is_dask,
+    is_mapped,
+    loaded,
+    transformed,
+)
+from tnframe.tables.schema import Schema, as_table
+
+# A column's range must fit a float. The largest float is also a common stand-in for a gap.
+_MAX_INPUT = np.float64(1e305)
+
+
+@dataclass(frozen=True, eq=False)
+class CodedTable:
+    """A table that is already the `numbers` of a `schema`. They may be read on demand."""
+
+    schema: Schema
+    numbers: Any
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.schema, self.numbers[rows])
+
+
+def on_host(value: Any) -> Any:
+    """A tensor, or rows that are read on demand, in this process's memory. Others are unchanged."""
+    if is_dask(value):
+        return value.compute()
+    return to_numpy(value) if is_tensor(value) else loaded(value)
+
+
+def read_inputs(X: Any, schema: Schema | None, owner: str, streams: bool) -> tuple[Schema, Any]:
+    """The table's schema, unless one is given, and its numbers.
+
+    If the estimator `streams`, the numbers of a large mapped array are read on demand, and those of
+    a Dask collection stay on the cluster.
+    """
+    if isinstance(X, CodedTable):
+        schema, X = X.schema, X.numbers if streams else loaded(X.numbers)
+    elif is_dask(X):
+        if not streams:
+            raise ValueError(
+                f"{owner} needs the rows in memory: pass X.compute(), or a sample of it. "
+                "TensorRegressor and TensorClassifier fit on a Dask cluster."
+            )
+        from tnframe.tables.partitions import read_partitions
+
+        schema, X = read_partitions(X, schema, owner)
+    else:
+        if streams and is_mapped(X) and X.ndim == 2 and len(X) > PIECE_ROWS:
+            X = Deferred.of(X)
+        X = transformed(partial(as_table, owner=owner), to_numpy(X) if is_tensor(X) else X)
+        schema = schema or Schema.of(X)
+        X = transformed(partial(schema.numbers, owner=owner), X)
+    if (huge := (abs(extremes(X)) > _MAX_INPUT).any(0)).any():
+        column = (schema.names or range(X.shape[1]))[huge.argmax()]
+        raise ValueError(f"Column {column!r} reaches beyond 1e305: rescale it, or mark gaps NaN.")
+    return schema, X
+
+
+def read_new_rows(X: Any, schema: Schema, owner: str) -> Any:
+    """The numbers of rows to predict, whose columns are those of a training table's `schema`."""
+    return X.numbers if isinstance(X, CodedTable) else schema.numbers(as_table(X, owner), owner)
+
+
+def held_like(X: Any, values: Any) -> Any:
+    """Targets or weights, held in the same way as the numbers X."""
+    if is_dask(X):
+        from tnframe.tables.partitions import read_values
+
+        return read_values(values if is_dask(values) else on_host(values))
+    if not isinstance(X, Deferred):
+        return on_host(values)
+    if isinstance(values, Deferred):
+        return values
+    values = on_host(values)
+    return Deferred.of(values if hasattr(values, "iloc") else np.atleast_1d(values))
+
+
+def read_weights(X: Any, sample_weight: Any) -> Any:
+    """A checked weight for each row of the numbers X."""
+    if sample_weight is None or isinstance(sample_weight, Real):
+        (each,) = _checked_weights([1.0 if sample_weight is None else sample_weight])
+        if isinstance(X, Deferred):
+            return Deferred.of(np.broadcast_to(each, len(X)))
+        return transformed(lambda rows: np.full(len(rows), each), X)
+    weight = transformed(_checked_weights, held_like(X, sample_weight))
+    if weight.shape != (len(X),):
+        raise ValueError(f"sample_weight.shape == {weight.shape}, expected {(len(X),)}!")
+    return weight
+
+
+def _checked_weights(weight: Any) -> np.ndarray:
+    return check_array(
+        weight,
+        ensure_2d=False,
+        dtype=np.float64,
+        ensure_non_negative=True,
+        input_name="sample_weight",
+    )

@@ -1,0 +1,83 @@
+"""The training rows of one output."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from tnframe.tables.pieces import PIECE_ROWS, fold, loaded, selected, transformed
+from tnframe.tables.summary import Column
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Inputs (n, columns), targets (n,) and positive weights (n,), as NumPy arrays.
+
+    `groups` labels the rows for a splitter. The rows of a mapped file or a Dask collection are
+    arrays that are read on demand: the methods here leave them where they are, but for `loaded`
+    and a small table's `canonical`.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    groups: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, index: Any) -> Self:
+        return self._each(lambda array: selected(array, index))
+
+    def loaded(self) -> Self:
+        """The same rows in this process's memory."""
+        return self._each(loaded)
+
+    @cached_property
+    def total_weight(self) -> float:
+        """N: a row of weight k counts as k rows."""
+        return fold(lambda weight: float(weight.sum()), math.fsum, self.weight)
+
+    def scaled(self, shift: float, scale: float) -> Self:
+        """The same rows with the targets (y − shift) / scale."""
+        return replace(self, y=transformed(lambda y: (y - shift) / scale, self.y))
+
+    def summarize_inputs(self) -> list[Column]:
+        """A summary of each column."""
+        return fold(_summarize_columns, _merge_columns, self.X, self.weight)
+
+    def summarize_target(self) -> Column:
+        """A summary of the targets."""
+        return fold(Column.of, Column.merge, self.y, self.weight)
+
+    def canonical(self) -> Self:
+        """Sorted, with identical rows merged into one of their total weight.
+
+        A sampler amplifies rounding, so this is what makes a fit independent of the rows' order,
+        and a weight of k exactly k copies. Tables above 65,536 rows stay as they are.
+        """
+        if len(self) > PIECE_ROWS:
+            return self
+        rows = self.loaded()
+        table = np.c_[rows.X, rows.y]
+        order = np.lexsort(table.T)
+        table = table[order]
+        same = (table[1:] == table[:-1]) | (np.isnan(table[1:]) & np.isnan(table[:-1]))
+        firsts = np.flatnonzero(np.r_[True, ~same.all(1)])
+        weight = np.add.reduceat(rows.weight[order], firsts)
+        return type(self)(table[firsts, :-1], table[firsts, -1], weight)
+
+    def _each(self, change: Callable[[Any], Any]) -> Self:
+        groups = None if self.groups is None else change(self.groups)
+        return type(self)(change(self.X), change(self.y), change(self.weight), groups)
+
+
+def _summarize_columns(X: np.ndarray, weight: np.ndarray) -> list[Column]:
+    return [Column.of(x, weight) for x in X.T]
+
+
+def _merge_columns(parts: list[list[Column]]) -> list[Column]:
+    return [Column.merge(column) for column in zip(*parts, strict=True)]

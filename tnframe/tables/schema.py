@@ -1,0 +1,159 @@
+"""From what users pass to a table of numbers, with columns matched by name."""
+
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from tnframe.backend import Array, backend_of, is_tensor, to_numpy
+from tnframe.records import record
+from tnframe.tables.columns import kind_of, levels_of, numbers_of
+from tnframe.tables.pieces import extremes
+
+MAX_COLUMNS = 2000
+
+
+@record("schema")
+@dataclass(frozen=True)
+class Schema:
+    """The training table's columns. `names` is None for an array.
+
+    Each is a "number", a "time" (seconds since 1970), a "duration" (seconds) or a "category", whose
+    `levels` are text and are coded by position. An "empty" one had only gaps, and is never read.
+    """
+
+    names: tuple[str | int, ...] | None
+    kinds: tuple[str, ...]
+    levels: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        """Read the columns of a table from `as_table`."""
+        if isinstance(X, pd.DataFrame):
+            return cls.of_columns(X, [column for _, column in X.items()])
+        kinds = tuple("empty" if gaps else "number" for gaps in np.isnan(extremes(X)[0]))
+        return cls(None, kinds, ((),) * len(kinds))
+
+    @classmethod
+    def of_columns(cls, X: pd.DataFrame, columns: list[pd.Series]) -> Self:
+        """The schema of a frame with the names of X, whose columns hold these values."""
+        kinds = tuple(map(kind_of, columns))
+        levels = tuple(
+            levels_of(column) if kind == "category" else ()
+            for kind, column in zip(kinds, columns, strict=True)
+        )
+        return cls(_names(X), kinds, levels)
+
+    @property
+    def has_text_names(self) -> bool:
+        """Whether every column is named by text, which is what scikit-learn calls named."""
+        return self.names is not None and all(isinstance(name, str) for name in self.names)
+
+    def select(self, positions: Sequence[int]) -> Self:
+        """The schema of some of the columns."""
+        chosen: dict[str, Any] = {
+            name: values and tuple(values[at] for at in positions)
+            for name, values in vars(self).items()
+        }
+        return replace(self, **chosen)
+
+    def position(self, column: Any) -> int:
+        """The position of a column given by name or by position."""
+        if self.names is not None and column in self.names:
+            return self.names.index(column)
+        if isinstance(column, int | np.integer) and -len(self.kinds) <= column < len(self.kinds):
+            return int(column) % len(self.kinds)
+        known = ", ".join(map(str, self.names)) if self.names else f"0 to {len(self.kinds) - 1}"
+        raise ValueError(f"There is no column {column!r}. The columns are: {known}.")
+
+    def numbers(self, X: Any, owner: str) -> Array:
+        """The (n, columns) numbers of a table from `as_table`. NaN marks a gap."""
+        X = self._ordered(X, owner)
+        if X.shape[1] != len(self.kinds):
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {owner} is expecting {len(self.kinds)} "
+                "features as input."
+            )
+        if isinstance(X, pd.DataFrame):
+            columns = [column for _, column in X.items()]
+            return np.column_stack(list(map(numbers_of, columns, self.kinds, self.levels)))
+        if "empty" not in self.kinds:
+            return X
+        xp = backend_of(X)
+        return xp.where(xp.asarray([kind == "empty" for kind in self.kinds]) > 0, 0.0, X)
+
+    def _ordered(self, X: Any, owner: str) -> Any:
+        if self.names is None:
+            return X
+        given = _names(X) if isinstance(X, pd.DataFrame) else None
+        if given is None and not set(self.kinds) <= {"number", "empty"}:
+            raise ValueError(
+                f"{owner} was fitted on a data frame with categories or times, "
+                "so it needs a data frame with the same columns."
+            )
+        if given is None or (self.has_text_names and given == tuple(range(len(given)))):
+            if self.has_text_names:
+                warnings.warn(
+                    f"X does not have valid feature names, but {owner} was fitted with feature "
+                    "names. Its columns are taken by position.",
+                    stacklevel=7,
+                )
+            return X
+        if set(given) != set(self.names):
+            raise ValueError(
+                "The feature names should match those that were passed during fit.\n"
+                + _listed("unseen at fit time", set(given) - set(self.names))
+                + _listed("seen at fit time, yet now missing", set(self.names) - set(given))
+            )
+        return X.iloc[:, pd.Index(given, dtype=object).get_indexer(self.names)]
+
+
+def as_table(X: Any, owner: str) -> Any:
+    """A pandas frame, or a checked two-dimensional array or tensor. Nothing is changed in place."""
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    if len(shape) == 2 and shape[1] > MAX_COLUMNS:
+        raise ValueError(f"X has {shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    polars = sys.modules.get("polars")
+    if polars is not None and isinstance(X, polars.DataFrame):
+        text = (polars.Categorical, polars.Enum)
+        X = pd.DataFrame(
+            {
+                c.name: pd.Series(c.to_numpy(), dtype="category" if c.dtype in text else None)
+                for c in X
+            }
+        )
+    if isinstance(X, pd.DataFrame):
+        if 0 in X.shape:
+            raise ValueError(
+                f"X has {X.shape[0]} rows and {X.shape[1]} columns; {owner} needs some."
+            )
+        return X
+    checked = check_array(
+        to_numpy(X.double()) if is_tensor(X) else X,
+        dtype=[np.float64, np.float32],
+        ensure_all_finite="allow-nan",
+        estimator=owner,
+        input_name="X",
+    )
+    if not shape:  # a list had no shape to check
+        return as_table(checked, owner)
+    return X if is_tensor(X) else checked
+
+
+def _names(X: pd.DataFrame) -> tuple[str | int, ...]:
+    names = tuple(int(n) if isinstance(n, int | np.integer) else str(n) for n in X.columns)
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise ValueError(f"Columns are matched by name, and these names repeat: {repeated}.")
+    return names
+
+
+def _listed(title: str, names: set[str | int]) -> str:
+    lines = "".join(f"- {name}\n" for name in sorted(names, key=str))
+    return lines and f"Feature names {title}:\n{lines}"

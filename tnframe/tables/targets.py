@@ -1,0 +1,87 @@
+"""From the y that users pass to one array of numbers for each output."""
+
+from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.extensions import ExtensionDtype
+from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from tnframe.records import record
+from tnframe.tables.pieces import Deferred, extremes, fold, is_dask, transformed
+
+MAX_CLASSES = 100
+# Variances are kept in raw units, so the targets' squares must fit a float.
+_MAX_TARGET = 1e120
+
+
+@record("targets")
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What y looked like: whether it was one-dimensional, and its classes and names, if any."""
+
+    flat: bool = True
+    classes: np.ndarray | None = None
+    names: tuple[str, ...] | None = None
+
+
+def read_numbers(y: Any, owner: str) -> tuple[Targets, list[Any]]:
+    """A description of numeric targets, and each output's values."""
+    options = {"ensure_2d": False, "dtype": np.float64, "input_name": "y"}
+    y = transformed(partial(check_array, estimator=owner, **options), y)
+    largest = abs(extremes(y)).max()
+    if largest and not 1 / _MAX_TARGET < largest < _MAX_TARGET:
+        raise ValueError("The targets' magnitude must lie between 1e-120 and 1e120: rescale y.")
+    if y.ndim == 1:
+        return Targets(flat=True), [y]
+    columns = [transformed(itemgetter((..., output)), y) for output in range(y.shape[1])]
+    return Targets(flat=False), columns
+
+
+def read_classes(y: Any, weight: Any, earlier: Targets | None) -> tuple[Targets, list[Any]]:
+    """The sorted classes, or those of an `earlier` fit, and each row's position among them."""
+    y = transformed(_labels, y)
+    check_consistent_length(y, weight)
+    present = fold(_classes, lambda parts: np.unique(np.concatenate(parts)), y, weight)
+    classes = present if earlier is None else np.asarray(earlier.classes)
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes)} class{'es' * (len(classes) != 1)}, and a classifier takes "
+            f"from 2 to {MAX_CLASSES}."
+        )
+    if not np.isin(present, classes).all():
+        raise ValueError(f"warm_start cannot add a class to {classes.tolist()}.")
+    return Targets(classes=classes), [transformed(partial(_positions, classes), y)]
+
+
+def target_names(y: Any) -> tuple[str, ...] | None:
+    """The names of a series or of a frame's columns, if they are all text."""
+    if is_dask(y) and hasattr(type(y), "chunks"):  # an array's name is a key in its graph
+        return None
+    y = y[:1] if isinstance(y, Deferred) else y
+    names = list(getattr(y, "columns", [getattr(y, "name", "")]))
+    return tuple(names) if all(isinstance(name, str) and name for name in names) else None
+
+
+def _labels(y: Any) -> np.ndarray:
+    # scikit-learn would turn pandas's own integers and booleans into floats.
+    y = y.astype(object) if isinstance(getattr(y, "dtype", None), ExtensionDtype) else y
+    y = column_or_1d(y, warn=True)
+    if pd.isna(y).any():
+        raise ValueError("Input y contains NaN: every row needs a class.")
+    return pd.Series(y, dtype=object).infer_objects().to_numpy() if y.dtype == object else y
+
+
+def _classes(labels: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The classes of the rows that count."""
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return np.unique(labels[weight > 0])
+
+
+def _positions(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.searchsorted(classes, labels).astype(float)
