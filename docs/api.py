@@ -8,7 +8,7 @@ import pdoc
 
 import tnframe
 
-PRIVATE = {"auto", "builtin", "cli", "estimators", "gp", "marginals", "model", "registry"}
+PRIVATE = {"aliases", "builtin", "cli", "estimators", "registry"}
 TESTING = ("combination", "dense", "dense_uncertainty", "problems", "strategies")
 
 

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tnframe.backend import get_backend, to_numpy
-from tnframe.distributions import Mixture
+from tnframe.distributions import Classes, Compound, Exp, Mixture
+from tnframe.distributions.base import joined
+from tnframe.metrics import crps
 
 
 def mixture(seed, components):
@@ -65,3 +67,54 @@ def test_quantiles_of_components_that_are_far_apart_or_of_unlike_widths(backend,
 def test_the_far_upper_quantile_mirrors_the_lower(backend):
     ours = Mixture(np.array([0.7, 0.3]), np.zeros((2, 1)), np.array([[1.0], [1.1]])).on(backend)
     np.testing.assert_allclose(to_numpy(ours.ppf(1 - 2**-50)), -to_numpy(ours.ppf(2**-50)), 1e-12)
+
+
+@given(mean=st.floats(1e-3, 1e6), q=st.floats(1e-9, 1 - 1e-9))
+def test_a_compound_of_one_component_is_scipys(backend, mean, q):
+    for family in (stats.poisson, stats.expon, lambda m: stats.norm(-m, m)):
+        ours, theirs = Compound(family(np.array([[mean]])), np.ones(1)).on(backend), family(mean)
+        for method in ("mean", "std", "median"):
+            np.testing.assert_allclose(getattr(ours, method)(), getattr(theirs, method)(), 1e-9)
+        np.testing.assert_allclose(ours.ppf(q), theirs.ppf(q), 1e-6, 1e-9 * mean)
+        np.testing.assert_allclose(ours.sf(mean), theirs.sf(mean))
+        assert ours.support() == theirs.support()
+
+
+def test_the_exponential_of_a_normal_is_lognormal(backend):
+    mean, std = np.array([-1.0, 2.0]), np.array([0.3, 1.2])
+    ours = Mixture.normal(mean, std**2).on(backend).transformed(Exp())
+    theirs = stats.lognorm(std, scale=np.exp(mean))
+    for method, arguments in [("mean", ()), ("var", ()), ("ppf", (0.9,))] + [
+        (name, (1.5,)) for name in ("logpdf", "cdf", "sf")
+    ]:
+        found, expected = (getattr(each, method)(*arguments) for each in (ours, theirs))
+        np.testing.assert_allclose(found, expected, 1e-6, err_msg=method)
+    assert ours.support() == (0, np.inf)
+    np.testing.assert_allclose(ours.cdf(-1.0), 0, atol=1e-300)
+    draws = to_numpy(ours.rvs((20_000, 2), random_state=0))
+    exact = (abs(draws - 2).mean(0) - abs(draws - draws[::-1]).mean(0) / 2).mean()
+    assert crps([2.0, 2.0], ours) == pytest.approx(exact, rel=0.03)
+
+
+@pytest.mark.parametrize("outputs", [False, True])
+def test_unlike_distributions_join_along_rows_or_outputs(backend, outputs):
+    parts = [mixture(0, 2).on(backend), mixture(1, 3).on(backend).transformed(Exp())]
+    whole, join = joined(parts, outputs), np.stack if outputs else np.concatenate
+    levels = np.array([0.2, 0.9]).reshape(2, *[1] * (1 + outputs))
+    expected = join([to_numpy(part.ppf(levels.reshape(2, 1))) for part in parts], -1)
+    np.testing.assert_allclose(whole.ppf(levels), expected)
+    np.testing.assert_allclose(whole.cdf(expected), levels + 0 * expected)
+    np.testing.assert_allclose(whole.var(), join([to_numpy(part.var()) for part in parts], -1))
+
+
+def test_outputs_with_their_own_components_keep_them():
+    parts = [mixture(0, 2), mixture(1, 2)]
+    np.testing.assert_allclose(joined(parts, True).mean()[:, 1], parts[1].mean())
+
+
+def test_classes_are_a_distribution_of_positions(backend):
+    chances = np.array([[0.2, 0.5, 0.3]])
+    ours = Classes(stats.norm.ppf(chances), np.ones((1, 3)), np.zeros((1, 3))).on(backend)
+    np.testing.assert_allclose(ours.pmf([[0], [1], [2], [3]])[:, 0], [0.2, 0.5, 0.3, 0])
+    np.testing.assert_allclose(ours.ppf([[0.1], [0.6], [0.8]])[:, 0], [0, 1, 2])
+    np.testing.assert_allclose([ours.mean()[0], ours.var()[0]], [1.1, 0.49])

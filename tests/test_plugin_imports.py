@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PLUGINS = Path(__file__).parents[1] / "plugins"
-PUBLIC_MODULES = {"tnframe.distributions", "tnframe.part", "tnframe.records"}
+PUBLIC_MODULES = {"tnframe.part", "tnframe.records"}
 
 
 @pytest.mark.parametrize("path", sorted(PLUGINS.glob("*/src/*/*.py")), ids=lambda p: p.parent.name)

@@ -85,6 +85,10 @@ def likelihood_for(task: Task, likelihood: Any = None) -> Likelihood:
             f"The likelihood {type(fresh).__name__} does not model {task.target_type} "
             f"targets. Choose another, or use {other}."
         )
+    additive = type(fresh).predictive_distribution is Likelihood.predictive_distribution
+    if fresh.inverse_link and additive:
+        name = type(fresh).__name__
+        raise ValueError(f"{name} has a link, so it must define predictive_distribution.")
     return fresh
 
 

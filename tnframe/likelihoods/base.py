@@ -165,10 +165,6 @@ class Likelihood(Part):
 
     def predictive_distribution(self, rows: NewRows) -> Distribution:
         """The distribution of a new observation at each row. For classes it is a `Classes`."""
-        if self.inverse_link:
-            raise NotImplementedError(
-                f"{type(self).__name__} has a link, so it must define predictive_distribution."
-            )
         noise = self.predictive(rows.noises, rows.modes, rows.bases).on(backend_of(rows.f.means))
         mean, variance = rows.f.mean(), rows.f.var()
         if rows.target_type == "number":

@@ -11,6 +11,7 @@ Subclass the contract of your part's kind in a test file, and pytest runs its la
 from tnframe.testing.contract import BrokenLaw, Contract, law
 from tnframe.testing.decomposition_laws import DecompositionContract
 from tnframe.testing.feature_laws import FeatureMapContract
+from tnframe.testing.learner_laws import LearnerContract
 from tnframe.testing.likelihood_laws import LikelihoodContract
 from tnframe.testing.solver_laws import SolverContract
 from tnframe.testing.uncertainty_laws import UncertaintyContract
@@ -20,6 +21,7 @@ __all__ = [
     "Contract",
     "DecompositionContract",
     "FeatureMapContract",
+    "LearnerContract",
     "LikelihoodContract",
     "SolverContract",
     "UncertaintyContract",

@@ -1,7 +1,7 @@
 """One part of each kind, fitted together to a tiny table."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Self
 
@@ -10,10 +10,11 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 from tnframe.decompositions import CP, Decomposition
+from tnframe.distributions import Mixture
 from tnframe.estimators import TensorClassifier, TensorRegressor
 from tnframe.features import FeatureMap, Legendre
 from tnframe.hookspecs import HOOKS
-from tnframe.likelihoods import Gaussian, Likelihood
+from tnframe.likelihoods import Gaussian, Likelihood, NewRows
 from tnframe.registry import resolve
 from tnframe.solvers import ALS, Solver
 from tnframe.testing.expect import require
@@ -26,7 +27,7 @@ GRID = np.array(list(product(np.linspace(0, 1, 4), repeat=3)))
 
 @dataclass(frozen=True)
 class Combination:
-    """Five parts. Those not given are small, quick built-in ones."""
+    """The five parts of a network. Those not given are small, quick built-in ones."""
 
     decomposition: Decomposition = field(default_factory=lambda: CP(rank=2))
     features: FeatureMap = field(default_factory=lambda: Legendre(size=4))
@@ -44,10 +45,13 @@ class Combination:
     def fit(self, **options: Any) -> Any:
         """The estimator, with these `options`, fitted to two noisy copies of `GRID`.
 
-        It is a classifier of the targets' signs if the likelihood models only classes.
+        It is a classifier of the targets' signs if the likelihood models only classes. A likelihood
+        with a link draws its own targets.
         """
         X = np.repeat(GRID, 2, axis=0)
         y = simple_function(X) + 0.1 * np.random.default_rng(0).standard_normal(len(X))
+        if self.likelihood.inverse_link:
+            y = self._simulated(X)
         estimator = TensorRegressor if self._regresses else TensorClassifier
         model = estimator(**vars(self), **{"n_jobs": 1, "random_state": 0, **options})
         with warnings.catch_warnings():
@@ -62,11 +66,11 @@ class Combination:
         return (low + high) / 2, (high - low) / 2
 
     def check_learns(self, **options: Any) -> None:
-        """The fit explains 80% of the function, or 90% of its clear signs, and has a spread."""
+        """The fit explains 80% of the function, or 90% of its clear signs, with positive deviations."""
         model, truth = self.fit(**options), simple_function(GRID)
         mean, std = self.answers(model)
         if self._regresses:
-            score = model.score(GRID, truth)
+            score = model.score(GRID, self._linked(GRID))
             require(score > 0.8, f"R² is {score:.3f}")
             std = np.r_[std, model.predict(GRID, return_std=True)[1]]
         else:
@@ -81,6 +85,16 @@ class Combination:
             short.answers(short.fit(backend=backend, **options)) for backend in ("numpy", "torch")
         )
         assert_allclose(on_torch, on_numpy, rtol=1e-5, atol=1e-6)
+
+    def _linked(self, X: np.ndarray) -> np.ndarray:
+        inverse_link, f = self.likelihood.inverse_link, simple_function(X)
+        return inverse_link(3 + f / 2) if inverse_link else f
+
+    def _simulated(self, X: np.ndarray) -> np.ndarray:
+        f, noise = 3 + simple_function(X) / 2, self.likelihood.start()
+        noise = replace(noise, variance=0.01) if self.likelihood.learns_variance else noise
+        rows = NewRows(Mixture.normal(f, 0 * f), [noise], [], [np.ones((1, len(f)))])
+        return self.likelihood.predictive_distribution(rows).rvs(random_state=0)
 
     @property
     def _regresses(self) -> bool:

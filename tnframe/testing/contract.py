@@ -21,7 +21,7 @@ from tnframe.testing.combination import GRID, Combination
 from tnframe.testing.expect import assert_close, require, torch_backend
 from tnframe.uncertainty import Samples
 
-C = TypeVar("C", bound="Contract")
+C = TypeVar("C", bound="PartContract")
 
 
 class BrokenLaw(AssertionError):
@@ -50,8 +50,8 @@ def _title(method: str) -> str:
     return method.removeprefix("test_").replace("_", " ")
 
 
-class Contract:
-    """The laws of every part. Subclass the contract of one kind, and set `part` to an instance."""
+class PartContract:
+    """The laws of every kind of part, learners included."""
 
     kind: ClassVar[str]
     part: Any
@@ -73,15 +73,6 @@ class Contract:
         """An unfitted copy of the part."""
         return resolve(self.kind, self.part)
 
-    def combination(self, **others: Any) -> Combination:
-        """The part among small built-in ones, or among `others`."""
-        return Combination(**{**others, self.kind: self.fresh()})
-
-    def combinations(self) -> list[Combination]:
-        """The part with ALS and a linearised posterior, and with Gibbs and its draws."""
-        sampling = {"solver": Gibbs(20, 1), "uncertainty": Samples(20, 1)}
-        return [self.combination(), self.combination(**sampling)]
-
     @law
     def test_init_only_stores_settings(self) -> None:
         """`__init__` keeps each argument, unchanged, under its own name, and each has a default."""
@@ -94,6 +85,19 @@ class Contract:
     def test_has_a_summary(self) -> None:
         """The class has its own docstring, whose first line `tnframe plugins` shows."""
         require((type(self.part).__doc__ or "").strip(), "there is no docstring")
+
+
+class Contract(PartContract):
+    """The laws of a network's parts. Subclass the contract of one kind, and set `part`."""
+
+    def combination(self, **others: Any) -> Combination:
+        """The part among small built-in ones, or among `others`."""
+        return Combination(**{**others, self.kind: self.fresh()})
+
+    def combinations(self) -> list[Combination]:
+        """The part with ALS and a linearised posterior, and with Gibbs and its draws."""
+        sampling = {"solver": Gibbs(20, 1), "uncertainty": Samples(20, 1)}
+        return [self.combination(), self.combination(**sampling)]
 
     @law
     def test_learns_in_an_estimator(self) -> None:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from tnframe.backend import get_backend
+from tnframe.distributions import Distribution, Mixture
 from tnframe.features import Mode
-from tnframe.likelihoods import Noise, Observations, RowRandom, RowSums
+from tnframe.likelihoods import NewRows, Noise, Observations, RowRandom, RowSums
 from tnframe.testing.contract import Contract, law
 from tnframe.testing.expect import assert_close, require
 
@@ -34,11 +35,25 @@ class LikelihoodContract(Contract):
         start = self.part.start()
         return replace(start, variance=0.4) if self.part.learns_variance else start
 
+    def distribution(self) -> Distribution:
+        """The part's predictive distribution where f is known."""
+        f, kind = Mixture.normal(np.array([_F]), np.zeros(1)), self.part.target_types
+        bases, target_type = [np.ones((1, 1))], "number" if "number" in kind else "class"
+        rows = NewRows(f, [self.noise] * 2, _MODES, bases, target_type)
+        return self.part.predictive_distribution(rows)
+
     def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
         """A grid of targets, and the probability that `log_density` gives to each one's cell."""
         y, widths = np.array([-1.0, 1.0]), np.ones(2)
         if "number" in self.part.target_types:
-            y, widths = _F + _RESIDUALS, np.gradient(_RESIDUALS)
+            distribution = self.distribution()
+            low, high = distribution.support()
+            if distribution.discrete:
+                y = np.arange(distribution.ppf(1e-12)[0], distribution.ppf(1 - 1e-12)[0] + 1)
+                widths = np.ones(len(y))
+            else:
+                y = _F + _RESIDUALS if low == -np.inf else low + np.geomspace(1e-9, 400, 6000)
+                y, widths = y[y < high], np.gradient(y)[y < high]
         return y, widths * np.exp(self.part.log_density(_rows(y), self.noise))
 
     def typical(self, count: int) -> np.ndarray:
@@ -57,11 +72,13 @@ class LikelihoodContract(Contract):
         )
         return (ahead - behind) / 2e-6
 
-    def pull(self, rows: Observations) -> np.ndarray:
+    def working_score(self, rows: Observations) -> np.ndarray:
         """weight·(target − f) / variance."""
         working = self.part.working(rows, self.noise)
         require(np.all(working.weight > 0), "a weight is not positive")
         return working.weight * (working.target - rows.f) / self.noise.variance
+
+    pull = working_score
 
     def updated(self, rows: Observations, noise: Noise, seed: int | None = None) -> Noise:
         """One `update` on these rows."""
@@ -87,14 +104,14 @@ class LikelihoodContract(Contract):
     def test_working_values_give_the_score(self) -> None:
         """The expectation from `working` has weight·(target − f) / variance = ∂ log p / ∂f."""
         y = self.typical(10)
-        assert_close(self.pull(_rows(y)), self.score(y), "the score", 1e-5)
+        assert_close(self.working_score(_rows(y)), self.score(y), "the score", 1e-5)
 
     @law
     def test_working_draws_average_to_the_score(self) -> None:
         """So do draws on average, and a row of weight 4 scatters like the mean of 4 rows."""
         y = self.typical(10)
         single, heavy = (
-            self.pull(_rows(np.repeat(y, 4000), weight, seed=0)).reshape(len(y), -1)
+            self.working_score(_rows(np.repeat(y, 4000), weight, seed=0)).reshape(len(y), -1)
             for weight in (1.0, 4.0)
         )
         for draws in (single, heavy):
@@ -112,11 +129,10 @@ class LikelihoodContract(Contract):
 
     @law
     def test_predictive_follows_the_density(self) -> None:
-        """`predictive` is the distribution of y − f. For classes, y is the sign of f plus it."""
-        y, masses = self.outcomes()
-        mixture = self.part.predictive([self.noise] * 2, _MODES, [np.ones((1, 1))])
+        """`predictive_distribution` has the probabilities of `log_density`, where f is known."""
+        (y, masses), distribution = self.outcomes(), self.distribution()
         edges = (y[1:] + y[:-1]) / 2
-        assert_close(mixture.cdf(edges - _F), np.cumsum(masses)[:-1], "the cdf", 2e-3)
+        assert_close(distribution.cdf(edges), np.cumsum(masses)[:-1], "the cdf", 2e-3)
 
     @law
     def test_update_finds_the_variance(self) -> None:
