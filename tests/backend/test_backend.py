@@ -122,7 +122,7 @@ def test_threads_are_limited_in_every_worker_and_restored_afterwards():
 
 def test_thread_counts_follow_joblib():
     assert thread_count(3) == 3
-    assert thread_count(-2) == max(thread_count(None) - 1, 1)
+    assert thread_count(-2) == max(thread_count(-1) - 1, 1)
     with pytest.raises(ValueError, match="n_jobs"):
         thread_count(0)
 

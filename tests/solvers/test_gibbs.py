@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -109,18 +110,21 @@ def test_the_evidence_is_the_rows_normal_density_with_the_core_integrated_out(ba
 
 
 def test_without_rows_the_updates_of_a_core_and_its_scales_keep_their_prior():
-    rng, law, empty = (
+    rng, hyperprior, empty = (
         np.random.default_rng(0),
         InverseGamma(3, 2),
         CoreSums(np.zeros((4, 4)), np.zeros(4)),
     )
     decays = np.array([[0.5, 0.5], [0.9, 0.1]])
-    prior, core, seen = LearntPrior(np.zeros((2, 2)), decays, law, np.ones(2)), np.ones((2, 2)), []
+    prior, core, seen = (
+        LearntPrior(np.zeros((2, 2)), decays, hyperprior, np.ones(2)),
+        np.ones((2, 2)),
+        [],
+    )
     for _ in range(6000):
         prior = prior.redrawn(core, rng)
-        prior, conditional = gibbs.collapsed_step(
-            prior, Conditional.of(core, empty, prior.gaussian()), empty, rng
-        )
+        given = partial(Conditional.of, core, empty)
+        prior, conditional = gibbs.collapsed_step(prior, given(prior.gaussian()), given, rng)
         core = conditional.draw(rng).reshape(2, 2)
         seen.append([1 / prior.amplitude, prior.choice, 1 / prior.local[0]])
     assert_allclose(np.mean(seen, 0), [3 / 2, 1 / 2, 1], rtol=0.07)

@@ -1,7 +1,7 @@
 """The NumPy backend."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.linalg import get_lapack_funcs
 
 from tnframe.backend import lapack, thin
 from tnframe.backend.base import Array, Backend
+from tnframe.backend.limits import SharedLimit
 
 # To broadcast along rows shorter than its buffer, NumPy copies them into it, at twice the cost.
 _BUFFER_ENTRIES = 128
@@ -76,7 +77,15 @@ class NumpyBackend(Backend):
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
-        limited = all(library.num_threads == 1 for library in thin.blas().lib_controllers)
-        with nullcontext() if limited else thin.blas().limit(limits=1), np.errstate():
+        with _LIMIT.held(), np.errstate():
             np.setbufsize(_BUFFER_ENTRIES)  # for this thread, until errstate restores it
             yield
+
+
+def _limit_blas() -> Callable[[], None]:
+    if all(library.num_threads == 1 for library in thin.blas().lib_controllers):
+        return lambda: None
+    return thin.blas().limit(limits=1).restore_original_limits
+
+
+_LIMIT = SharedLimit(_limit_blas)

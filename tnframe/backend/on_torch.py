@@ -1,8 +1,8 @@
 """The torch backend. Importing this module imports torch."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 
 from tnframe.backend import thin
 from tnframe.backend.base import Array, Backend
+from tnframe.backend.limits import SharedLimit
 
 
 class TorchBackend(Backend):
@@ -84,15 +85,17 @@ class TorchBackend(Backend):
     def ndtri(self, p: Array) -> Array:
         return torch.special.ndtri(p)
 
-    @contextmanager
-    def one_thread(self) -> Iterator[None]:
-        before = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            if before != 1:
-                torch.set_num_threads(before)
+    def one_thread(self) -> AbstractContextManager[object]:
+        return _LIMIT.held()
+
+
+def _limit_torch() -> Callable[[], None]:
+    restore = partial(torch.set_num_threads, torch.get_num_threads())
+    torch.set_num_threads(1)
+    return restore
+
+
+_LIMIT = SharedLimit(_limit_torch, per_thread=True)
 
 
 def _resident(values: np.ndarray, device: str) -> torch.Tensor:

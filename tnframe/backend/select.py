@@ -25,10 +25,19 @@ def get_backend(name: str = "numpy", device: Any = None, dtype: Any = "float64")
         return NumpyBackend(label)
     if name != "torch":
         raise ValueError(f"Unknown backend {name!r}. The backends are 'numpy' and 'torch'.")
+    if device.startswith("mps"):
+        raise ValueError(
+            f"device={device!r} has no float64, which sums and solves need whatever the dtype. "
+            "Set device='cpu', or 'cuda'."
+        )
     backend = _torch_backend(label, device)
     try:
-        backend.zeros(1)
-    except (RuntimeError, AssertionError) as error:  # torch asserts when built without CUDA
+        backend.accurate.zeros(1)
+    except (
+        RuntimeError,
+        AssertionError,
+        TypeError,
+    ) as error:  # torch asserts when built without CUDA
         raise ValueError(f"torch cannot use device={device!r}: {error}") from error
     return backend
 
@@ -54,7 +63,7 @@ def is_tensor(value: Any) -> bool:
 
 def backend_of(array: Array) -> Backend:
     """The backend that holds `array`: float32 for a float32 array, and float64 for any other."""
-    return _backend_for(array.dtype, None if isinstance(array, np.ndarray) else array.device)
+    return _backend_for(array.dtype, None if isinstance(array.dtype, np.dtype) else array.device)
 
 
 @cache

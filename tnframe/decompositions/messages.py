@@ -1,5 +1,6 @@
 """Left and right messages over a set of rows, remembered while their cores stay the same."""
 
+import operator
 from collections.abc import Sequence
 
 from tnframe.backend import Array, backend_of, row_products
@@ -64,7 +65,7 @@ class Messages:
     def _forget_changed(self, network: Network) -> None:
         if network.cores is self._cores:
             return
-        same = [new is old for new, old in zip(network.cores, self._cores, strict=False)]
+        same = list(map(operator.is_, network.cores, self._cores))
         if not any(same):
             left, right = network.decomposition.ends(network.cores)
             self._lefts = [self._backend.asarray(left)]

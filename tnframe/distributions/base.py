@@ -95,7 +95,11 @@ class Distribution(ABC):
         return self.ppf((1 - confidence) / 2), self.ppf((1 + confidence) / 2)
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Array:
-        """Random values. As in SciPy, `size` is the shape of the result: (draws, n) for several."""
+        """Random values. As in SciPy, `size` is the shape of the result: (draws, n) for several.
+
+        Rows are drawn independently, which understates the variance of a sum over them. A
+        regressor's `sample_y` draws them together.
+        """
         shape = np.broadcast_shapes(() if size is None else size, tuple(self.mean().shape))
         return self.ppf(np.random.default_rng(random_state).random(shape))
 

@@ -97,6 +97,18 @@ class Block:
         summed = moments(self._span(index, sizes), environment, working.weight)
         return summed, gradient.reshape(len(basis), *sizes)
 
+    def core_rows(
+        self, network: Network, index: int, response: Response, n_rows: int
+    ) -> tuple[Array, ...]:
+        """The arrays of `CoreRows` for a table of `n_rows`, with zeros at other blocks' rows."""
+        xp, working = self.backend, self.working(response)
+        environment, root = self.messages.environment(network, index), working.weight**0.5
+        residual = working.target - close(self.messages.slices(network, index), environment)
+        own = self.messages.bases[index], row_products(environment) * root, (residual * root)[None]
+        before, after = self.first_row, n_rows - self.first_row - len(root)
+        padded = ([xp.zeros(len(a), before), a, xp.zeros(len(a), after)] for a in own)
+        return tuple(xp.concatenate(parts, axis=1) for parts in padded)
+
     def gradient(self, state: State) -> Array:
         """JᵀW(t − f), for the cores of all modes."""
         working = self.working(Response(state))
@@ -135,10 +147,10 @@ class Block:
         """For each column, the weighted sum of (change of f / step)² as it is perturbed."""
         xp, encoder, decomposition = self.backend, self.encoder, network.decomposition
         f, sums = self.messages.values(network), []
+        firsts = np.searchsorted(encoder.sources, range(len(encoder.maps) + 1)).tolist()
         for column, feature_map in enumerate(encoder.maps):
             moved, step = feature_map.perturb_inputs(encoder.filled(self.X, column))
-            first = encoder.sources.index(column)
-            stop = first + encoder.sources.count(column) - encoder.has_gaps[column]
+            first, stop = firsts[column], firsts[column + 1] - encoder.has_gaps[column]
             left = self.messages.left(network, first)
             for index in range(first, stop):
                 passed = slices(network.cores[index], encoder.modes[index].basis(moved))

@@ -12,6 +12,7 @@ from typing import Self, TypeAlias, TypeVar
 import numpy as np
 
 from tnframe.backend import Array, backend_of
+from tnframe.backend.limits import WORKER
 from tnframe.backend.threads import reuse_freed_memory, single_threaded
 from tnframe.engine.block import Block
 from tnframe.engine.layout import Layout
@@ -71,7 +72,7 @@ class LocalBlocks(Holder):
         self._kept: dict[int, Block] = {}
         self._stopped = threading.Event()
         # Their threads start on first use, and end when this holder is collected.
-        self._lanes = [ThreadPoolExecutor(1, "tnframe") for _ in range(self._threads - 1)]
+        self._lanes = [ThreadPoolExecutor(1, WORKER) for _ in range(self._threads - 1)]
 
     def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
         if self._stopped.is_set():
@@ -94,7 +95,7 @@ class LocalBlocks(Holder):
             return super().map(job, items)
         self.total(lambda block: ())
         stopped = threading.Event()
-        with ThreadPoolExecutor(workers, "tnframe") as pool:
+        with ThreadPoolExecutor(workers, WORKER) as pool:
             try:
                 return list(
                     pool.map(self._in_worker(lambda item: job(self._fork(stopped), item)), items)

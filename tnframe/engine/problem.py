@@ -19,7 +19,7 @@ from tnframe.engine.gram import gram_matrix, product_table
 from tnframe.engine.holders import Holder, LocalBlocks
 from tnframe.engine.layout import Layout
 from tnframe.engine.resources import Resources
-from tnframe.engine.state import CoreSums, Response, Run, State
+from tnframe.engine.state import CoreRows, CoreSums, Response, Run, State
 from tnframe.features import Encoder, Mode
 from tnframe.likelihoods import Likelihood, Noise, Observations, RowSums
 from tnframe.likelihoods.random import Key, generator
@@ -33,6 +33,7 @@ R = TypeVar("R")
 MAX_CORE_SIZE = 8192
 MAX_JOINT_SIZE = 6000
 _MAX_TRIAL_SIZE = 2**24
+_MIN_DUAL_SIZE = 1024
 # Added to a float32 Gram matrix's diagonal, relative to it, so that rounding leaves it positive.
 _FLOAT32_GUARD = 2e-6
 
@@ -120,6 +121,18 @@ class Problem:
         if self.row_backend.dtype == "float32":
             gram = gram + self.backend.diag(_FLOAT32_GUARD * gram.diagonal())
         return CoreSums(gram, gradient.reshape(-1) / variance)
+
+    def has_few_rows(self, coefficients: int) -> bool:
+        """Whether N × N matrices are the cheaper way to this many coefficients."""
+        return coefficients > _MIN_DUAL_SIZE and coefficients > 2 * self._holder.n_rows
+
+    def core_rows(self, network: Network, index: int, response: Response) -> CoreRows:
+        """The design of the core at `index` itself, for a table that `has_few_rows`."""
+        count, std = self._holder.n_rows, response.state.noise.variance**0.5
+        basis, environment, residual = self._holder.total(
+            lambda block: block.core_rows(network, index, response, count)
+        )
+        return CoreRows(basis, environment / std, residual[0] / std)
 
     def check_joint_size(self, user: str, advice: str) -> None:
         """Refuse if `joint_gram`, which `user` needs, would be too large."""

@@ -57,3 +57,15 @@ class CoreSums:
 
     gram: Array
     gradient: Array
+
+
+@dataclass(frozen=True, eq=False)
+class CoreRows:
+    """One core's design at every row: W^½·C is `basis` (M, N) ⊗ `environment` (K, N).
+
+    `residual` is W^½(t − f).
+    """
+
+    basis: Array
+    environment: Array
+    residual: Array

@@ -22,6 +22,7 @@ class _AutoEstimator(TensorEstimator):
         splitter: Any = None,
         *,
         candidates: Any = None,
+        weighting: str = "auto",
         backend: str = "numpy",
         device: Any = None,
         dtype: Any = "float64",
@@ -33,6 +34,7 @@ class _AutoEstimator(TensorEstimator):
         self.budget = budget
         self.splitter = splitter
         self.candidates = candidates
+        self.weighting = weighting
         self.backend = backend
         self.device = device
         self.dtype = dtype
@@ -49,7 +51,7 @@ class _AutoEstimator(TensorEstimator):
 class AutoTensorRegressor(Regression, _AutoEstimator):
     """Tries several tensor networks within a budget, and blends the good ones.
 
-    It has `TensorRegressor`'s methods, and its parameters from `backend` on.
+    It has `TensorRegressor`'s methods, and its parameters from `weighting` on.
 
     Parameters
     ----------

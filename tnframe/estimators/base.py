@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from tnframe.part import check_number
 from tnframe.registry import resolve
 from tnframe.tables.inputs import on_host
 from tnframe.tables.marginals import Marginals
-from tnframe.tables.table import Reader
+from tnframe.tables.table import Reader, Table
 
 
 class TensorEstimator(BaseEstimator, ABC):
@@ -38,6 +39,7 @@ class TensorEstimator(BaseEstimator, ABC):
     n_jobs: int | None
     max_memory: int | None
     warm_start: bool
+    weighting: str
     random_state: Any
     verbose: bool
 
@@ -66,7 +68,7 @@ class TensorEstimator(BaseEstimator, ABC):
             its file, and those of a Dask array or frame on the active client's workers.
         y : array of shape (n,), or (n, outputs) for a regressor
         sample_weight : array of shape (n,), optional
-            A weight of k counts as k copies of the row, so do not normalise weights to sum to 1.
+            Copies of the row, or its relative importance: see the setting `weighting`.
         groups : array of shape (n,), optional
             Labels for a splitter, such as that of `Conformal`.
 
@@ -77,17 +79,17 @@ class TensorEstimator(BaseEstimator, ABC):
         backend, learner = get_backend(self.backend, self.device, self.dtype), self._learner()
         learner.check_settings()
         earlier = self.fit_ if self.warm_start and self.__sklearn_is_fitted__() else None
-        known = (earlier.schema, earlier.targets) if earlier else ()
-        reader = Reader(type(self).__name__, self.target_type, learner.streams, *known)
-        table = reader.read(X, y, sample_weight, groups)
+        table, continued = self._read(learner, earlier, X, y, sample_weight, groups)
         seed, rounds = (earlier.seed, earlier.rounds + 1) if earlier else (self._seed(), 0)
         shared = {"backend": backend, "resources": self._resources(), "seed": (seed, rounds)}
-        starts = (earlier.model,) if earlier else ()
+        starts = (continued.model,) if continued else ()
         tasks = [Task.of(table, n, **shared, starts=starts) for n in range(len(table.outputs))]
         with single_threaded(backend):
             model = fit_model(learner, tasks, getattr(self, "likelihood", None), table.targets.flat)
         marginals = Marginals.of(table.columns, tasks[0].total_weight)
-        fit = Fit(table.schema, table.targets, model, backend, seed, rounds, marginals)
+        first = (continued.first or continued.marginals) if continued else None
+        described = table.schema, table.targets
+        fit = Fit(*described, model, backend, seed, rounds, marginals, first, table.valid)
         self.fit_ = fit.on(backend)
         return self
 
@@ -161,6 +163,21 @@ class TensorEstimator(BaseEstimator, ABC):
             if isinstance(part, str) and part != "auto":
                 params[kind] = resolve(kind, part)
         return super().set_params(**params)
+
+    def _read(self, learner: Learner, earlier: Fit | None, *data: Any) -> tuple[Table, Fit | None]:
+        """The table, and the fit to continue: none if the table has outgrown its feature maps."""
+        reader = Reader(type(self).__name__, self.target_type, learner.streams, self.weighting)
+        if earlier is None:
+            return reader.read(*data), None
+        reader, schema = replace(reader, targets=earlier.targets), earlier.schema
+        table = replace(reader, schema=schema).read(*data)
+        covered = (earlier.first or earlier.marginals).covers(table.columns, schema.kinds)
+        if covered and "empty" not in schema.kinds:
+            return table, earlier
+        # Under the earlier schema, new categories and the values of an empty column are not read.
+        fresh = reader.read(*data)
+        same = covered and fresh.schema.kinds.count("empty") >= schema.kinds.count("empty")
+        return (table, earlier) if same else (fresh, None)
 
     def _settings_of(self, learner: type[Learner]) -> dict[str, Any]:
         """This estimator's values of a learner's settings."""

@@ -38,6 +38,7 @@ class TensorClassifier(Classification):
         likelihood: Any = "probit",
         solver: Any = "gibbs",
         uncertainty: Any = "auto",
+        weighting: str = "auto",
         backend: str = "numpy",
         device: Any = None,
         dtype: Any = "float64",
@@ -52,6 +53,7 @@ class TensorClassifier(Classification):
         self.likelihood = likelihood
         self.solver = solver
         self.uncertainty = uncertainty
+        self.weighting = weighting
         self.backend = backend
         self.device = device
         self.dtype = dtype

@@ -13,6 +13,7 @@ from tnframe.backend import Array, Backend, backend_of, get_backend, is_tensor, 
 from tnframe.models import Details, FittedModel
 from tnframe.records import record
 from tnframe.tables import Schema
+from tnframe.tables.fill_values import ValidRanges
 from tnframe.tables.inputs import read_new_rows
 from tnframe.tables.marginals import Marginals
 from tnframe.tables.targets import Targets
@@ -26,7 +27,8 @@ _IMPORTANCE_SAMPLES = 256
 class Fit:
     """All that `fit` learns. It is replaced in one step, so a failed fit changes nothing.
 
-    The `model` is on `backend`, and `rounds` counts the warm starts.
+    The `model` is on `backend`, and `rounds` counts the warm starts. `first` describes the table
+    that these began with, and `valid` the values that are not taken for missing ones.
     """
 
     schema: Schema
@@ -36,6 +38,8 @@ class Fit:
     seed: int
     rounds: int
     marginals: Marginals
+    first: Marginals | None = None
+    valid: ValidRanges | None = None
 
     def on(self, backend: Backend) -> Self:
         """The same fit on another backend."""
@@ -43,7 +47,8 @@ class Fit:
 
     def inputs(self, X: Any, owner: str) -> Array:
         """New rows as the model reads them."""
-        return self.backend.accurate.asarray(read_new_rows(X, self.schema, owner))
+        numbers = self.backend.accurate.asarray(read_new_rows(X, self.schema, owner))
+        return self.valid(numbers) if self.valid else numbers
 
     def backend_for(self, X: Any) -> Backend:
         """Where answers go: a tensor in gives tensors out, on its device. All else gives NumPy."""

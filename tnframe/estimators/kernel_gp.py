@@ -52,7 +52,7 @@ class TensorKernelGP(Regression):
         Stop after this many epochs without a gain. None never stops early.
     backend : {"torch", "numpy"}, default "torch"
         Of pre-training and prediction. Adam always runs on torch, in float64 and on one thread.
-    device, dtype, n_jobs, max_memory, warm_start, random_state, verbose
+    weighting, device, dtype, n_jobs, max_memory, warm_start, random_state, verbose
         As in `TensorRegressor`. A warm start skips pre-training, and keeps the inducing points.
 
     Examples
@@ -83,6 +83,7 @@ class TensorKernelGP(Regression):
         variational_learning_rate: float = 0.01,
         validation: Any = 0.15,
         patience: int | None = 10,
+        weighting: str = "auto",
         backend: str = "torch",
         device: Any = None,
         dtype: Any = "float64",
@@ -107,6 +108,7 @@ class TensorKernelGP(Regression):
         self.variational_learning_rate = variational_learning_rate
         self.validation = validation
         self.patience = patience
+        self.weighting = weighting
         self.backend = backend
         self.device = device
         self.dtype = dtype

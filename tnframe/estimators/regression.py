@@ -15,6 +15,7 @@ from tnframe.estimators.fitted import Fit
 from tnframe.estimators.rowwise import rowwise
 from tnframe.models.base import Function
 from tnframe.part import check_level
+from tnframe.tables.inputs import on_host
 from tnframe.tables.pieces import is_dask
 
 MAX_COVARIANCE_ROWS = 10_000
@@ -84,6 +85,7 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         Returns
         -------
         Distribution
+            Its `rvs` draws each row by itself. `sample_y` draws the rows together.
         """
         self._require_uncertainty()
         return self._forecast(X).distribution(noise).on(self.fit_.backend_for(X).accurate)
@@ -102,15 +104,34 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         list of callable
             Call each on rows, as you would `predict`.
         """
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise ValueError(f"count must be a positive integer; got {count!r}.")
-        self._require_uncertainty()
+        self._check_draws(count, "count")
         rng, fit = np.random.default_rng(random_state), self.fit_
         outputs, name = range(fit.model.outputs), type(self).__name__
         return [
             DrawnFunction(fit, name, tuple(fit.model.draw(rng, output) for output in outputs))
             for _ in range(count)
         ]
+
+    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Array:
+        """New observations at all rows together, as a total or a maximum over the rows needs.
+
+        Each sample shares one function from the posterior, so its rows err together, and each row
+        has the distribution of `predict_distribution`.
+
+        Parameters
+        ----------
+        X : table of shape (n, columns)
+        n_samples : int, default 1
+        random_state : int or Generator, optional
+
+        Returns
+        -------
+        array of shape (n, n_samples) or (n, outputs, n_samples)
+        """
+        self._check_draws(n_samples, "n_samples")
+        rng, inputs = np.random.default_rng(random_state), self._inputs(on_host(X))
+        samples = self.fit_.model.sample(inputs, n_samples, rng)
+        return self.fit_.backend_for(X).asarray(backend_of(samples).moveaxis(samples, 0, -1))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the mean.
@@ -125,6 +146,11 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         float
         """
         return self._score(r2_score, X, y, sample_weight)
+
+    def _check_draws(self, count: int, name: str) -> None:
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise ValueError(f"{name} must be a positive integer; got {count!r}.")
+        self._require_uncertainty()
 
     @rowwise
     def _mean(self, X: Any) -> Array:

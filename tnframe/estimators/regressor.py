@@ -23,18 +23,24 @@ class TensorRegressor(Regression):
     solver : str or Solver, default "gibbs"
     uncertainty : str, Uncertainty or None, default "auto"
         "auto" is the solver's own choice. With None the model only predicts means.
+    weighting : {"auto", "frequency", "relative"}, default "auto"
+        What sample weights mean. A frequency of k is k copies of the row. Relative weights, such
+        as exposures, only compare rows, and are scaled to their effective sample size. "auto" takes
+        whole numbers as frequencies, and warns where these, or repeated rows, look like no copies.
     backend : {"numpy", "torch"}, default "numpy"
     device : str, optional
         A torch device. The CPU by default.
     dtype : {"float64", "float32"}, default "float64"
         Of the arithmetic over rows. Sums and solves are always float64.
     n_jobs : int, optional
-        Threads: all usable cores by default. It changes no bit, if all rows are cached.
+        Threads: by default all usable cores, up to OMP_NUM_THREADS. It changes no bit, if all rows
+        are cached.
     max_memory : int, optional
         Bytes for features and messages, 1.25 GiB by default, and on Dask for each worker. What
         does not fit is recomputed.
     warm_start : bool, default False
         Whether `fit` continues from the previous fit, keeping its feature maps, scaling and ranks.
+        It starts afresh if the table has new categories or wider ranges, or the likelihood is new.
     random_state : int, RandomState or Generator, optional
     verbose : bool, default False
         Whether to show a progress bar on standard error.
@@ -59,6 +65,7 @@ class TensorRegressor(Regression):
         likelihood: Any = "gaussian",
         solver: Any = "gibbs",
         uncertainty: Any = "auto",
+        weighting: str = "auto",
         backend: str = "numpy",
         device: Any = None,
         dtype: Any = "float64",
@@ -73,6 +80,7 @@ class TensorRegressor(Regression):
         self.likelihood = likelihood
         self.solver = solver
         self.uncertainty = uncertainty
+        self.weighting = weighting
         self.backend = backend
         self.device = device
         self.dtype = dtype

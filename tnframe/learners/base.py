@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
+from tnframe.learners.diagnose import warn_if_biased, warn_if_useless
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
 from tnframe.models import FittedModel, Outputs
@@ -107,5 +108,10 @@ def fit_model(learner: Learner, tasks: list[Task], likelihood: Any, flat: bool) 
     for number, task in enumerate(tasks):
         own = tuple(each[number] for each in earlier)
         task = replace(task, seed=(*task.seed, number), starts=own)
-        models.append(learner.fit(task, likelihood_for(task, likelihood)))
-    return models[0] if flat else Outputs(tuple(models))
+        fresh = likelihood_for(task, likelihood)
+        models.append(learner.fit(task, fresh))
+        if fresh.predicts_mean:
+            warn_if_biased(task, models[-1])
+    model = models[0] if flat else Outputs(tuple(models))
+    warn_if_useless(tasks[0], model)
+    return model

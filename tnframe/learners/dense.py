@@ -66,6 +66,8 @@ class Setup:
                 "network learns one. Choose another likelihood, or a sparse estimator."
             )
         earlier: Any = tuple(innermost(start).on(task.backend.accurate) for start in task.starts)
+        # Another likelihood's parameters, scaling and link would mean nothing to this one.
+        earlier = earlier if earlier and type(earlier[0].likelihood) is type(likelihood) else ()
         if earlier:
             _check_continuation(decomposition, task.starts[0])
             encoder, offset = earlier[0].encoder, earlier[0].offset

@@ -10,14 +10,18 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tnframe.backend import Array, to_numpy
 from tnframe.engine import Problem, Rows, Run
+from tnframe.learners.task import Task
 from tnframe.likelihoods import Noise
 from tnframe.likelihoods.base import mean_variance
+from tnframe.models import FittedModel
 from tnframe.tables.pieces import PIECE_ROWS, loaded
 from tnframe.uncertainty import Posterior
 
 _PROBE_ROWS = 1024
-_CANDIDATES = 16 * _PROBE_ROWS
-_MIN_GAIN = 0.02
+_MOST_ROWS = 16 * _PROBE_ROWS
+# Chance explains about this many rows' worth of a constant's error. Few rows get the benefit of it.
+_CHANCE_SKILL, _MIN_SKILL = 8.0, 0.02
+_MAX_BIAS = 0.03
 # Some methods overstate the leverage of a close fit, which must not be taken for no fit.
 _MAX_LEVERAGE = 0.5
 
@@ -47,16 +51,16 @@ class _Probe:
         leverage = min(self.leverage, _MAX_LEVERAGE)
         return 1 - self.error / (1 - leverage) ** 2 / self.constant_error - leverage
 
-    @property
-    def interpolates(self) -> bool:
+    def interpolates(self, rows: float) -> bool:
         """Whether each row decides its own fitted value, and so leaves next to no residual."""
-        return self.leverage > 0.8 and self.error < 0.2
+        # The noise is corrected as if one row were left over, so the error is at least 1 / rows.
+        return self.leverage > 0.8 and self.error < max(0.2, 1.5 / rows)
 
 
 def warn_if_poor(
     problem: Problem, posterior: Posterior, noises: Sequence[Noise], run: Run | None = None
-) -> None:
-    """Warn if a solver's `run` had not settled, or a fit learnt nothing or met every row."""
+) -> float:
+    """Warn if a solver's `run` had not settled, or a fit met every row. Returns its skill."""
     probe = _probe(problem, posterior, noises)
     # A sampler averages over the noise, and a stated noise needs no residuals.
     needs_residuals = problem.likelihood.learns_variance and not (run and run.sampled)
@@ -67,43 +71,75 @@ def warn_if_poor(
             ConvergenceWarning,
             stacklevel=5,
         )
-    warn_if_useless(probe.gain, stacklevel=6)
-    if needs_residuals and probe.interpolates and problem.n_parameters >= problem.total_weight:
+    rows = problem.total_weight
+    if needs_residuals and probe.interpolates(rows) and problem.n_parameters >= rows:
         warnings.warn(
             f"With {problem.n_parameters:,} coefficients the model passes through all "
-            f"{problem.total_weight:,.0f} rows, so the noise is unknown and its intervals cannot "
+            f"{rows:,.0f} rows, so the noise is unknown and its intervals cannot "
             "be trusted. Lower the rank or size, regularize more, or use solver='gibbs' or "
             "uncertainty='conformal'.",
             ConvergenceWarning,
             stacklevel=5,
         )
+    return probe.gain
 
 
-def warn_if_useless(gain: float, stacklevel: int = 5) -> None:
-    """Warn if a fit explains next to none of a constant's error on new rows."""
-    if gain < _MIN_GAIN:
+def warn_if_useless(task: Task, model: FittedModel) -> None:
+    """Warn if an output's skill is within chance of none, or for classes if every class's is."""
+    skills = [each.skill for each in model.details() if each.skill is not None]
+    least = min(_MIN_SKILL, _CHANCE_SKILL / min(len(task.rows), _MOST_ROWS))
+    if skills and (max if task.classes else min)(skills) < least:
         warnings.warn(
             "The model learnt nothing: it predicts about as well as a constant. The columns may "
             "say nothing about the target, the rows may be too few, or the regularization too "
             "strong.",
             LearntNothingWarning,
-            stacklevel=stacklevel,
+            stacklevel=4,
         )
 
 
-def _probe_rows(problem: Problem) -> Rows:
+def warn_if_biased(task: Task, model: FittedModel) -> None:
+    """Warn if the predictions of an amount, which is never negative, miss its total."""
+    if task.classes or task.target.values[0] < 0 or not task.target.mean:
+        return
+    rows = _probe_rows(task, _MOST_ROWS // 4)
+    ratios = task.predict(model, rows.X) / task.target.mean
+    ratio = np.average(ratios, weights=rows.weight)
+    error = ratios.std() * math.sqrt(1 / len(rows) - 1 / len(task.rows))
+    if abs(ratio - 1) > _MAX_BIAS + 2 * error:
+        warnings.warn(
+            f"The predictions add up to {ratio:.0%} of the targets' total. A likelihood that "
+            "discounts noisy rows biases the mean of a skewed target. Where totals matter, use "
+            "likelihood='gaussian'.",
+            stacklevel=4,
+        )
+
+
+def _probe_rows(owner: Problem | Task, count: int) -> Rows:
     """Rows spread over the targets' order, so that a rare class or a tail gets its share."""
-    rows = problem.rows
+    rows = owner.rows
     if len(rows) > PIECE_ROWS:
-        rows = rows[np.sort(problem.rng("probe").choice(len(rows), _CANDIDATES, replace=False))]
-    order, count = np.argsort(loaded(rows.y), kind="stable"), min(len(rows), _PROBE_ROWS)
-    return rows[np.sort(order[np.linspace(0, len(order) - 1, count).round().astype(int)])].loaded()
+        rows = rows[np.sort(owner.rng("probe").choice(len(rows), _MOST_ROWS, replace=False))]
+    order, count = np.argsort(loaded(rows.y), kind="stable"), min(len(rows), count)
+    middles = (np.arange(count) + 0.5) * len(order) / count
+    return rows[np.sort(order[middles.astype(int)])].loaded()
 
 
 def _probe(problem: Problem, posterior: Posterior, noises: Sequence[Noise]) -> _Probe:
-    rows = _probe_rows(problem)
+    """A weak signal shows only in many rows, which are taken if the first few leave it in doubt."""
+    probe = _probe_at(problem, posterior, noises, _probe_rows(problem, _PROBE_ROWS))
+    if probe.gain < 5 * _MIN_SKILL and len(problem.rows) > _PROBE_ROWS:
+        return _probe_at(problem, posterior, noises, _probe_rows(problem, _MOST_ROWS))
+    return probe
+
+
+def _probe_at(
+    problem: Problem, posterior: Posterior, noises: Sequence[Noise], rows: Rows
+) -> _Probe:
     likelihood, bases = problem.likelihood, problem.bases(rows)
-    fitted, variance = posterior.moments(bases)
+    starts = range(0, len(rows), _PROBE_ROWS)
+    tiles = [posterior.moments([z[:, at : at + _PROBE_ROWS] for z in bases]) for at in starts]
+    fitted, variance = map(problem.backend.concatenate, zip(*tiles, strict=True))
     if not np.isfinite(to_numpy(fitted)).all():
         raise ValueError(
             "The solver diverged: the fitted function is not finite. "

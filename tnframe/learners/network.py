@@ -14,7 +14,7 @@ from tnframe.learners.diagnose import warn_if_poor
 from tnframe.learners.recipes import Recipe, default_recipe, other_recipes, sweep_cost
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
-from tnframe.models import Calibrated, FittedModel
+from tnframe.models import Calibrated, Described, Details, FittedModel
 from tnframe.registry import resolve
 from tnframe.solvers import Solver
 from tnframe.uncertainty import Predictor, choose
@@ -54,14 +54,15 @@ class SingleNetwork(Learner):
         setup = Setup.of(task, likelihood, decomposition, shape, self.features)
         problem = setup.problem.starting_from(_all_ends([each.run for each in setup.earlier]))
         predictor = self._predictor(problem, solver)
-        if task.sweeps is None:
-            warn_if_poor(problem, predictor.posterior, predictor.noises, predictor.run)
+        judged = problem, predictor.posterior, predictor.noises, predictor.run
+        skill = warn_if_poor(*judged) if task.sweeps is None else None
         network = predictor.run.ends[-1].network
         slopes = np.zeros(shape.columns) if task.trial else problem.slopes(network)
         model = setup.model(predictor.posterior, predictor.noises, slopes)
         model = replace(model, run=predictor.run, point_estimate=not predictor.has_spread)
         calibration = predictor.calibration
-        return setup.unscaled(Calibrated(model, calibration) if calibration else model)
+        calibrated = Calibrated(model, calibration) if calibration else model
+        return setup.unscaled(Described(calibrated, Details(skill=skill)))
 
     def cost(self, task: Task, rows: int) -> float:
         shape = task.shape(self._solver(task).parameters_per_row)

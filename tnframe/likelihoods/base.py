@@ -111,6 +111,9 @@ class Likelihood(Part):
     inverse_link: ClassVar[Transform | None] = None
     """From f to the mean of y, such as `Exp()`. With one, the targets are not standardised."""
 
+    predicts_mean: ClassVar[bool] = False
+    """Whether predictions should add up to the targets' total, as a median's need not."""
+
     def count_functions(self, classes: int) -> int:
         """How many values of f a row has, given the number of classes, which is 0 for numbers.
 

@@ -27,6 +27,7 @@ class Gaussian(Likelihood):
     """
 
     target_types = ("number", "class")
+    predicts_mean = True
 
     def __init__(self, noise_variance: float | None = None) -> None:
         self.noise_variance = noise_variance

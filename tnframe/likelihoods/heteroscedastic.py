@@ -29,6 +29,8 @@ class Heteroscedastic(Likelihood):
     s = 3 × the number of features / N.
     """
 
+    predicts_mean = True
+
     def log_density(self, rows: Observations, noise: Noise) -> Array:
         xp, variance = backend_of(rows.f), noise.variance / self.fisher_weight(rows, noise)
         return -((rows.y - rows.f) ** 2 / variance + xp.log(2 * math.pi * variance)) / 2

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ Function: TypeAlias = Callable[[Array], Array]
 """From (n, columns) inputs to (n,) values."""
 
 _COVARIANCE_DRAWS = 400
+_MAX_SCORE = 8.0  # beyond it, a normal probability rounds to 1
 
 
 @record("details")
@@ -38,7 +40,7 @@ class Details:
     leaderboard : tuple of dict, optional
         One row of plain values for each candidate that a search tried.
     skill : float, optional
-        The share of a constant's error that the model explained on held-out rows.
+        The share of a constant's error that the model explains on new rows, as far as is known.
     """
 
     network: Network | None = None
@@ -98,6 +100,21 @@ class FittedModel(ABC):
         values = values - values.mean(0)
         return rescaled(values.T @ values, self.forecast(X).function.std())
 
+    def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        """(count, n): observations whose rows depend on each other through a drawn function.
+
+        The function's score and independent noise, in their shares of the variance, give each row
+        a level of its predictive distribution: a Gaussian copula.
+        """
+        xp, forecast = backend_of(X), self.forecast(X)
+        values = xp.stack([draw_in_target_units(self, rng)(X) for _ in range(count)])
+        std = forecast.function.std()
+        scores = (values - forecast.function.mean()) / (std + (std == 0))
+        noise = xp.asarray(rng.standard_normal(values.shape))
+        share = forecast.noise_variance() / forecast.target.var()
+        mixed = (1 - share) ** 0.5 * scores + share**0.5 * noise
+        return forecast.target.ppf(xp.ndtr(xp.clip(mixed, -_MAX_SCORE, _MAX_SCORE)))
+
     def details(self) -> tuple[Details, ...]:
         """One for each output that was fitted by itself."""
         return (Details(),)
@@ -112,3 +129,14 @@ def rescaled(covariance: Array, std: Array) -> Array:
     own = covariance.diagonal() ** 0.5
     ratio = std / (own + (own == 0))
     return ratio[:, None] * covariance * ratio
+
+
+def composed(outer: Function, inner: Function, X: Array) -> Array:
+    """outer(inner(X)). Unlike a closure, a `partial` of this can be pickled."""
+    return outer(inner(X))
+
+
+def draw_in_target_units(model: FittedModel, rng: np.random.Generator, output: int = 0) -> Function:
+    """A drawn function, through the model's inverse link if it has one."""
+    function, inverse_link = model.draw(rng, output), model.inverse_link
+    return function if inverse_link is None else partial(composed, inverse_link, function)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from tnframe.backend import Array, backend_of
+from tnframe.backend.limits import WORKER
 from tnframe.backend.threads import reuse_freed_memory, single_threaded
 
 T = TypeVar("T")
@@ -24,5 +25,5 @@ def in_batches(function: Callable[[Array], T], X: Array, threads: int = 1) -> li
     with single_threaded(xp):
         if threads == 1 or len(batches) == 1 or xp.device != "cpu":
             return [function(batch) for batch in batches]
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(threads, WORKER) as pool:
             return list(pool.map(single_threaded(xp)(function), batches))

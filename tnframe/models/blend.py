@@ -10,8 +10,7 @@ import numpy as np
 
 from tnframe.backend import Array, Backend, backend_of
 from tnframe.distributions import Classes, Forecast, Mixture
-from tnframe.models.base import Details, FittedModel, Function
-from tnframe.models.wrappers import draw_in_target_units
+from tnframe.models.base import Details, FittedModel, Function, draw_in_target_units
 from tnframe.records import record
 
 

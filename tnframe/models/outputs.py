@@ -51,6 +51,9 @@ class Outputs(FittedModel):
     def covariance(self, X: Array) -> Array:
         return backend_of(X).stack([model.covariance(X) for model in self.models], -1)
 
+    def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        return backend_of(X).stack([model.sample(X, count, rng) for model in self.models], -1)
+
     def details(self) -> tuple[Details, ...]:
         return tuple(each for model in self.models for each in model.details())
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tnframe.backend import Array, Backend, backend_of
 from tnframe.distributions import Affine, Forecast, Transform
-from tnframe.models.base import Details, FittedModel, Function, rescaled
+from tnframe.models.base import Details, FittedModel, Function, composed, rescaled
 from tnframe.records import moved, record
 from tnframe.uncertainty import Calibration
 
@@ -218,17 +218,6 @@ class Described(Wrapper):
 
     def on(self, backend: Backend) -> Self:
         return replace(super().on(backend), added=moved(self.added, backend))
-
-
-def composed(outer: Function, inner: Function, X: Array) -> Array:
-    """outer(inner(X)). Unlike a closure, a `partial` of this can be pickled."""
-    return outer(inner(X))
-
-
-def draw_in_target_units(model: FittedModel, rng: np.random.Generator, output: int = 0) -> Function:
-    """A drawn function, through the model's inverse link if it has one."""
-    function, inverse_link = model.draw(rng, output), model.inverse_link
-    return function if inverse_link is None else partial(composed, inverse_link, function)
 
 
 def innermost(model: FittedModel) -> FittedModel:

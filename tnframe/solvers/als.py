@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tnframe.decompositions import Network
-from tnframe.engine import CoreSums, Problem, Response, State
+from tnframe.engine import Problem, Response, State
 from tnframe.solvers.base import Step
 from tnframe.solvers.penalized import PenalizedSolver, norm_prior, penalized_loss
-from tnframe.solvers.priors import update_core
-from tnframe.solvers.sweeps import sweep_cores
+from tnframe.solvers.sweeps import Given, sweep_cores
 
 _FIRST_REGULARIZATION = 1e-2
 _WARM_UP_SWEEPS = 6
@@ -45,9 +44,9 @@ def sweep(problem: Problem, state: State, regularization: float) -> State:
     cores = list(start.cores)
     norms = start.decomposition.norm_matrices(cores)
 
-    def update(network: Network, index: int, sums: CoreSums) -> Network:
+    def update(network: Network, index: int, given: Given) -> Network:
         prior = norm_prior(problem, noise, cores[index], next(norms), regularization)
-        network = network.with_core(index, update_core(cores[index], sums, prior))
+        network = network.with_core(index, given(prior).mode())
         network = network.shifted(index, min(index + 1, modes - 1))
         cores[index : index + 2] = network.cores[index : index + 2]
         return network

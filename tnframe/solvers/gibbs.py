@@ -4,19 +4,20 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from tnframe.backend import to_numpy
 from tnframe.decompositions import Network
-from tnframe.engine import CoreSums, Problem, Response, Run, State
+from tnframe.engine import Problem, Response, Run, State
 from tnframe.likelihoods.random import Key, generator
 from tnframe.part import check_count, check_number
 from tnframe.solvers.base import Solution, Solver
 from tnframe.solvers.hyperprior import LearntPrior
 from tnframe.solvers.neutral import initial_state
-from tnframe.solvers.priors import Conditional, CorePrior
-from tnframe.solvers.sweeps import sweep_cores
+from tnframe.solvers.priors import CorePrior
+from tnframe.solvers.sweeps import Given, sweep_cores
 
 MAX_DRAWS = 200
 _TRACED_ROWS = 64
@@ -39,7 +40,7 @@ class Gibbs(Solver):
     chains : int, optional
         Independent chains: by default 4 for tables of up to 5,000 rows, and 2 for larger ones.
     burn_in : float, default 0.5
-        The share of each chain to drop.
+        The share of each chain to drop. A new chain always drops its first quarter, the warm-up.
     """
 
     uncertainty = ("samples",)
@@ -63,7 +64,7 @@ class Gibbs(Solver):
 
     def solve(self, problem: Problem) -> Solution:
         sweeps, count = self.length(problem.table.rows)
-        dropped = int(self.burn_in * sweeps)
+        dropped = max(int(self.burn_in * sweeps), _warm_up(problem, sweeps))
         stride = math.ceil((sweeps - dropped) / max(MAX_DRAWS // count, 1))
         kept = range(sweeps - 1, dropped - 1, -stride)
         with problem.progress(count * sweeps, "Gibbs") as tick:
@@ -84,6 +85,11 @@ class _Chain:
     priors: tuple[CorePrior, ...]
 
 
+def _warm_up(problem: Problem, sweeps: int) -> int:
+    """The most sweeps for which a chain is tempered, and so does not draw from the posterior."""
+    return sweeps // 4 if problem.start is None else 0
+
+
 def _run(
     problem: Problem, chain: int, sweeps: int, kept: range, tick: Callable[[], None]
 ) -> _Chain:
@@ -91,7 +97,7 @@ def _run(
     if problem.start is not None and not problem.start.sampled:
         state = replace(state, network=state.network.shifted(0, state.network.n_modes))
     priors = LearntPrior.of(problem, state.network)
-    warm_up = sweeps // 4 if problem.start is None else 0
+    warm_up = _warm_up(problem, sweeps)
     draws: list[State] = []
     losses: list[float] = []
     for number in range(sweeps):
@@ -119,11 +125,11 @@ def sweep(
     """Draw the rows' latent values, each core with its prior from the head down, and the noise."""
     rng, learnt = generator(*key, "cores"), list(priors)
 
-    def update(network: Network, index: int, sums: CoreSums) -> Network:
+    def update(network: Network, index: int, given: Given) -> Network:
         prior = learnt[index].redrawn(network.cores[index], rng, warming_up)
-        conditional = Conditional.of(network.cores[index], sums, prior.gaussian())
+        conditional = given(prior.gaussian())
         if not (warming_up or prior.is_head):
-            prior, conditional = collapsed_step(prior, conditional, sums, rng)
+            prior, conditional = collapsed_step(prior, conditional, given, rng)
         learnt[index] = prior
         return network.with_core(index, conditional.draw(rng))
 
@@ -133,14 +139,14 @@ def sweep(
 
 
 def collapsed_step(
-    prior: LearntPrior, conditional: Conditional, sums: CoreSums, rng: np.random.Generator
-) -> tuple[LearntPrior, Conditional]:
+    prior: LearntPrior, conditional: Any, given: Given, rng: np.random.Generator
+) -> tuple[LearntPrior, Any]:
     """A Metropolis step on the prior's scales, with the core integrated out.
 
     Given its hundreds of entries, a core's amplitude can only creep. This lets it jump.
     """
     proposed = prior.proposal(rng)
-    alternative = Conditional.of(conditional.core, sums, proposed.gaussian())
+    alternative = given(proposed.gaussian())
     gain = alternative.log_evidence() - conditional.log_evidence()
     gain += proposed.log_density() - prior.log_density()
     return (proposed, alternative) if gain > -rng.exponential() else (prior, conditional)

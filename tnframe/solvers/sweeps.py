@@ -1,22 +1,35 @@
 """The loop that every solver of one core at a time shares."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TypeAlias
 
 from tnframe.decompositions import Network
-from tnframe.engine import CoreSums, Problem, Response
-from tnframe.solvers.priors import CorePrior, update_core
+from tnframe.engine import Problem, Response
+from tnframe.solvers.dual import DualConditional
+from tnframe.solvers.priors import Conditional, CorePrior
+
+Given: TypeAlias = Callable[[CorePrior], Conditional | DualConditional]
+"""From a prior to one core's distribution, given the rows and all the other cores."""
 
 
 def sweep_cores(
     problem: Problem,
     response: Response,
     order: Iterable[int],
-    update: Callable[[Network, int, CoreSums], Network],
+    update: Callable[[Network, int, Given], Network],
 ) -> Network:
     """From the response's network, take each core's sums in turn, and let `update` act on them."""
     network = response.state.network
     for index in order:
-        network = update(network, index, problem.core_sums(network, index, response))
+        core = network.cores[index]
+        given: Given
+        if problem.has_few_rows(math.prod(core.shape)):
+            given = partial(DualConditional, core, problem.core_rows(network, index, response))
+        else:
+            given = partial(Conditional.of, core, problem.core_sums(network, index, response))
+        network = update(network, index, given)
     return network
 
 
@@ -25,7 +38,7 @@ def sweep_to_modes(
 ) -> Network:
     """Set each core in turn to its most probable value under its prior."""
 
-    def update(network: Network, index: int, sums: CoreSums) -> Network:
-        return network.with_core(index, update_core(network.cores[index], sums, priors[index]))
+    def update(network: Network, index: int, given: Given) -> Network:
+        return network.with_core(index, given(priors[index]).mode())
 
     return sweep_cores(problem, response, order, update)

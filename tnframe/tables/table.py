@@ -1,35 +1,35 @@
 """The arguments of `fit`, read and checked once."""
 
+import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_consistent_length
 
+from tnframe.tables.fill_values import ValidRanges
 from tnframe.tables.inputs import held_like, on_host, read_inputs, read_weights
 from tnframe.tables.pieces import extremes, selected, transformed, true_rows
 from tnframe.tables.rows import Rows
 from tnframe.tables.schema import Schema
 from tnframe.tables.summary import Column
 from tnframe.tables.targets import Targets, read_classes, read_numbers, target_names
+from tnframe.tables.weights import counts_as_copies, relative, warn_if_repeated
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """A training table: what its columns and targets are, and its rows once for each output.
 
-    Classes are one output, which holds their positions in ``targets.classes``.
+    Classes are one output, which holds their positions in ``targets.classes``. `columns` has a
+    summary of each column, and `valid` the ranges outside which values were taken as missing.
     """
 
     schema: Schema
     targets: Targets
     outputs: tuple[Rows, ...]
-
-    @cached_property
-    def columns(self) -> list[Column]:
-        """A summary of each column."""
-        return self.outputs[0].summarize_inputs()
+    columns: list[Column]
+    valid: ValidRanges | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Reader:
     owner: str
     target_type: str
     streams: bool = False
+    weighting: str = "auto"
     schema: Schema | None = None
     targets: Targets | None = None
 
@@ -52,8 +53,7 @@ class Reader:
             raise ValueError(f"{self.owner} requires y to be passed, but the target y is None.")
         schema, X = read_inputs(X, self.schema, self.owner, self.streams)
         weight, names = read_weights(X, sample_weight), target_names(y)
-        lightest, heaviest = extremes(weight)
-        if not heaviest:
+        if not extremes(weight)[1]:
             raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
         if self.target_type == "class":
             targets, ys = read_classes(held_like(X, y), weight, self.targets)
@@ -61,9 +61,29 @@ class Reader:
             targets, ys = read_numbers(held_like(X, y), self.owner)
         groups = None if groups is None else np.asarray(on_host(groups))
         check_consistent_length(X, ys[0], groups)
-        if not lightest:
+        if not (copies := counts_as_copies(weight, self.weighting)):
+            weight = relative(weight, ys[0] if self.target_type == "number" else None)
+        if not extremes(weight)[0]:
             kept = true_rows(transformed(lambda values: values > 0, weight))
             X, weight, *ys = (selected(each, kept) for each in (X, weight, *ys))
             groups = None if groups is None else selected(groups, kept)
+        columns = Rows(X, ys[0], weight).summarize_inputs()
+        if valid := ValidRanges.of(columns):
+            _warn_of_fill_values(schema, columns, valid)
+            X = transformed(valid, X)
+            columns = Rows(X, ys[0], weight).summarize_inputs()
         outputs = tuple(Rows(X, y, weight, groups) for y in ys)
-        return Table(schema, replace(targets, names=names), outputs)
+        if self.weighting != "frequency":
+            warn_if_repeated(outputs[0], copies)
+        return Table(schema, replace(targets, names=names), outputs, columns, valid)
+
+
+def _warn_of_fill_values(schema: Schema, columns: list[Column], valid: ValidRanges) -> None:
+    for position in np.flatnonzero(np.isfinite(valid.low) | np.isfinite(valid.high)):
+        name = schema.names[position] if schema.names else int(position)
+        value = columns[position].values[-1 if np.isfinite(valid.high[position]) else 0]
+        warnings.warn(
+            f"Column {name!r} holds {value:g}, far beyond all its other values, so that is taken "
+            "for a missing value. If it is meant, take the column's logarithm.",
+            stacklevel=4,
+        )

@@ -66,7 +66,7 @@ class Combination:
         return (low + high) / 2, (high - low) / 2
 
     def check_learns(self, **options: Any) -> None:
-        """The fit explains 80% of the function, or 90% of its clear signs, with positive deviations."""
+        """The fit explains 80% of the function, or 90% of its clear signs, and has deviations."""
         model, truth = self.fit(**options), simple_function(GRID)
         mean, std = self.answers(model)
         if self._regresses:

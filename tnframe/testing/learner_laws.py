@@ -11,7 +11,7 @@ from tnframe.backend import get_backend
 from tnframe.learners import Task
 from tnframe.learners.base import likelihood_for
 from tnframe.models import FittedModel
-from tnframe.models.wrappers import draw_in_target_units
+from tnframe.models.base import draw_in_target_units
 from tnframe.tables.table import Reader
 from tnframe.testing.contract import PartContract, law
 from tnframe.testing.expect import assert_close, require, torch_backend

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import replace
 
-from tnframe.backend import Array, backend_of, inverse_root
+from tnframe.backend import Array
 from tnframe.engine import Problem, Response
 from tnframe.solvers import Solution, Solver
 from tnframe.uncertainty.base import Predictor, Uncertainty
@@ -41,14 +41,10 @@ class AroundSolution(Uncertainty):
         )
 
 
-def inflation(problem: Problem, freedom: float) -> float:
+def inflation(problem: Problem, degrees_of_freedom: float) -> float:
     """N / (N − degrees of freedom), with at least one row left over."""
-    return max(problem.total_weight / max(problem.total_weight - freedom, 1.0), 1.0)
-
-
-def covariance_root(precision: Array) -> Array:
-    """B with BBᵀ = precision⁺."""
-    return inverse_root(precision).color(backend_of(precision).eye(len(precision)))
+    rows = problem.total_weight
+    return max(rows / max(rows - degrees_of_freedom, 1.0), 1.0)
 
 
 def linearized(

@@ -28,7 +28,8 @@ class Calibration:
 
     def multiplier(self, level: float) -> float:
         """The ⌈(n + 1)·level⌉-th smallest score: mean ± this × std covers at least `level`."""
-        cumulative = to_numpy(self.cumulative)
+        # In float32, the level 0.6 would lie a little above 15 rows in 25.
+        cumulative, level = to_numpy(self.cumulative).astype(float), float(str(level))
         position = int(np.searchsorted(cumulative, (cumulative[-1] + 1) * level - 1e-9))
         if position == len(cumulative):
             raise ValueError(

@@ -22,10 +22,11 @@ _ROWS_AT_ONCE = 512
 
 
 class Conformal(Uncertainty):
-    """Split conformal intervals, from held-out residuals scaled by another method's spread.
+    """Split conformal intervals, from held-out residuals scaled by another method's deviation.
 
     For exchangeable rows, intervals for observations cover at least their level, whatever the
-    model. Everything else comes from the base method, fitted without the calibration rows.
+    model. Everything else comes from the base method, fitted without the calibration rows. A
+    classifier has no such intervals, so it gets the base method, fitted to all rows.
 
     Parameters
     ----------
@@ -51,6 +52,8 @@ class Conformal(Uncertainty):
         choose(self.base, problem, solver)
 
     def fit(self, problem: Problem, solver: Solver) -> Predictor:
+        if problem.target_type == "class":
+            return choose(self.base, problem, solver).fit(problem, solver)
         rows, splitter = problem.rows, self.splitter
         if splitter is None:
             shuffle = ShuffleSplit if rows.groups is None else GroupShuffleSplit

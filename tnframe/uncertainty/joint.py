@@ -3,6 +3,7 @@
 With g the derivative of f(x) by every core, S = JᵀWJ, and A = S + the solver's prior precision.
 """
 
+import math
 from abc import abstractmethod
 
 import numpy as np
@@ -13,6 +14,7 @@ from tnframe.solvers import Solution, Solver
 from tnframe.solvers.priors import add_priors
 from tnframe.uncertainty.around import AroundSolution, inflation, linearized
 from tnframe.uncertainty.base import Predictor
+from tnframe.uncertainty.dual import DualRoot
 
 
 class _Joint(AroundSolution):
@@ -24,12 +26,20 @@ class _Joint(AroundSolution):
     def _root(self, inverse: InverseRoot, half: Array) -> tuple[Array, Array]:
         """The cores' covariance root and tr(A⁻¹S), from B with BBᵀ = A⁻¹, and BᵀS."""
 
+    @abstractmethod
+    def _from_dual(self, dual: DualRoot) -> Array:
+        """The cores' covariance root, from that of A⁻¹."""
+
     def linearize(self, problem: Problem, solution: Solution, response: Response) -> Predictor:
-        information = problem.joint_gram(response)
-        inverse = inverse_root(add_priors(information, solution.priors))
-        information = inverse.whiten(information)
-        root, freedom = self._root(inverse, information)
-        factor = inflation(problem, float(freedom)) if self.corrects(problem, solution) else 1.0
+        if problem.has_few_rows(sum(math.prod(prior.mean.shape) for prior in solution.priors)):
+            dual = DualRoot.of(problem, response, list(enumerate(solution.priors)))
+            root, degrees = self._from_dual(dual), dual.degrees_of_freedom()
+        else:
+            information = problem.joint_gram(response)
+            inverse = inverse_root(add_priors(information, solution.priors))
+            information = inverse.whiten(information)
+            root, degrees = self._root(inverse, information)
+        factor = inflation(problem, float(degrees)) if self.corrects(problem, solution) else 1.0
         root *= factor**0.5
         return linearized(solution, {tuple(range(len(solution.priors))): root}, factor)
 
@@ -42,11 +52,14 @@ class Delta(_Joint):
 
     def _root(self, inverse: InverseRoot, half: Array) -> tuple[Array, Array]:
         informed = inverse.whiten(half.T)
-        freedom, own = informed.diagonal().sum(), np.arange(len(informed))
+        degrees, own = informed.diagonal().sum(), np.arange(len(informed))
         # The eigenvalues lie in [0, 1]. A trace of the identity lets Cholesky pass the zeros.
         informed[own, own] += 1e-12 * len(informed)
         informed = square_root(informed)
-        return inverse.color(informed), freedom
+        return inverse.color(informed), degrees
+
+    def _from_dual(self, dual: DualRoot) -> Array:
+        return dual.sandwich()
 
 
 class Laplace(_Joint):
@@ -58,3 +71,6 @@ class Laplace(_Joint):
     def _root(self, inverse: InverseRoot, half: Array) -> tuple[Array, Array]:
         root = inverse.color(backend_of(half).eye(len(half)))
         return root, (half * root.T).sum()
+
+    def _from_dual(self, dual: DualRoot) -> Array:
+        return dual

@@ -7,6 +7,7 @@ from tnframe.decompositions import Network
 from tnframe.decompositions.messages import Messages
 from tnframe.records import record
 from tnframe.uncertainty.draws import Draws
+from tnframe.uncertainty.dual import DualRoot
 from tnframe.uncertainty.posterior import Bases, LowRankPosterior
 
 
@@ -16,7 +17,7 @@ class Linearized(LowRankPosterior):
     """The mean of `center`, with variance Σ_i ‖B_iᵀ·g_i(x)‖².
 
     g_i is the derivative of `network` by the cores in `groups[i]`, and B_i, `roots[i]`, is a
-    square root of those cores' covariance.
+    square root of those cores' covariance, or a `DualRoot` that stands for one.
     """
 
     center: Draws
@@ -35,7 +36,13 @@ class Linearized(LowRankPosterior):
     def mean_and_root(self, bases: Bases) -> tuple[Array, Array]:
         xp, messages = backend_of(bases[0]), Messages(bases)
         parts = [
-            root.T @ xp.concatenate([messages.design(self.network, index) for index in group])
+            _times(root, [messages.design(self.network, index) for index in group])
             for group, root in zip(self.groups, self.roots, strict=True)
         ]
         return self.mean(bases), xp.concatenate(parts)
+
+
+def _times(root: Array, derivatives: list[Array]) -> Array:
+    if isinstance(root, DualRoot):
+        return root(derivatives)
+    return root.T @ backend_of(root).concatenate(derivatives)

@@ -9,8 +9,10 @@ from tnframe.backend import Array
 from tnframe.engine import Problem, Response
 from tnframe.part import check_number
 from tnframe.solvers import CorePrior, Solution, Solver
-from tnframe.uncertainty.around import AroundSolution, covariance_root, inflation, linearized
+from tnframe.solvers.dual import covariance_root
+from tnframe.uncertainty.around import AroundSolution, inflation, linearized
 from tnframe.uncertainty.base import Predictor
+from tnframe.uncertainty.dual import DualRoot
 
 
 class Unscented(AroundSolution):
@@ -21,8 +23,8 @@ class Unscented(AroundSolution):
     """
 
     def linearize(self, problem: Problem, solution: Solution, response: Response) -> Predictor:
-        roots, freedom = _conditionals(problem, solution, response)
-        factor = inflation(problem, freedom) if self.corrects(problem, solution) else 1.0
+        roots, degrees = _conditionals(problem, solution, response)
+        factor = inflation(problem, degrees) if self.corrects(problem, solution) else 1.0
         scaled: dict[tuple[int, ...], Array] = {(d,): B * factor**0.5 for d, B in enumerate(roots)}
         return linearized(solution, scaled, factor)
 
@@ -60,9 +62,22 @@ class SingleCore(AroundSolution):
         network, index, factor = solution.state.network, self.core % len(problem.modes), 1.0
         if self.corrects(problem, solution):
             factor = inflation(problem, _conditionals(problem, solution, response)[1])
-        gram = problem.core_sums(network, index, response).gram / factor
-        prior = CorePrior.independent(network.cores[index], self.prior_variance)
-        return linearized(solution, {(index,): covariance_root(prior.add_to(gram))}, factor)
+        # The factor scales the noise, and must leave this prior as it is.
+        prior = CorePrior.independent(network.cores[index], self.prior_variance / factor)
+        root = _conditional(problem, response, index, prior)[0] * factor**0.5
+        return linearized(solution, {(index,): root}, factor)
+
+
+def _conditional(
+    problem: Problem, response: Response, index: int, prior: CorePrior
+) -> tuple[Array, float]:
+    """The root of one P_d, and that core's degrees of freedom, tr(P_d·C_dᵀWC_d)."""
+    if problem.has_few_rows(math.prod(prior.mean.shape)):
+        dual = DualRoot.of(problem, response, [(index, prior)])
+        return dual, dual.degrees_of_freedom()
+    gram = problem.core_sums(response.state.network, index, response).gram
+    root = covariance_root(prior.add_to(gram))
+    return root, float(((gram @ root) * root).sum())
 
 
 def _conditionals(
@@ -70,13 +85,9 @@ def _conditionals(
 ) -> tuple[list[Array], float]:
     """The root of each P_d, and the degrees of freedom of all cores together.
 
-    Core d has tr(P_d·C_dᵀWC_d) of them. They are combined as if the cores' fits were unrelated
-    subspaces, N·(1 − Π_d (1 − freedom_d / N)), which errs towards too many.
+    They are combined as if the cores' fits were unrelated subspaces, N·(1 − Π_d (1 − ν_d / N)),
+    which errs towards too many.
     """
-    roots, left_over = [], []
-    for index, prior in enumerate(solution.priors):
-        gram = problem.core_sums(solution.state.network, index, response).gram
-        roots.append(covariance_root(prior.add_to(gram)))
-        freedom = float(((gram @ roots[-1]) * roots[-1]).sum())
-        left_over.append(max(1 - freedom / problem.total_weight, 0.0))
-    return roots, problem.total_weight * (1 - math.prod(left_over))
+    each = [_conditional(problem, response, *pair) for pair in enumerate(solution.priors)]
+    left_over = math.prod(max(1 - degrees / problem.total_weight, 0.0) for _, degrees in each)
+    return [root for root, _ in each], problem.total_weight * (1 - left_over)

@@ -13,7 +13,6 @@ from tnframe.learners.auto.halving import FirstRound, Offer
 from tnframe.learners.auto.trial import ALL_ROWS, Trial, judge
 from tnframe.learners.base import Candidate, Learner
 from tnframe.learners.boosting import Booster, EarlyStop, residuals_of
-from tnframe.learners.diagnose import warn_if_useless
 from tnframe.learners.folds import SMALL_ROWS, Fold, make_folds
 from tnframe.learners.recipes import default_recipe
 from tnframe.learners.stacking import HeldOut
@@ -85,7 +84,6 @@ class Search(Learner):
                 | held_out.scores(weights(moments))
             )
         skill = held_out.without_outliers(moments).skill(weights(moments).prediction)
-        warn_if_useless(skill)
 
         boosting = stop.tried * stage_cost + stop.stages * booster.cost(len(task.rows))
         weights = _finish(task, members, weights, (1 - _FIRST_ROUND - _FOLDS) * work - boosting)

@@ -1,9 +1,11 @@
 """A network as a torch module. Importing this imports torch."""
 
+import json
 from typing import Any, Self
 
 import numpy as np
 import torch
+from sklearn.base import clone
 from sklearn.utils import check_array
 from torch import Tensor
 
@@ -31,6 +33,7 @@ class TensorExtractor(torch.nn.Module):
         self.decomposition, self.encoder = network.decomposition, encoder
         copies = [torch.from_numpy(np.array(to_numpy(c), float, order="C")) for c in network.cores]
         self.cores = torch.nn.ParameterList(copies)
+        self.register_load_state_dict_pre_hook(_keep_scaling_if_absent)
 
     @classmethod
     def from_data(
@@ -63,6 +66,21 @@ class TensorExtractor(torch.nn.Module):
         """The parameters as a network. Its `squared_norm()` is a differentiable penalty."""
         return Network(self.decomposition, tuple(self.cores))
 
+    def get_extra_state(self) -> Tensor:
+        """The feature maps' scaling, as the bytes of a JSON text, for `state_dict`."""
+        encoder = self.encoder
+        state = [each.get_state() for each in encoder.maps], encoder.medians, encoder.has_gaps
+        text = json.dumps(state, default=lambda array: {"array": array.tolist()})
+        return torch.tensor(list(text.encode()), dtype=torch.uint8)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        """Take back what `get_extra_state` gave. The feature maps must be of the same kinds."""
+        states, medians, missing = json.loads(bytes(state.tolist()), object_hook=_as_array)
+        maps = tuple(map(clone, self.encoder.maps))
+        for feature_map, own in zip(maps, states, strict=True):
+            feature_map.set_state(own)
+        self.encoder = Encoder(maps, tuple(medians), tuple(missing))
+
     def forward(self, X: Tensor) -> Tensor:
         """The latents of each row."""
         columns, head = len(self.encoder.maps), self.cores[-1]
@@ -71,3 +89,12 @@ class TensorExtractor(torch.nn.Module):
         bases = self.encoder.bases(X.reshape(-1, columns).double())
         outputs = self.network.outputs([basis.to(head.dtype) for basis in bases])
         return outputs.T.reshape(*X.shape[:-1], len(head))
+
+
+def _as_array(value: dict[str, Any]) -> Any:
+    return np.array(value["array"])[()] if value.keys() == {"array"} else value
+
+
+def _keep_scaling_if_absent(module: Any, state: dict[str, Any], prefix: str, *rest: Any) -> None:
+    """A state that holds only the cores still loads."""
+    state.setdefault(f"{prefix}_extra_state", module.get_extra_state())

@@ -105,10 +105,9 @@ class KernelGP(Learner):
             size = self.latent_size or min(shape.columns, 3)
             network = with_latents(problem.subset(rows), network, size, self.orthogonalize)
         trained = learn_kernel(problem.subset(rows), held_out, network, self, earlier)
-        if task.sweeps is None:
-            warn_if_poor(problem, trained.posterior, [trained.noise])
+        skill = None if task.sweeps else warn_if_poor(problem, trained.posterior, [trained.noise])
         model = setup.model(trained.posterior, [trained.noise], problem.slopes(trained.readout))
-        details = Details(network=trained.posterior.network, history=trained.history)
+        details = Details(network=trained.posterior.network, history=trained.history, skill=skill)
         return setup.unscaled(Described(model, details))
 
     def cost(self, task: Task, rows: int) -> float:

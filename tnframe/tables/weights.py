@@ -1,0 +1,110 @@
+"""What sample weights mean, and whether a table counts some rows more often than it should."""
+
+import math
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tnframe.tables.pieces import PIECE_ROWS, extremes, fold, transformed
+from tnframe.tables.rows import Rows
+
+WEIGHTINGS = ("auto", "frequency", "relative")
+# The typical number of copies from which rows, and whole-number weights, get a warning.
+_MANY_REPEATS, _MANY_COPIES = 1.5, 2.9
+_CLEARLY = 2.0  # standard errors
+
+
+def counts_as_copies(weight: Any, weighting: str) -> bool:
+    """Whether a weight of k stands for k rows, and not only for k times another row's share."""
+    if weighting not in WEIGHTINGS:
+        raise ValueError(f"weighting must be one of {', '.join(WEIGHTINGS)}; got {weighting!r}.")
+    if weighting != "auto":
+        return weighting == "frequency"
+    return fold(lambda values: not (values % 1).any(), all, weight)
+
+
+def relative(weight: Any, y: Any = None) -> Any:
+    """The weights, scaled to add up to their effective sample size.
+
+    That is Σw·Σwv / Σw²v for rows of noise variance v. It is Kish's (Σw)² / Σw² if v is constant,
+    and the number of rows if v is 1 / w, as for a rate weighted by its exposure. Numeric targets
+    `y` tell which: the latter, if light rows clearly scatter more (Koenker's test).
+    """
+    largest = extremes(weight)[1]
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        shares = values / largest
+        return np.array([np.count_nonzero(shares), shares.sum(), shares @ shares])
+
+    count, total, squares = fold(sums, partial(np.sum, axis=0), weight)
+    precisions = y is not None and _lighter_rows_scatter_more(weight, y)
+    factor = count / total if precisions else total / squares
+    return transformed(partial(_rounded, largest, factor), weight)
+
+
+def _lighter_rows_scatter_more(weight: Any, y: Any) -> bool:
+    stride = math.ceil(len(y) / PIECE_ROWS)
+    weight, y = fold(lambda *pair: np.array(pair)[:, ::stride], np.hstack, weight, y)
+    weight, y = weight[weight > 0] / weight.max(), y[weight > 0]
+    squares = ((y - np.average(y, weights=weight)) / (np.ptp(y) or 1.0)) ** 2
+    if not (np.ptp(weight) and np.ptp(squares) > 1e-12):
+        return False
+    return np.corrcoef(squares, -np.log(weight))[0, 1] * math.sqrt(len(y)) > _CLEARLY
+
+
+def _rounded(largest: float, factor: float, weight: np.ndarray) -> np.ndarray:
+    """To seven digits, so that other units give the same bits: a sampler amplifies rounding."""
+    return (weight / largest * factor).astype(np.float32).astype(float)
+
+
+def warn_if_repeated(rows: Rows, whole_weights: bool) -> None:
+    """Warn if rows, or with `whole_weights` their weights, repeat in a way that chance would not.
+
+    A row that comes back with exactly its target looks free of noise, so a model passes through it.
+    """
+    sample = partial(_hashed_sample, math.ceil(len(rows) / PIECE_ROWS))
+    hashes = fold(sample, pd.concat, rows.X, rows.y, rows.weight)
+    distinct = hashes.groupby(["inputs", "target"], as_index=False).weight.agg(["size", "sum"])
+    if (copies := typical_copies(distinct, "size")) >= _MANY_REPEATS:
+        cause = (
+            f"Rows are repeated, targets included, about {copies:.2g} times each, as after a join "
+            "or an append. Unless they are independent observations, drop the duplicates"
+        )
+    elif whole_weights and (copies := typical_copies(distinct, "sum")) >= _MANY_COPIES:
+        cause = (
+            f"Whole-number sample weights count as copies, here about {copies:,.0f} of each row, "
+            "with no scatter among them. If they are exposures or importances, set "
+            "weighting='relative'"
+        )
+    else:
+        return
+    advice = ", or the model will overfit and be too sure. weighting='frequency' confirms copies."
+    warnings.warn(cause + advice, stacklevel=4)
+
+
+def typical_copies(distinct: pd.DataFrame, column: str) -> float:
+    """The geometric mean number of copies that chance does not explain.
+
+    `distinct` has a row for each pair of `inputs` and `target`, with its count in `column`. A true
+    table of frequencies shows itself: the same inputs also occur with other targets.
+    """
+    counts = distinct[column].to_numpy(float)
+    if len(counts) < 2 or counts.max() == 1:
+        return 1.0
+    scattered = distinct.inputs.duplicated(keep=False).to_numpy()
+    continuous = 2 * distinct.target.nunique() > len(distinct) > 20
+    everywhere = float(np.gcd.reduce(counts.clip(None, 2**62).astype(np.int64)))
+    if not continuous and counts[scattered].sum() > 0.1 * counts[counts > 1].sum():
+        return everywhere
+    shares = distinct.groupby("target").target.transform("size").to_numpy() / len(distinct)
+    unexplained = np.log(counts) * (1 - shares ** (counts - 1))
+    return max(everywhere, math.exp(np.average(unexplained, weights=counts)))
+
+
+def _hashed_sample(stride: int, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> pd.DataFrame:
+    """One row in `stride`, chosen by its inputs, so that all of its copies are chosen too."""
+    inputs = pd.util.hash_pandas_object(pd.DataFrame(X), index=False).to_numpy()
+    return pd.DataFrame({"inputs": inputs, "target": y, "weight": weight})[inputs % stride == 0]
