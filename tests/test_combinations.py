@@ -1,6 +1,7 @@
 """Any part works with any other, installed plugins included. No combination is excluded."""
 
 import os
+from contextlib import contextmanager
 from itertools import combinations, product
 from math import prod
 
@@ -8,22 +9,109 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.linalg import block_diag
 
 from tnframe import available
+from tnframe.backend import to_numpy
+from tnframe.distributions import Affine
 from tnframe.hookspecs import HOOKS
-from tnframe.testing.combination import Combination
+from tnframe.likelihoods import Observations
+from tnframe.models.wrappers import innermost
+from tnframe.testing import dense
+from tnframe.testing.combination import GRID, Combination
+from tnframe.testing.dense_uncertainty import laplace, sandwich
+from tnframe.testing.expect import assert_close
 
 pytest.importorskip("torch")
 
 AXES = [*(sorted(available(kind)) for kind in HOOKS), ["numpy", "torch"]]
+LINEARISED = ("delta", "laplace", "unscented", "single_core")
 TINY = {"rank": 2, "size": 4, "chains": 1, "resamples": 2, "steps": 5, "learning_rate": 0.1}
 
 
 def check(choice):
     *names, backend = choice
     parts = Combination(*names).with_settings(**TINY, sweeps=12)
-    parts.check_learns(backend=backend)
+    with recorded_solutions() as solved:
+        model = parts.check_learns(backend=backend)
+    assert_matches_dense(parts.answers(model), model, solved, names[-1], parts.uncertainty)
     parts.check_backends_agree()
+
+
+@contextmanager
+def recorded_solutions():
+    """Gives a list that gains the problem and the solution of each run of a solver."""
+    solved = []
+
+    def recording(solve):
+        def run(self, problem):
+            solved.append((problem, solve(self, problem)))
+            return solved[-1][1]
+
+        return run
+
+    owners = {cls for each in available("solver").values() for cls in each.__mro__}
+    with pytest.MonkeyPatch.context() as patch:
+        for cls in owners:
+            if "solve" in vars(cls):
+                patch.setattr(cls, "solve", recording(cls.solve))
+        yield solved
+
+
+def assert_matches_dense(answers, model, solved, name, method):
+    """A linearised method must equal its dense formula, and any other come near Laplace's."""
+    problem, solution = solved[-1 if name == "samples" else 0]
+    if name == "conformal":
+        name = model.solver.uncertainty[0]
+    fitted = innermost(model.fit_.model)
+    scaling = getattr(model.fit_.model, "transform", Affine())
+    mean, std = scaling.inverse(answers[0]), answers[1] / scaling.scale
+    bases = fitted.encoder.bases(GRID)
+    expected = np.mean([dense.predict(state.network, bases) for state in solution.draws], 0)
+    inflation = fitted.noises[-1].variance / solution.state.noise.variance
+    if name in LINEARISED:
+        variance = dense_variance(problem, solution, bases, name, inflation, method)
+        assert_close(mean, expected, "the mean", 1e-7)
+        assert_close(std / variance.mean() ** 0.5, (variance / variance.mean()) ** 0.5, "std", 2e-3)
+    else:
+        variance = dense_variance(problem, solution, bases, "laplace", 1.0, method)
+        ratio = np.median(std / variance**0.5)
+        assert 1 / 8 < ratio < 4, f"the deviations are {ratio:.3g} times the dense ones"
+        assert np.median(abs(mean - expected) / variance**0.5) < 3
+
+
+def dense_variance(problem, solution, bases, name, inflation, method):
+    """g·Σ·gᵀ from the full weight tensor, with the noise variance times `inflation`."""
+    (network, noise), rows = vars(solution.state).values(), problem.rows
+    own = problem.encoder.bases(rows.X)
+    seen = Observations(rows.y, dense.predict(network, own), rows.weight, problem.modes, own)
+    weight = rows.weight * problem.likelihood.fisher_weight(seen, noise) / noise.variance
+    priors = [
+        np.kron(np.diag(to_numpy(p.by_feature)), to_numpy(p.by_bond)) for p in solution.priors
+    ]
+    groups = [range(len(priors))] if name in ("delta", "laplace") else np.c_[: len(priors)]
+    if name == "single_core":
+        groups = groups[-1:]
+        priors[-1] = np.eye(len(priors[-1])) * inflation / method.prior_variance
+    formula, total = sandwich if name == "delta" else laplace, 0.0
+    for group in groups:
+        J, g = (np.hstack([dense.design(network, z, d) for d in group]) for z in (own, bases))
+        covariance = formula(J, weight, block_diag(*(priors[d] for d in group)))
+        total += inflation * ((g @ covariance) * g).sum(1)
+    return total
+
+
+@pytest.mark.parametrize("uncertainty", sorted(available("uncertainty")))
+@pytest.mark.parametrize(("shift", "factor"), [(0, 100), (0, 0.01), (0.5, 1)])
+def test_the_dense_check_fails_on_a_wrong_mean_or_width(uncertainty, shift, factor):
+    parts = Combination(uncertainty=uncertainty).with_settings(**TINY, sweeps=6)
+    with recorded_solutions() as solved:
+        model = parts.fit()
+    mean, std = parts.answers(model)
+    with pytest.raises(AssertionError):
+        assert_matches_dense(
+            (mean + shift, factor * std), model, solved, uncertainty, parts.uncertainty
+        )
 
 
 def pairs_in(choice):

@@ -55,7 +55,7 @@ def test_an_extractors_state_holds_its_scaling():
     assert not second(torch.tensor(X)).any()
 
 
-def test_overlapping_fits_keep_the_limit_and_then_restore_it(backend):
+def test_overlapping_fits_restore_the_limits_in_both_threads(backend):
     def limits():
         blas = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
         return blas | ({torch.get_num_threads()} if torch else set())
@@ -64,8 +64,7 @@ def test_overlapping_fits_keep_the_limit_and_then_restore_it(backend):
         with single_threaded(backend):
             entered.set()
             left.wait()
-            during = limits()
-        return during, limits()
+        return limits()
 
     torch = pytest.importorskip("torch") if backend.name == "torch" else None
     entered, left, before = threading.Event(), threading.Event(), torch and torch.get_num_threads()
@@ -75,9 +74,9 @@ def test_overlapping_fits_keep_the_limit_and_then_restore_it(backend):
             later = pool.submit(second)
             entered.wait()
         left.set()
-        found = (*later.result(), limits())
+        found = later.result(), limits()
     torch and torch.set_num_threads(before)
-    assert found == ({1}, {2}, {2})
+    assert found == ({2}, {2})
 
 
 def test_omp_num_threads_bounds_the_default(monkeypatch):

@@ -12,6 +12,9 @@ from tensorly.backend import load_backend
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
 
+WORKER = "tnframe"
+"""How the names of our own worker threads begin."""
+
 _tensorly_backend = cache(load_backend)
 
 

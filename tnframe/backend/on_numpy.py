@@ -1,7 +1,8 @@
 """The NumPy backend."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from scipy.linalg import get_lapack_funcs
 
 from tnframe.backend import lapack, thin
 from tnframe.backend.base import Array, Backend
-from tnframe.backend.limits import SharedLimit
 
 # To broadcast along rows shorter than its buffer, NumPy copies them into it, at twice the cost.
 _BUFFER_ENTRIES = 128
+_lock = threading.Lock()
 
 
 class NumpyBackend(Backend):
@@ -77,15 +78,16 @@ class NumpyBackend(Backend):
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
-        with _LIMIT.held(), np.errstate():
-            np.setbufsize(_BUFFER_ENTRIES)  # for this thread, until errstate restores it
-            yield
-
-
-def _limit_blas() -> Callable[[], None]:
-    if all(library.num_threads == 1 for library in thin.blas().lib_controllers):
-        return lambda: None
-    return thin.blas().limit(limits=1).restore_original_limits
-
-
-_LIMIT = SharedLimit(_limit_blas)
+        # threadpoolctl lets only the thread that set a limit lift it. So a limit that is in place is
+        # left alone, and the lock keeps a thread from finding one half set.
+        with _lock:
+            limited = all(library.num_threads == 1 for library in thin.blas().lib_controllers)
+            stack = ExitStack()
+            stack.enter_context(nullcontext() if limited else thin.blas().limit(limits=1))
+        try:
+            with np.errstate():
+                np.setbufsize(_BUFFER_ENTRIES)  # for this thread, until errstate restores it
+                yield
+        finally:
+            with _lock:
+                stack.close()

@@ -1,16 +1,19 @@
 """The torch backend. Importing this module imports torch."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import lru_cache, partial
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 
 from tnframe.backend import thin
-from tnframe.backend.base import Array, Backend
-from tnframe.backend.limits import SharedLimit
+from tnframe.backend.base import WORKER, Array, Backend
+
+_lock = threading.Lock()
+_limited: list[tuple[threading.Thread, int]] = []
 
 
 class TorchBackend(Backend):
@@ -85,17 +88,24 @@ class TorchBackend(Backend):
     def ndtri(self, p: Array) -> Array:
         return torch.special.ndtri(p)
 
-    def one_thread(self) -> AbstractContextManager[object]:
-        return _LIMIT.held()
-
-
-def _limit_torch() -> Callable[[], None]:
-    restore = partial(torch.set_num_threads, torch.get_num_threads())
-    torch.set_num_threads(1)
-    return restore
-
-
-_LIMIT = SharedLimit(_limit_torch, per_thread=True)
+    @contextmanager
+    def one_thread(self) -> Iterator[None]:
+        # torch keeps the number per thread, and a new thread copies the last one that was set. So
+        # one that starts during another's fit finds 1, and must restore what that fit found.
+        thread = threading.current_thread()
+        with _lock:
+            before = _limited[0][1] if _limited else torch.get_num_threads()
+            _limited.append((thread, before))
+            torch.get_num_threads()  # a thread's first call would undo the next line
+            torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            with _lock:
+                _limited.remove((thread, before))
+                done = (thread, before) not in _limited and not thread.name.startswith(WORKER)
+                if done or not _limited:
+                    torch.set_num_threads(before)
 
 
 def _resident(values: np.ndarray, device: str) -> torch.Tensor:

@@ -6,7 +6,7 @@ thread per block is faster, and makes results independent of the number of threa
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from numbers import Integral
 
 import numpy as np
@@ -32,7 +32,8 @@ def single_threaded(backend: Backend) -> Iterator[None]:
 
     Some libraries keep the limit per thread, so worker threads enter this too.
     """
-    with NumpyBackend().one_thread(), backend.one_thread():
+    other = nullcontext() if backend.name == NumpyBackend.name else backend.one_thread()
+    with NumpyBackend().one_thread(), other:
         yield
 
 

@@ -12,7 +12,7 @@ from typing import Self, TypeAlias, TypeVar
 import numpy as np
 
 from tnframe.backend import Array, backend_of
-from tnframe.backend.limits import WORKER
+from tnframe.backend.base import WORKER
 from tnframe.backend.threads import reuse_freed_memory, single_threaded
 from tnframe.engine.block import Block
 from tnframe.engine.layout import Layout

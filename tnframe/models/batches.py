@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from tnframe.backend import Array, backend_of
-from tnframe.backend.limits import WORKER
+from tnframe.backend.base import WORKER
 from tnframe.backend.threads import reuse_freed_memory, single_threaded
 
 T = TypeVar("T")

@@ -65,8 +65,8 @@ class Combination:
         low, high = model.decision_interval(X, level=0.6827, latent=True).T
         return (low + high) / 2, (high - low) / 2
 
-    def check_learns(self, **options: Any) -> None:
-        """The fit explains 80% of the function, or 90% of its clear signs, and has deviations."""
+    def check_learns(self, **options: Any) -> Any:
+        """Gives a fit that explains 80% of the function, or 90% of its clear signs, or raises."""
         model, truth = self.fit(**options), simple_function(GRID)
         mean, std = self.answers(model)
         if self._regresses:
@@ -77,6 +77,7 @@ class Combination:
             score = np.mean((mean * truth)[abs(truth) > 0.3] > 0)
             require(score > 0.9, f"only {score:.0%} of the clear signs are right")
         require(np.all(np.isfinite(std) & (std > 0)), "a standard deviation is 0 or not finite")
+        return model
 
     def check_backends_agree(self, **options: Any) -> None:
         """NumPy and torch give the same means and deviations after three sweeps."""
