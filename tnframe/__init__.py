@@ -4,6 +4,8 @@ from tnframe import builtin, gp, registry  # noqa: F401
 from tnframe.estimators import (
     AutoTensorClassifier,
     AutoTensorRegressor,
+    SparseTensorClassifier,
+    SparseTensorRegressor,
     TensorClassifier,
     TensorKernelGP,
     TensorRegressor,
@@ -23,6 +25,8 @@ __all__ = [
     "ModelFileError",
     "PluginError",
     "PluginWarning",
+    "SparseTensorClassifier",
+    "SparseTensorRegressor",
     "TensorClassifier",
     "TensorKernelGP",
     "TensorRegressor",

@@ -30,6 +30,8 @@ def tnframe_likelihoods() -> dict[str, type]:
         "heteroscedastic": likelihoods.Heteroscedastic,
         "student_t": likelihoods.StudentT,
         "probit": likelihoods.Probit,
+        "softmax": likelihoods.Softmax,
+        "warped_t": likelihoods.WarpedStudentT,
     }
 
 
@@ -60,6 +62,7 @@ def tnframe_uncertainty() -> dict[str, type]:
 def tnframe_learners() -> dict[str, type]:
     return {
         "network": learners.SingleNetwork,
+        "sparse": learners.SparseSampler,
         "boosted": learners.Boosted,
         "kernel_gp": learners.KernelGP,
     }

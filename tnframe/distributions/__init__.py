@@ -1,19 +1,22 @@
 """Predictive distributions: one for each row, with the methods of a frozen SciPy distribution."""
 
 from tnframe.distributions.base import Distribution
+from tnframe.distributions.censored import Censored
 from tnframe.distributions.classes import Classes
 from tnframe.distributions.compound import Compound
 from tnframe.distributions.forecast import Forecast
 from tnframe.distributions.mixture import Mixture
-from tnframe.distributions.transforms import Affine, Exp, Transform
+from tnframe.distributions.transforms import Affine, Exp, PowerWarp, Transform
 
 __all__ = [
     "Affine",
+    "Censored",
     "Classes",
     "Compound",
     "Distribution",
     "Exp",
     "Forecast",
     "Mixture",
+    "PowerWarp",
     "Transform",
 ]

@@ -1,5 +1,6 @@
 """Increasing maps of the real line: inverse links, and transformations of a target."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
@@ -23,6 +24,10 @@ class Transform(ABC):
     """
 
     linear: ClassVar[bool] = False
+
+    def reaches(self, y: float) -> bool:
+        """Whether some f has t(f) = y."""
+        return True
 
     @abstractmethod
     def __call__(self, f: Array) -> Array:
@@ -68,6 +73,9 @@ class Affine(Transform):
 class Exp(Transform):
     """y = exp(f): the inverse of the log link. It stays finite however large f is."""
 
+    def reaches(self, y: float) -> bool:
+        return y > 0
+
     def __call__(self, f: Array) -> Array:
         xp = backend_of(f).accurate
         return xp.exp(xp.clip(xp.asarray(f), None, _MAX_EXPONENT))
@@ -78,3 +86,49 @@ class Exp(Transform):
 
     def slope(self, f: Array) -> Array:
         return self(f)
+
+
+@record("power_warp")
+@dataclass(frozen=True)
+class PowerWarp(Transform):
+    """The inverse of f = y^power, or of f = log y if the power is 0.
+
+    Above `top` it goes on as a straight line, so that a function that overshoots the training
+    targets is not magnified. Below 0, a positive power keeps the sign.
+
+    Parameters
+    ----------
+    power : float
+        From 0 to 1.
+    top : float
+        A positive value of y.
+    """
+
+    power: float
+    top: float
+
+    def reaches(self, y: float) -> bool:
+        return bool(self.power or y > 0)
+
+    def __call__(self, f: Array) -> Array:
+        xp, held = backend_of(f), self._held(f)
+        curved = xp.sign(held) * abs(held) ** (1 / self.power) if self.power else xp.exp(held)
+        return curved + self._top_slope * (f - held)
+
+    def inverse(self, y: Array) -> Array:
+        xp = backend_of(y)
+        held = xp.clip(y, None if self.power else _TINY, self.top)
+        curved = xp.sign(held) * abs(held) ** self.power if self.power else xp.log(held)
+        return curved + xp.clip(y - self.top, 0.0, None) / self._top_slope
+
+    def slope(self, f: Array) -> Array:
+        held = self._held(f)
+        return abs(held) ** (1 / self.power - 1) / self.power if self.power else self(held)
+
+    @property
+    def _top_slope(self) -> float:
+        return self.top ** (1 - self.power) / (self.power or 1.0)
+
+    def _held(self, f: Array) -> Array:
+        highest = self.top**self.power if self.power else math.log(self.top)
+        return backend_of(f).clip(f, None, highest)

@@ -5,10 +5,13 @@ from tnframe.estimators.classifier import TensorClassifier
 from tnframe.estimators.kernel_gp import TensorKernelGP
 from tnframe.estimators.loading import load
 from tnframe.estimators.regressor import TensorRegressor
+from tnframe.estimators.sparse import SparseTensorClassifier, SparseTensorRegressor
 
 __all__ = [
     "AutoTensorClassifier",
     "AutoTensorRegressor",
+    "SparseTensorClassifier",
+    "SparseTensorRegressor",
     "TensorClassifier",
     "TensorKernelGP",
     "TensorRegressor",

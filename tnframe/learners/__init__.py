@@ -5,6 +5,7 @@ from tnframe.learners.boosted import Boosted
 from tnframe.learners.diagnose import LearntNothingWarning
 from tnframe.learners.kernel_gp import KernelGP
 from tnframe.learners.network import SingleNetwork
+from tnframe.learners.sparse import SparseSampler
 from tnframe.learners.task import Task
 
 __all__ = [
@@ -14,5 +15,6 @@ __all__ = [
     "Learner",
     "LearntNothingWarning",
     "SingleNetwork",
+    "SparseSampler",
     "Task",
 ]

@@ -14,7 +14,9 @@ from tnframe.likelihoods.gaussian import Gaussian
 from tnframe.likelihoods.heteroscedastic import Heteroscedastic
 from tnframe.likelihoods.probit import Probit
 from tnframe.likelihoods.random import RowRandom
+from tnframe.likelihoods.softmax import Softmax
 from tnframe.likelihoods.student_t import StudentT
+from tnframe.likelihoods.warped import WarpedStudentT
 
 __all__ = [
     "Gaussian",
@@ -26,7 +28,9 @@ __all__ = [
     "Probit",
     "RowRandom",
     "RowSums",
+    "Softmax",
     "StudentT",
+    "WarpedStudentT",
     "Working",
     "mean_variance",
     "next_variance",

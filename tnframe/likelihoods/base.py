@@ -1,5 +1,6 @@
 """The contract of a likelihood."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -70,9 +71,12 @@ class NewRows:
     sampled: bool = True
 
     def forecast(self, likelihood: "Likelihood") -> Forecast:
-        """The forecast of these rows under a likelihood of one function."""
+        """The forecast of these rows. Its `function` is the likelihood's first."""
+        f = self.f
+        if f.means.ndim == 3:
+            f = Mixture(f.weights, f.means[..., 0], f.variances[..., 0])
         linked = likelihood.inverse_link if self.target_type == "number" else None
-        function = self.f.transformed(linked) if linked else self.f
+        function = f.transformed(linked) if linked else f
         target = likelihood.predictive_distribution(self).on(backend_of(self.f.means))
         return Forecast(function.mean(), function, target)
 
@@ -111,6 +115,11 @@ class Likelihood(Part):
     inverse_link: ClassVar[Transform | None] = None
     """From f to the mean of y, such as `Exp()`. With one, the targets are not standardised."""
 
+    shares_terms: ClassVar[bool] = False
+    """Whether its functions are alike, and move at once: `working` is then (K, n)."""
+    noise_functions: ClassVar[int] = 0
+    """How many further functions, which only shape the noise, a learner may add after its own."""
+
     def count_functions(self, classes: int) -> int:
         """How many values of f a row has, given the number of classes, which is 0 for numbers.
 
@@ -126,6 +135,20 @@ class Likelihood(Part):
     def scaling(self, target: Column) -> tuple[float, float]:
         """The shift and scale that standardise a numeric target."""
         return target.mean, target.std or abs(target.mean) or 1.0
+
+    def warps(self, target: Column) -> list[tuple[Transform, float]]:
+        """Maps from the modelled scale to the target's, for a learner that can choose among them.
+
+        Each comes with the mean log density by which it must beat the identity.
+        """
+        return []
+
+    def bounds(self, target: Column) -> tuple[float, float]:
+        """The values within which such a learner holds its forecasts, in the target's units."""
+        return -math.inf, math.inf
+
+    def adapt(self, target: Column) -> None:
+        """Learn from such a learner's scaled targets, in attributes that end in an underscore."""
 
     def start(self) -> Noise:
         """The parameters to begin with."""

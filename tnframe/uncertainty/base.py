@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from tnframe.registry import resolve
 from tnframe.solvers import Solution, Solver
 from tnframe.uncertainty.draws import Draws
 from tnframe.uncertainty.posterior import Posterior
+from tnframe.uncertainty.sampler import Sampler
 
 
 @record("calibration")
@@ -73,6 +74,18 @@ class Uncertainty(Part):
     def fit(self, problem: Problem, solver: Solver) -> Predictor:
         """Solve the problem, and describe what remains unknown."""
 
+    def check_sampler(self) -> None:
+        """Raise ValueError, before any work, unless draws or refits are all this method needs."""
+        if type(self).fit_sampler is Uncertainty.fit_sampler:
+            raise ValueError(
+                f"The uncertainty method {type(self).__name__} needs the cores of a dense network. "
+                "For a sparse model, use uncertainty='auto' or 'conformal'."
+            )
+
+    def fit_sampler(self, sampler: Sampler) -> Any:
+        """As `fit`, for a learner that samples by itself. It returns that learner's model."""
+        raise NotImplementedError
+
 
 def choose(method: "str | Uncertainty", problem: Problem, solver: Solver) -> Uncertainty:
     """A method that accepts the problem. "auto" is the first of the solver's choices that does."""
@@ -84,4 +97,11 @@ def choose(method: "str | Uncertainty", problem: Problem, solver: Solver) -> Unc
             continue
     chosen = resolve("uncertainty", last)
     chosen.check_problem(problem, solver)
+    return chosen
+
+
+def choose_for_sampler(method: "str | Uncertainty") -> Uncertainty:
+    """A method that accepts a `Sampler`. "auto" is the spread of its draws."""
+    chosen = resolve("uncertainty", "samples" if method == "auto" else method)
+    chosen.check_sampler()
     return chosen

@@ -13,10 +13,12 @@ from tnframe.distributions import Forecast, Mixture
 from tnframe.engine import Problem
 from tnframe.features import Encoder
 from tnframe.likelihoods import Likelihood, NewRows
-from tnframe.likelihoods.random import generator
+from tnframe.likelihoods.random import Key, generator
 from tnframe.solvers import Solver
+from tnframe.tables import Rows
 from tnframe.tables.pieces import fold, loaded
-from tnframe.uncertainty.base import Calibration, Predictor, Uncertainty, choose
+from tnframe.uncertainty.base import Calibration, Predictor, Uncertainty, choose, choose_for_sampler
+from tnframe.uncertainty.sampler import Sampler
 
 _ROWS_AT_ONCE = 512
 
@@ -50,22 +52,42 @@ class Conformal(Uncertainty):
     def check_problem(self, problem: Problem, solver: Solver) -> None:
         choose(self.base, problem, solver)
 
+    def check_sampler(self) -> None:
+        choose_for_sampler(self.base)
+
     def fit(self, problem: Problem, solver: Solver) -> Predictor:
-        rows, splitter = problem.rows, self.splitter
+        fitted, rows = self._split(problem.rows, problem.seed)
+        predictor = choose(self.base, problem, solver).fit(problem.subset(fitted), solver)
+        parts = problem.encoder, problem.likelihood, problem.backend, problem.offset, predictor
+        scores = fold(partial(_scores, *parts), np.concatenate, rows.X, rows.y)
+        return replace(predictor, calibration=_calibration(scores, rows))
+
+    def fit_sampler(self, sampler: Sampler) -> Any:
+        fitted, rows = self._split(sampler.rows, sampler.seed)
+        model = choose_for_sampler(self.base).fit_sampler(sampler.subset(fitted))
+        scores = _scaled_errors(sampler.forecast(model, rows.X), rows.y)
+        return sampler.calibrated(model, _calibration(scores, rows))
+
+    def _split(self, rows: Rows, key: Key) -> tuple[Rows, Rows]:
+        """The rows to fit, and those to calibrate on."""
+        splitter = self.splitter
         if splitter is None:
             shuffle = ShuffleSplit if rows.groups is None else GroupShuffleSplit
             # One split for all rounds of a warm start, so that none is fitted to calibration rows.
-            seed = int(generator(problem.seed[0], "conformal").integers(2**32))
+            seed = int(generator(key[0], "conformal").integers(2**32))
             splitter = shuffle(n_splits=1, test_size=0.25, random_state=seed)
         # In order, so that a mapped file or a cluster reads each piece of the table once.
         fitted, held_out = map(np.sort, deque(splitter.split(rows.X, rows.y, rows.groups), 1).pop())
-        predictor = choose(self.base, problem, solver).fit(problem.subset(rows[fitted]), solver)
-        rows = rows[held_out]
-        parts = problem.encoder, problem.likelihood, problem.backend, problem.offset, predictor
-        scores = fold(partial(_scores, *parts), np.concatenate, rows.X, rows.y)
-        order = np.argsort(scores)
-        cumulative = np.cumsum(loaded(rows.weight)[order])
-        return replace(predictor, calibration=Calibration(scores[order], cumulative))
+        return rows[fitted], rows[held_out]
+
+
+def _calibration(scores: np.ndarray, rows: Rows) -> Calibration:
+    order = np.argsort(scores)
+    return Calibration(scores[order], np.cumsum(loaded(rows.weight)[order]))
+
+
+def _scaled_errors(forecast: Forecast, y: np.ndarray) -> np.ndarray:
+    return abs(y - to_numpy(forecast.prediction)) / to_numpy(forecast.target.std())
 
 
 def _scores(
@@ -83,5 +105,4 @@ def _scores(
         mean, variance = predictor.posterior.moments(bases)
         f = Mixture.normal(offset + mean, variance)
         forecasts.append(NewRows(f, predictor.noises, encoder.modes, bases).forecast(likelihood))
-    forecast = Forecast.join(forecasts)
-    return abs(y - to_numpy(forecast.prediction)) / to_numpy(forecast.target.std())
+    return _scaled_errors(Forecast.join(forecasts), y)

@@ -1,11 +1,13 @@
 """The spread of posterior draws."""
 
 from dataclasses import replace
+from typing import Any
 
 from tnframe.engine import Problem
 from tnframe.part import check_count
 from tnframe.solvers import Gibbs, Solver
 from tnframe.uncertainty.base import Predictor, Uncertainty
+from tnframe.uncertainty.sampler import Sampler
 from tnframe.uncertainty.tangent import TangentDraws
 
 
@@ -38,3 +40,6 @@ class Samples(Uncertainty):
         if TangentDraws.suit(problem, solution):
             return replace(predictor, posterior=TangentDraws.around(problem, solution))
         return predictor
+
+    def fit_sampler(self, sampler: Sampler) -> Any:
+        return sampler.sample()

@@ -1,0 +1,181 @@
+"""The estimators for everyday tables."""
+
+from typing import Any
+
+from sklearn.utils import Tags
+
+from tnframe.estimators.base import TensorEstimator
+from tnframe.estimators.classification import Classification
+from tnframe.estimators.regression import Regression
+from tnframe.learners import Learner, SparseSampler
+from tnframe.storage import saved_as
+
+
+class _SparseEstimator(TensorEstimator):
+    max_memory = None
+
+    def _learner(self) -> Learner:
+        return SparseSampler(**self._settings_of(SparseSampler))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+@saved_as("sparse_regressor")
+class SparseTensorRegressor(Regression, _SparseEstimator):
+    """Regression with intervals on a table as it comes, with no preparation and no tuning.
+
+    f(x) = b + Σ_r h_r0(x) · Π_s (1 + h_rs(x)), where each h is a table over the bins of one column.
+    A Gibbs sampler draws the tables, their smoothness and which columns they read.
+
+    Parameters
+    ----------
+    terms : int, optional
+        By default from 24 on a short table to 128 on a long one, and 40 at 3,000 rows.
+    order : int, default 4
+        The most columns in one term. With 1 the function is additive.
+    sweeps, chains : int, optional
+        The length and the number of chains. More of either is more accurate, and slower.
+    likelihood : str or Likelihood, default "warped_t"
+        The default learns a warp of the target, heavy tails and input-dependent noise.
+    uncertainty : str, Uncertainty or None, default "auto"
+        "auto" is the spread of the draws. "conformal" calibrates it on held-out rows. With None the
+        model only predicts means. Methods that linearise a dense network are refused.
+    backend : {"numpy", "torch"}, default "numpy"
+    device : str, optional
+    dtype : {"float64", "float32"}, default "float64"
+        These three are for predictions. The sampler runs on the CPU.
+    n_jobs : int, optional
+        Threads, at most one for each chain: all usable cores by default. It changes no bit.
+    warm_start : bool, default False
+        Whether `fit` continues the previous chains, keeping their bins and the target's warp.
+    random_state : int, RandomState or Generator, optional
+    verbose : bool, default False
+        Whether to show a progress bar on standard error.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had names.
+    noise_variance_ : float, or a list with one for each output
+        In the target's units, averaged over training rows.
+    history_ : array of shape (chains, sweeps), or a list with one for each output
+        The mean negative log density of the training rows, on the sampler's scale.
+    feature_importances_ : array of shape (columns,)
+
+    References
+    ----------
+    Chipman, George and McCulloch (2010). BART: Bayesian additive regression trees. The sampler is
+    a relative of theirs, with tensor products in place of trees.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from tnframe import SparseTensorRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame({"area": rng.uniform(1, 3, 400), "town": rng.choice(["a", "b"], 400)})
+    >>> y = X.area * X.town.map({"a": 10, "b": 20}) + rng.normal(size=400)
+    >>> model = SparseTensorRegressor(random_state=0).fit(X, y)
+    >>> model.predict_interval(pd.DataFrame({"area": [2.0], "town": ["b"]})).round()
+    array([[38., 42.]])
+    """
+
+    def __init__(
+        self,
+        terms: int | None = None,
+        order: int = 4,
+        *,
+        sweeps: int | None = None,
+        chains: int | None = None,
+        likelihood: Any = "warped_t",
+        uncertainty: Any = "auto",
+        backend: str = "numpy",
+        device: Any = None,
+        dtype: Any = "float64",
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.terms = terms
+        self.order = order
+        self.sweeps = sweeps
+        self.chains = chains
+        self.likelihood = likelihood
+        self.uncertainty = uncertainty
+        self.backend = backend
+        self.device = device
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+
+@saved_as("sparse_classifier")
+class SparseTensorClassifier(Classification, _SparseEstimator):
+    """Class probabilities on a table as it comes, with what is unknown about them.
+
+    All classes share the terms of one `SparseTensorRegressor`'s function, each with its own
+    loadings. The parameters are that estimator's, but for the default likelihood.
+
+    Parameters
+    ----------
+    likelihood : str or Likelihood, default "softmax"
+        One that only knows two classes, such as "probit", fits each against the rest.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+    n_features_in_, feature_names_in_, history_, feature_importances_
+        As in `SparseTensorRegressor`.
+
+    References
+    ----------
+    Polson, Scott and Windle (2013). Bayesian inference for logistic models using Pólya-Gamma latent
+    variables.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tnframe import SparseTensorClassifier
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> y = np.where(X[:, 0] > 0.5, "east", np.where(X[:, 1] > 0, "north", "south"))
+    >>> model = SparseTensorClassifier(random_state=0).fit(X, y)
+    >>> model.predict([[1.5, 0], [-1, 1], [-1, -1]]).tolist()
+    ['east', 'north', 'south']
+    """
+
+    def __init__(
+        self,
+        terms: int | None = None,
+        order: int = 4,
+        *,
+        sweeps: int | None = None,
+        chains: int | None = None,
+        likelihood: Any = "softmax",
+        uncertainty: Any = "auto",
+        backend: str = "numpy",
+        device: Any = None,
+        dtype: Any = "float64",
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.terms = terms
+        self.order = order
+        self.sweeps = sweeps
+        self.chains = chains
+        self.likelihood = likelihood
+        self.uncertainty = uncertainty
+        self.backend = backend
+        self.device = device
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose

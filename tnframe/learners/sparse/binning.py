@@ -1,0 +1,153 @@
+"""From a table's columns to the bins that factors are tables over."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of, to_numpy
+from tnframe.learners.sparse.calendar import CYCLES, calendar_part, parts_of
+from tnframe.records import record
+from tnframe.tables import Column, Schema
+
+_FEW_VALUES = 16
+_SPECIAL_CODES = 2
+_MAX_DISTANCE = 1e12
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    column: int
+    part: str
+    knots: np.ndarray
+    size: int
+
+
+@record("sparse_bins")
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """The axes that a slot can choose. Most columns give one, and a time also its calendar parts.
+
+    An ordered axis has a bin at each of its knots, and then one for missing values. Any other has
+    a bin for missing values, one for unseen levels, and then one for each level.
+
+    Parameters
+    ----------
+    columns : array of shape (axes,)
+    parts : tuple of str
+        "value" for the column itself, or the name of a calendar part.
+    counts : array of shape (axes, 2)
+        The numbers of ordered bins, and of all.
+    knots : array
+        Those of all ordered axes, end to end.
+    """
+
+    columns: np.ndarray
+    parts: tuple[str, ...]
+    counts: np.ndarray
+    knots: np.ndarray
+
+    @classmethod
+    def of(cls, schema: Schema, columns: Sequence[Column], max_knots: int) -> Self:
+        """Leaves out constant columns, unless all are."""
+        varying = [n for n, each in enumerate(columns) if len(each.values) + each.has_gaps > 1]
+        axes = [axis for n in varying or [0] for axis in _axes(n, schema, columns[n], max_knots)]
+        return cls(
+            np.array([axis.column for axis in axes], np.int64),
+            tuple(axis.part for axis in axes),
+            np.array([(len(axis.knots), axis.size) for axis in axes], np.int64),
+            np.concatenate([axis.knots for axis in axes]),
+        )
+
+    def knots_of(self, axis: int) -> np.ndarray:
+        """An axis's knots: none if it has no order."""
+        first = self.counts[:axis, 0].sum()
+        return self.knots[first : first + self.counts[axis, 0]]
+
+    def of_axis(self, axis: int) -> Self:
+        """The bins of one axis, for a table that has only its column."""
+        own = (self.parts[axis],), self.counts[[axis]], self.knots_of(axis)
+        return type(self)(np.zeros(1, np.int64), *own)
+
+    def values(self, X: np.ndarray) -> np.ndarray:
+        """(axes, n): the rows' values on each axis."""
+        values = np.array(X.T[self.columns], float, order="C")
+        for axis, part in enumerate(self.parts):
+            if part != "value":
+                values[axis] = calendar_part(part, values[axis])
+        return values
+
+    def locate(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(axes, n) twice: the bin at or below each value, and the share of the way to the next."""
+        from tnframe.learners.sparse.evaluation import locate
+
+        values = self.values(X)
+        lower, share = np.empty(values.shape, np.uint32), np.empty(values.shape)
+        locate(values, self.knots, self.counts, lower, share)
+        return lower, share
+
+    def codes(self, X: np.ndarray) -> np.ndarray:
+        """(axes, n): each value's nearest bin."""
+        codes, step = np.empty((len(self.parts), len(X)), np.uint32), 2**20 // len(self.parts) + 1
+        for start in range(0, len(X), step):
+            lower, share = self.locate(X[start : start + step])
+            codes[:, start : start + step] = lower + (share > 0.5)
+        return codes
+
+    def differentiable(self, X: Array) -> tuple[np.ndarray, Array]:
+        """As `locate`, with the shares on the backend of X and with their gradient."""
+        xp, (lower, share) = backend_of(X), self.locate(to_numpy(X))
+        firsts = np.cumsum(self.counts[:, 0]) - self.counts[:, 0]
+        moves, widths = self._numeric[:, None] & (share > 0) & (share < 1), np.ones(share.shape)
+        widths[moves] = np.diff(self.knots)[(firsts[:, None] + lower)[moves]]
+        values = xp.where(xp.asarray(moves) > 0, X.T[xp.indices(self.columns)], 0.0)
+        change = values - xp.asarray(to_numpy(values))
+        return lower, xp.asarray(share) + change / xp.asarray(widths)
+
+    def distances(self, X: Array) -> Array:
+        """(axes, n): how far each value lies above its axis's range, or below, in such ranges."""
+        xp, numeric = backend_of(X), self._numeric
+        stops, ends = np.cumsum(self.counts[:, 0])[numeric], np.zeros((2, len(numeric), 1))
+        ends[1] = 1.0
+        ends[:, numeric, 0] = self.knots[[stops - self.counts[numeric, 0], stops - 1]]
+        (low, high), values = xp.asarray(ends), X.T[xp.indices(self.columns)]
+        values = xp.where((values == values) & (xp.asarray(numeric)[:, None] > 0), values, low)
+        beyond = values - xp.minimum(xp.maximum(values, low), high)
+        return xp.clip(beyond / (high - low), -_MAX_DISTANCE, _MAX_DISTANCE)
+
+    @property
+    def _numeric(self) -> np.ndarray:
+        return (self.counts[:, 0] > 0) & (np.array(self.parts) == "value")
+
+
+def _axes(number: int, schema: Schema, column: Column, max_knots: int) -> Iterator[_Axis]:
+    kind = schema.kinds[number]
+    if kind == "category":
+        yield _Axis(number, "value", np.empty(0), len(schema.levels[number]) + _SPECIAL_CODES)
+        return
+    knots = _knots(column, max_knots * (2 if kind == "time" else 1))
+    yield _Axis(number, "value", knots, len(knots) + 1)
+    for part in parts_of(column) if kind == "time" else ():
+        if part == "weekday":
+            yield _Axis(number, part, np.empty(0), CYCLES[part] + _SPECIAL_CODES)
+        else:
+            yield _Axis(number, part, np.arange(float(CYCLES[part])), CYCLES[part] + 1)
+
+
+def _knots(column: Column, max_knots: int) -> np.ndarray:
+    """At least two, evenly spaced in the mean of quantile and position, and moved to the values."""
+    values, shares = column.values, column.weights / (column.weights.sum() or 1.0)
+    if len(values) < 2:
+        only = values[0] if len(values) else 0.0
+        return np.array([only, only + max(abs(only), 1.0)])
+    if len(values) <= _FEW_VALUES:
+        return values
+    count, position = min(max_knots, 2 * len(values)), (values - values[0]) / np.ptp(values)
+    blend = position + np.cumsum(shares) - shares / 2
+    nearest = np.round((blend - blend[0]) / np.ptp(blend) * (count - 1)).astype(int)
+    totals = np.bincount(nearest, shares)
+    filled = np.flatnonzero(totals)
+    means = np.bincount(nearest, shares * values)[filled] / totals[filled]
+    inner = np.interp(np.arange(1, count - 1), filled, means).clip(values[0], values[-1])
+    return np.unique(np.r_[values[0], inner, values[-1]])

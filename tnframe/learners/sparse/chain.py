@@ -1,0 +1,109 @@
+"""A Markov chain over the sums of terms and the likelihood's parameters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tnframe.backend import get_backend
+from tnframe.learners.sparse.draws import Draw
+from tnframe.learners.sparse.plan import Plan, SumPrior
+from tnframe.learners.sparse.sweep import Design
+from tnframe.learners.sparse.terms import TermSum
+from tnframe.likelihoods import Likelihood, Noise, Observations, RowRandom, RowSums
+from tnframe.likelihoods.random import Key, generator
+
+_TRACED_ROWS = 64
+# Shares of the warm-up. A noise that may vary would explain away what f has yet to learn.
+_CONSTANT_NOISE = 0.6
+# A class says little, so terms are found sooner while each row counts double.
+_DOUBLED_CLASSES = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """What all chains sample: the `rows`, whose `f` is not read, their bins and the priors."""
+
+    design: Design
+    rows: Observations
+    likelihood: Likelihood
+    priors: Sequence[SumPrior]
+    classes: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A draw of each sum of terms, and of the likelihood's parameters."""
+
+    draws: tuple[Draw, ...]
+    noise: Noise
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A chain's kept `states`, its first function's `values` at a few rows, and all `losses`."""
+
+    states: list[State] = field(default_factory=list)
+    values: list[np.ndarray] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)
+
+
+class Chain:
+    """Each sweep redraws every sum given its working targets and weights, and then the noise."""
+
+    def __init__(self, posterior: Posterior, key: Key, start: State | None = None) -> None:
+        self.posterior, self.key, self.rng = posterior, key, generator(*key)
+        self.sums = [TermSum.empty(posterior.design, each, self.rng) for each in posterior.priors]
+        self.noise = start.noise if start else posterior.likelihood.start()
+        self.continued = start is not None
+        for terms, draw in zip(self.sums, start.draws if start else (), strict=False):
+            terms.restore(draw)
+
+    def run(self, plan: Plan, tick: Callable[[], None] = lambda: None) -> Trace:
+        """`tick` is called after each sweep, and may raise to end the run."""
+        trace, kept, given = Trace(), plan.kept_sweeps(), self.posterior.rows
+        traced = np.unique(np.linspace(0, len(given.y) - 1, _TRACED_ROWS).astype(int))
+        for number in range(plan.sweeps):
+            self.sweep(number, 1.0 if self.continued else (number + 1) / (plan.warm_up + 1))
+            trace.losses.append(self.loss())
+            if number in kept:
+                trace.states.append(State(tuple(each.draw() for each in self.sums), self.noise))
+                trace.values.append(self.sums[0].values[0, traced])
+            tick()
+        return trace
+
+    def sweep(self, number: int, warmed: float = 1.0) -> None:
+        """`warmed` is the share of the warm-up that is done. From 1 on, the moves are the same."""
+        likelihood, early = self.posterior.likelihood, warmed < _CONSTANT_NOISE
+        power = 2.0 if self.posterior.classes and warmed < _DOUBLED_CLASSES else 1.0
+        for function in range(len(self.sums) - early * likelihood.noise_functions):
+            rows = self._rows(number, function, power)
+            working = likelihood.working(rows, self.noise)
+            weight = rows.sample_weight * working.weight / self.noise.variance
+            self.sums[function].redraw(working.target, weight, self.rng)
+        rows = self._rows(number, len(self.sums))
+        noise = likelihood.update(
+            RowSums(lambda each: each(rows), rows.modes), self.noise, self.rng
+        )
+        self.noise = replace(noise, coefficients=self.noise.coefficients) if early else noise
+
+    def loss(self) -> float:
+        """The mean of −log p(y | f) over the training rows."""
+        rows = self._current()
+        logs = self.posterior.likelihood.log_density(rows, self.noise)
+        if not np.isfinite(rows.f).all():
+            raise ValueError(
+                "The sampler diverged: its function is not finite. Look for targets or sample "
+                "weights of an extreme size."
+            )
+        return -float(rows.sample_weight @ logs / rows.sample_weight.sum())
+
+    def _current(self) -> Observations:
+        f = np.concatenate([each.values for each in self.sums])
+        return replace(self.posterior.rows, f=f[0] if len(f) == 1 else f)
+
+    def _rows(self, number: int, function: int, power: float = 1.0) -> Observations:
+        rows = self._current()
+        weight, own = power * rows.sample_weight, min(function, len(self.sums) - 1)
+        random = RowRandom((*self.key, number, function), 0, len(weight), get_backend(), weight)
+        return replace(rows, sample_weight=weight, random=random, function=own)

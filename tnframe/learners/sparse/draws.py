@@ -1,0 +1,118 @@
+"""One draw of a sum of terms, as it is kept and evaluated."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from tensorly.cp_tensor import CPTensor
+
+from tnframe.backend import Array, backend_of, is_tensor, to_numpy
+from tnframe.distributions import Affine
+from tnframe.learners.sparse.binning import Bins
+from tnframe.records import record
+
+_LARGEST = np.iinfo(np.int16).max
+
+
+@record("sparse_draw")
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """f_k(x) = intercepts_k + Σ_r loadings_rk · h_r0(x) · Π_s (1 + h_rs(x)).
+
+    Each h is linear between its axis's knots, and constant beyond them.
+
+    Parameters
+    ----------
+    axes, priors : arrays of shape (terms, order)
+        Each slot's axis, or −1 if it is empty, and the number of its prior.
+    scales : array of shape (terms, order)
+    tables : array of int16
+        The filled slots' tables end to end, each in units of its scale.
+    loadings : array of shape (terms, functions)
+    intercepts : array of shape (functions,)
+    """
+
+    axes: np.ndarray
+    priors: np.ndarray
+    scales: np.ndarray
+    tables: np.ndarray
+    loadings: np.ndarray
+    intercepts: np.ndarray
+
+    @classmethod
+    def of(cls, terms: Sequence[np.ndarray], intercepts: np.ndarray, sizes: np.ndarray) -> Self:
+        """From a chain's `Terms`, without those that are zero."""
+        axes, priors, tables, loadings = terms
+        alive = axes[:, 0] >= 0
+        filled = alive[:, None] & (axes >= 0)
+        own = [tables[r, s, : sizes[axes[r, s]]] for r, s in zip(*np.nonzero(filled), strict=True)]
+        flat, lengths = np.concatenate([np.zeros(0), *own]), sizes[axes[filled]]
+        scales = np.ones(axes.shape, np.float32)
+        peaks = np.maximum.reduceat(abs(flat), np.cumsum(lengths) - lengths)
+        scales[filled] = np.maximum(peaks / _LARGEST, 1e-30)
+        whole = np.round(flat / np.repeat(scales[filled], lengths)).astype(np.int16)
+        slots = axes[alive].astype(np.int16), priors[alive].astype(np.int8), scales[alive]
+        return cls(*slots, whole, loadings[alive].astype(float), intercepts.copy())
+
+    @property
+    def nbytes(self) -> int:
+        """The size of its arrays."""
+        return sum(array.nbytes for array in vars(self).values())
+
+    def slots(self, sizes: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
+        """The term, the position in it and the table h of each filled slot."""
+        first = 0
+        for term, slot in zip(*np.nonzero(self.axes >= 0), strict=True):
+            stop = first + sizes[self.axes[term, slot]]
+            yield term, slot, float(self.scales[term, slot]) * self.tables[first:stop]
+            first = stop
+
+    def function(self, number: int, scaling: Affine) -> Self:
+        """One of the functions, through an affine map."""
+        loadings = scaling.scale * self.loadings[:, number : number + 1]
+        return replace(self, loadings=loadings, intercepts=scaling(self.intercepts[[number]]))
+
+    def centred(self) -> Self:
+        """The functions less their mean, which is all that a softmax knows of them."""
+        loadings = self.loadings - self.loadings.mean(1, keepdims=True)
+        return replace(self, loadings=loadings, intercepts=self.intercepts - self.intercepts.mean())
+
+    def to_tensorly(self, sizes: np.ndarray) -> CPTensor:
+        """The first function at all bins, with one mode for each axis. The last rank is constant."""
+        factors = [np.ones((size, len(self.axes) + 1)) for size in sizes]
+        for term, slot, table in self.slots(sizes):
+            factors[self.axes[term, slot]][:, term] *= (slot > 0) + table
+        return CPTensor((np.r_[self.loadings[:, 0], self.intercepts[0]], factors))
+
+
+def evaluate(draws: Sequence[Draw], bins: Bins, X: Array) -> Array:
+    """(draws, functions, n), on the backend of X."""
+    xp = backend_of(X)
+    if is_tensor(X) and (X.requires_grad or xp.device != "cpu"):
+        lower, share = bins.differentiable(X)
+        located = xp.indices(lower.astype(np.int64)), share
+        return xp.stack([_by_arrays(draw, bins.counts[:, 1], *located) for draw in draws])
+    return xp.asarray(evaluate_located(draws, bins, *bins.locate(to_numpy(X))))
+
+
+def evaluate_located(
+    draws: Sequence[Draw], bins: Bins, lower: np.ndarray, share: np.ndarray
+) -> np.ndarray:
+    """`evaluate`, from what `Bins.locate` returns."""
+    from tnframe.learners.sparse.evaluation import add_terms
+
+    values = np.repeat(np.array([draw.intercepts for draw in draws])[..., None], lower.shape[1], 2)
+    for draw, out in zip(draws, values, strict=True):
+        stored = draw.axes, draw.scales, draw.tables, draw.loadings
+        add_terms(stored, bins.counts, lower, share, out)
+    return values
+
+
+def _by_arrays(draw: Draw, sizes: np.ndarray, lower: Array, share: Array) -> Array:
+    xp, terms = backend_of(share), [1 + 0 * share[0]] * (len(draw.axes) + 1)
+    for term, slot, table in draw.slots(sizes):
+        axis = draw.axes[term, slot]
+        left, rise = xp.asarray(np.array([table, np.diff(table, append=0)]))[:, lower[axis]]
+        terms[term] = terms[term] * (int(slot > 0) + left + share[axis] * rise)
+    return xp.asarray(np.c_[draw.loadings.T, draw.intercepts]) @ xp.stack(terms)

@@ -1,0 +1,82 @@
+"""One run of the sampler, from a task to a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tnframe.learners.diagnose import warn_if_useless
+from tnframe.learners.sparse.binning import Bins
+from tnframe.learners.sparse.chain import State, Trace
+from tnframe.learners.sparse.model import SparseModel
+from tnframe.learners.sparse.plan import Plan, max_knots
+from tnframe.learners.sparse.sampling import choose_warp, posterior_of, run_chains
+from tnframe.learners.sparse.summary import gain_of, probe_rows, slopes_of
+from tnframe.learners.sparse.target import TargetScale
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Likelihood
+from tnframe.models import Details
+
+
+def sample(
+    task: Task, likelihood: Likelihood, plan: Plan, earlier: Sequence[SparseModel]
+) -> SparseModel:
+    """A fit that continues keeps the first earlier model's bins, warp and scaling."""
+    rows = task.rows.loaded().canonical()
+    if earlier:
+        bins, scale = earlier[0].bins, earlier[0].scale
+        if not task.classes and not likelihood.inverse_link:
+            (low, high), (new_low, new_high) = scale.bounds, likelihood.bounds(task.target)
+            scale = replace(scale, bounds=(min(low, new_low), max(high, new_high)))
+    else:
+        bins = Bins.of(task.schema, task.columns, max_knots(task))
+        scale = TargetScale.of(task, likelihood, choose_warp(task, rows, bins, likelihood))
+    likelihood.adapt(scale.column(task.target))
+    posterior = posterior_of(task, rows, bins, scale, likelihood, plan)
+    starts = [end for model in earlier if _on_one_scale(model, scale) for end in ends_of(model)]
+    traces = run_chains(task, posterior, plan, starts)
+    model = _model(task, traces, plan, bins, likelihood, scale)
+    if task.trial:
+        return model
+    probe, last = probe_rows(rows), [end.draws[0] for end in ends_of(model)]
+    model = replace(model, slopes=slopes_of(last, bins, probe.X, task.rng("slopes")))
+    if task.sweeps is None:
+        warn_if_useless(gain_of(model, probe), stacklevel=8)
+    if task.classes:
+        return model
+    noise = np.average(model.forecast(probe.X).noise_variance(), weights=probe.weight)
+    return replace(model, shown=replace(model.shown, noise_variance=float(noise)))
+
+
+def ends_of(model: SparseModel) -> list[State]:
+    """Each chain's last state."""
+    length = len(model.noises) // model.chains
+    lasts = range(length - 1, len(model.noises), length)
+    return [State(tuple(each[at] for each in model.draws), model.noises[at]) for at in lasts]
+
+
+def _on_one_scale(model: SparseModel, scale: TargetScale) -> bool:
+    """Fits to different rows may have chosen different warps."""
+    return model.scale.warp == scale.warp
+
+
+def _model(
+    task: Task,
+    traces: list[Trace],
+    plan: Plan,
+    bins: Bins,
+    likelihood: Likelihood,
+    scale: TargetScale,
+) -> SparseModel:
+    nbytes = sum(draw.nbytes for each in traces for state in each.states for draw in state.draws)
+    stride = plan.stride(len(traces[0].states), nbytes)
+    states = [state for trace in traces for state in trace.states[::-stride][::-1]]
+    draws = tuple(zip(*(state.draws for state in states), strict=True))
+    if task.classes > 2:
+        draws = (tuple(draw.centred() for draw in draws[0]), *draws[1:])
+    history, values = ([getattr(each, name) for each in traces] for name in ("losses", "values"))
+    shown = Details(history=np.array(history), traces=np.array(values))
+    noises, slopes = tuple(state.noise for state in states), np.zeros(len(bins.parts))
+    return SparseModel(
+        bins, draws, noises, plan.chains, likelihood, scale, slopes, shown, task.classes
+    )

@@ -1,0 +1,86 @@
+"""The learner of a sum of sparse CP terms."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from tnframe.learners.base import Candidate, Learner
+from tnframe.learners.sparse.model import SparseModel
+from tnframe.learners.sparse.plan import Plan, max_knots
+from tnframe.learners.sparse.refits import Refits
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Likelihood
+from tnframe.models import FittedModel
+from tnframe.models.wrappers import innermost
+from tnframe.part import check_count, check_number
+from tnframe.uncertainty import choose_for_sampler
+
+MAX_ORDER = 16
+
+
+class SparseSampler(Learner):
+    """A Gibbs sampler over sums of terms, each a product of tables over a few columns' bins.
+
+    Parameters
+    ----------
+    terms, order, sweeps, chains, uncertainty
+        As in `SparseTensorRegressor`. Where a task gives the sweeps, there is by default one chain,
+        or one for each chain that it continues.
+    """
+
+    iterates = True
+
+    def __init__(
+        self,
+        terms: int | None = None,
+        order: int = 4,
+        sweeps: int | None = None,
+        chains: int | None = None,
+        uncertainty: Any = "auto",
+    ) -> None:
+        self.terms = terms
+        self.order = order
+        self.sweeps = sweeps
+        self.chains = chains
+        self.uncertainty = uncertainty
+
+    def check_settings(self) -> None:
+        for name in ("terms", "sweeps", "chains"):
+            check_count(self, name)
+        check_number(self, "order", 1, MAX_ORDER, integer=True)
+
+    def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
+        method = choose_for_sampler("auto" if self.uncertainty is None else self.uncertainty)
+        earlier = tuple(self._continued(start, task, likelihood) for start in task.starts)
+        plan = self._plan(task, sum(model.chains for model in earlier))
+        plan = replace(plan, terms=max([plan.terms, *map(_terms_of, earlier)]))
+        model = method.fit_sampler(Refits(task, likelihood, plan, earlier))
+        return replace(model, point_estimate=True) if self.uncertainty is None else model
+
+    def cost(self, task: Task, rows: int) -> float:
+        return self._plan(task).sweep_cost(rows, max_knots(task), task.classes)
+
+    def candidates(self, task: Task, max_cost: float) -> Iterable[Candidate]:
+        return ()
+
+    def _plan(self, task: Task, ends: int = 0) -> Plan:
+        chains = self.chains or (ends if task.sweeps else None)
+        return Plan.of(task, self.terms, self.order, self.sweeps, chains)
+
+    def _continued(self, start: FittedModel, task: Task, likelihood: Likelihood) -> SparseModel:
+        model = innermost(start)
+        if not isinstance(model, SparseModel) or type(model.likelihood) is not type(likelihood):
+            cause = f"the earlier fit was not a sparse one under {type(likelihood).__name__}"
+        elif (order := model.draws[0][0].axes.shape[1]) > self.order:
+            cause = f"its order of {order} cannot be lowered"
+        elif self.terms and _terms_of(model) > self.terms:
+            cause = f"its {_terms_of(model)} terms cannot be cut to {self.terms}"
+        elif model.scale.warp and not model.scale.warp.reaches(task.target.values[0]):
+            cause = f"its warp of the target cannot take the value {task.target.values[0]:g}"
+        else:
+            return model
+        raise ValueError(f"warm_start cannot continue: {cause}. Set warm_start=False.")
+
+
+def _terms_of(model: SparseModel) -> int:
+    return max(len(draw.axes) for draw in model.draws[0])

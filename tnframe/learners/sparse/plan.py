@@ -1,0 +1,92 @@
+"""The sampler's sizes and priors, and their defaults for a table."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Likelihood
+
+_USUAL_ROWS = 3000
+# A leading factor is in units of the scaled target, or of the log odds. The others multiply it.
+_NUMBER_AMPLITUDES = (0.01, 0.035, 0.12, 0.4), (0.08, 0.2, 0.45, 1.0)
+_CLASS_AMPLITUDES = (0.04, 0.16, 0.6, 2.2), (0.12, 0.3, 0.6, 1.2)
+_DRAWS = 96
+_DRAW_BYTES = 7_500_000
+_MIN_DRAWS = 8
+
+
+@dataclass(frozen=True)
+class SumPrior:
+    """The prior of `functions` that share `terms`, each of up to `order` factors.
+
+    `amplitudes` and `empty`, the probability of no factor, are for a leading slot and a later one.
+    """
+
+    terms: int
+    order: int
+    functions: int = 1
+    amplitudes: tuple[tuple[float, ...], ...] = _NUMBER_AMPLITUDES
+    empty: tuple[float, float] = (0.1, 0.5)
+    centre: float = 0.0
+    intercept_std: float = 3.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How much to sample. The first `warm_up` of a chain's `sweeps` are not kept."""
+
+    terms: int
+    order: int
+    sweeps: int
+    chains: int
+    warm_up: int
+    max_bytes: float = _DRAW_BYTES
+
+    @classmethod
+    def of(
+        cls, task: Task, terms: int | None, order: int, sweeps: int | None, chains: int | None
+    ) -> Self:
+        """What is None follows from the table."""
+        length, several = task.total_weight / _USUAL_ROWS, task.classes > 2
+        usual = round(np.clip(40 * length**0.4, 24, 128) * (1.5 if several else 1))
+        chains = chains or (1 if task.sweeps else 4 if length < 4 else 2)
+        sweeps = task.sweeps or sweeps or (150 if several else 100)
+        warm_up = int(sweeps * (0.2 if task.starts else 0.4))
+        terms = terms or usual
+        return cls(terms, order, sweeps, chains, warm_up, _DRAW_BYTES * max(terms / usual, 1))
+
+    def kept_sweeps(self) -> range:
+        """Evenly spaced after the warm-up, back from the last."""
+        stride = max((self.sweeps - self.warm_up) // math.ceil(_DRAWS / self.chains), 1)
+        return range(self.sweeps - 1, self.warm_up - 1, -stride)
+
+    def stride(self, draws: int, nbytes: int) -> int:
+        """How much further to thin a chain's draws, which take `nbytes` over all chains."""
+        fewest = math.ceil(_MIN_DRAWS / self.chains)
+        affordable = max(int(draws * self.max_bytes / nbytes), fewest)
+        return math.ceil(draws / affordable)
+
+    def priors(self, task: Task, likelihood: Likelihood, centre: float) -> list[SumPrior]:
+        """One for each sum of terms: the likelihood's functions, and then those of its noise."""
+        count = likelihood.count_functions(task.classes)
+        shared = count if likelihood.shares_terms else 1
+        own = SumPrior(self.terms, self.order, shared, centre=centre)
+        if task.classes:
+            own = SumPrior(self.terms, self.order, shared, _CLASS_AMPLITUDES, intercept_std=10.0)
+        noise = SumPrior(math.ceil(self.terms / 8), min(self.order, 2), intercept_std=0.1)
+        return [own] * (count // shared) + [noise] * likelihood.noise_functions
+
+    def sweep_cost(self, rows: int, knots: int, classes: int) -> float:
+        """About the CPU seconds of a sweep of every chain."""
+        per_slot = 3e-9 * rows + 8e-8 * knots
+        per_function = 6e-10 * rows * self.terms + 8e-8 * rows + 2e-4
+        functions = classes if classes > 2 else 2
+        return self.chains * (self.terms * self.order * per_slot + functions * per_function)
+
+
+def max_knots(task: Task) -> int:
+    """The most ordered bins of a numeric column."""
+    return round(np.clip(64 * (task.total_weight / _USUAL_ROWS) ** 0.6, 64, 512))

@@ -1,0 +1,64 @@
+"""The sparse sampler, as an uncertainty method sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import Self
+
+import numpy as np
+
+from tnframe.distributions import Forecast
+from tnframe.learners.sparse.model import SparseModel
+from tnframe.learners.sparse.plan import Plan
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Likelihood
+from tnframe.likelihoods.random import Key
+from tnframe.models import Calibrated, FittedModel
+from tnframe.tables import Rows
+from tnframe.uncertainty import Calibration, Sampler
+
+# A chain that only moves to resampled rows has little to forget.
+_REFIT_SHARE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Refits(Sampler):
+    """Samples a task, or other rows of its table, from the ends of any `earlier` models."""
+
+    task: Task
+    likelihood: Likelihood
+    plan: Plan
+    earlier: tuple[SparseModel, ...]
+
+    @property
+    def rows(self) -> Rows:
+        return self.task.rows
+
+    @property
+    def seed(self) -> Key:
+        return self.task.seed
+
+    def subset(self, rows: Rows, *purpose: int | str) -> Self:
+        return replace(self, task=self.task.subset(rows, *purpose))
+
+    def starting_from(self, model: SparseModel) -> Self:
+        sweeps = -(-self.plan.sweeps // _REFIT_SHARE)
+        plan = replace(self.plan, sweeps=sweeps, chains=1, warm_up=sweeps // 2)
+        task = replace(self.task, sweeps=sweeps, trial=True)
+        return replace(self, task=task, plan=plan, earlier=(model,))
+
+    def sample(self) -> SparseModel:
+        from tnframe.learners.sparse.fitting import sample
+
+        return sample(self.task, self.likelihood, self.plan, self.earlier)
+
+    def forecast(self, model: FittedModel, X: np.ndarray) -> Forecast:
+        return model.forecast(X, self.task.resources.threads)
+
+    def calibrated(self, model: FittedModel, calibration: Calibration) -> FittedModel:
+        return Calibrated(model, calibration)
+
+    def pooled(self, model: SparseModel, refits: Sequence[SparseModel]) -> SparseModel:
+        latest_first = [cycle(refit.draws[0][::-1]) for refit in refits]
+        draws = tuple(map(next, islice(cycle(latest_first), len(model.noises))))
+        return replace(model, draws=(draws, *model.draws[1:]))

@@ -1,0 +1,93 @@
+"""From a task to its posterior, and on to the traces of several chains."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from tnframe.distributions import Transform
+from tnframe.learners.sparse.binning import Bins
+from tnframe.learners.sparse.chain import Chain, Posterior, State, Trace
+from tnframe.learners.sparse.features import Bases, Modes
+from tnframe.learners.sparse.plan import Plan
+from tnframe.learners.sparse.sweep import Design
+from tnframe.learners.sparse.target import TargetScale
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Likelihood, Observations, StudentT
+from tnframe.tables import Rows
+
+_PILOT = Plan(terms=20, order=3, sweeps=24, chains=1, warm_up=0)
+_PILOT_ROWS = 1500
+_PILOT_SCORED = 6
+
+
+def posterior_of(
+    task: Task, rows: Rows, bins: Bins, scale: TargetScale, likelihood: Likelihood, plan: Plan
+) -> Posterior:
+    """The posterior given these rows, which are in memory."""
+    link, y = likelihood.inverse_link, scale.scaled(rows.y)
+    centre = float(link.inverse(np.array(task.target.mean))) if link else 0.0
+    seen = Observations(y, 0 * y, rows.weight, Modes(bins), Bases(bins, rows.X))
+    design, priors = Design(bins.codes(rows.X), bins.counts), plan.priors(task, likelihood, centre)
+    return Posterior(design, seen, likelihood, priors, bool(task.classes))
+
+
+def run_chains(
+    task: Task, posterior: Posterior, plan: Plan, starts: Sequence[State]
+) -> list[Trace]:
+    """The chains, on threads. An error in one, or Ctrl-C, ends all within a sweep."""
+    lock, stop, total = threading.Lock(), threading.Event(), plan.chains * plan.sweeps
+    threads = min(task.resources.threads, plan.chains)
+    with tqdm(
+        total=total, desc="Sampling", unit="sweep", disable=not task.resources.verbose
+    ) as bar:
+
+        def tick() -> None:
+            if stop.is_set():
+                raise CancelledError
+            with lock:
+                bar.update()
+
+        def run(number: int) -> Trace:
+            start = starts[number % len(starts)] if starts else None
+            return Chain(posterior, (*task.seed, "sparse", number), start).run(plan, tick)
+
+        if threads == 1:
+            return list(map(run, range(plan.chains)))
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                futures = [pool.submit(run, number) for number in range(plan.chains)]
+                for future in as_completed(futures):
+                    future.result()
+            finally:
+                stop.set()
+        return [future.result() for future in futures]
+
+
+def choose_warp(task: Task, rows: Rows, bins: Bins, likelihood: Likelihood) -> Transform | None:
+    """The warp under which a short chain gives the raw targets the highest density.
+
+    A stronger warp must win by its margin, since its inverse magnifies errors in the mean.
+    """
+    offered = [] if task.classes else likelihood.warps(task.target)
+    if not offered:
+        return None
+    rows = rows[:: -(-len(rows) // _PILOT_ROWS)]
+    scores = [
+        _log_density(task, rows, bins, TargetScale.of(task, likelihood, warp)) - margin
+        for warp, margin in [(None, 0.0), *offered]
+    ]
+    best = int(np.argmax(scores))
+    return offered[best - 1][0] if best else None
+
+
+def _log_density(task: Task, rows: Rows, bins: Bins, scale: TargetScale) -> float:
+    """The mean over rows. Each is given the width of its cell, since a warp's slope may be 0."""
+    posterior = posterior_of(task, rows, bins, scale, StudentT(8), _PILOT)
+    losses = Chain(posterior, (*task.seed, "warp")).run(_PILOT).losses
+    values = task.target.values
+    stretch = np.gradient(scale.scaled(values)) / np.gradient(values)
+    jacobian = np.interp(rows.y, values, np.log(stretch.clip(1e-300)))
+    return float(np.average(jacobian, weights=rows.weight) - np.mean(losses[-_PILOT_SCORED:]))

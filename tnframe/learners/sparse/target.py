@@ -1,0 +1,51 @@
+"""The scale on which the sampler sees a target."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tnframe.distributions import Affine, Censored, Forecast, Transform
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Likelihood
+from tnframe.records import record
+from tnframe.tables import Column
+
+
+@record("sparse_target_scale")
+@dataclass(frozen=True, eq=False)
+class TargetScale:
+    """y = warp(scaling(z)), held within `bounds`, where z is what the likelihood models."""
+
+    scaling: Affine
+    warp: Transform | None = None
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    @classmethod
+    def of(cls, task: Task, likelihood: Likelihood, warp: Transform | None = None) -> Self:
+        """Classes, and targets that have a link, stay as they are."""
+        if task.classes or likelihood.inverse_link:
+            return cls(Affine())
+        unscaled = cls(Affine(), warp, likelihood.bounds(task.target))
+        column = unscaled.column(task.target) if warp else task.target
+        return replace(unscaled, scaling=Affine(*map(float, likelihood.scaling(column))))
+
+    def scaled(self, y: np.ndarray) -> np.ndarray:
+        """z, from y."""
+        return self.scaling.inverse(self.warp.inverse(y) if self.warp else y)
+
+    def column(self, target: Column) -> Column:
+        """The summary of z, from that of y."""
+        return Column.of(self.scaled(target.values), target.weights)
+
+    def forecast(self, scaled: Forecast) -> Forecast:
+        """The forecast of y, from that of z."""
+        raw = scaled.transformed(self.scaling)
+        if self.warp is None and np.isinf(self.bounds).all():
+            return raw
+        function, target = (
+            Censored(each.transformed(self.warp) if self.warp else each, *self.bounds)
+            for each in (raw.function, raw.target)
+        )
+        return Forecast(target.mean(), function, target)

@@ -1,0 +1,101 @@
+"""A chain's current sum of terms, with the hyperpriors that decide what slots try."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tnframe.learners.sparse.draws import Draw
+from tnframe.learners.sparse.plan import SumPrior
+from tnframe.learners.sparse.priors import AMPLITUDES, BANDED, PRIORS, Priors, priors_of
+from tnframe.learners.sparse.sweep import Design, SlotPrior, Terms, sweep, workspace
+
+_STEP_SHARE = 0.2
+# Small steps are no different from rough processes, and each amplitude of step takes a pass.
+_STEPS = np.arange(AMPLITUDES) >= AMPLITUDES // 2
+PRIOR_COUNTS = 16 * np.r_[np.full(BANDED, 1 - _STEP_SHARE) / BANDED, _STEP_SHARE * _STEPS / 2]
+"""The Dirichlet prior of the probabilities of a slot's priors."""
+# An identifier with many levels fits anything a little, and is dear to try and to keep.
+_MANY_BINS = 400
+_CANDIDATES = (2.0, 1.4)
+
+
+def axis_counts(sizes: np.ndarray) -> np.ndarray:
+    """The Dirichlet prior of the axes' probabilities."""
+    return max(1.0, 30 / len(sizes)) * np.minimum(_MANY_BINS / sizes, 1.0) ** 0.5
+
+
+@dataclass(eq=False)
+class TermSum:
+    """The state of one or several functions that share their terms. `values` is (functions, n)."""
+
+    design: Design
+    prior: SumPrior
+    terms: Terms
+    intercepts: np.ndarray
+    values: np.ndarray
+
+    def __post_init__(self) -> None:
+        order, width = self.terms.tables.shape[1:]
+        self._room = workspace(order, self.design.codes.shape[1], width)
+        self._axis_counts = axis_counts(self.design.bins[:, 1])
+        self._priors: list[Priors] = [
+            priors_of(self.design.bins[:, 0], np.array(each)) for each in self.prior.amplitudes
+        ]
+
+    @classmethod
+    def empty(cls, design: Design, prior: SumPrior, rng: np.random.Generator) -> "TermSum":
+        """The constant `prior.centre`."""
+        slots, count = (prior.terms, prior.order), prior.functions
+        loadings = (
+            rng.standard_normal((prior.terms, count)) if count > 1 else np.ones((slots[0], 1))
+        )
+        tables = np.zeros((*slots, design.bins[:, 1].max()), np.float32)
+        terms = Terms(np.full(slots, -1), np.zeros(slots, int), tables, loadings.astype(np.float32))
+        values = np.full((count, design.codes.shape[1]), prior.centre)
+        return cls(design, prior, terms, np.full(count, prior.centre), values)
+
+    def restore(self, draw: Draw) -> None:
+        """Take an earlier draw's terms and intercepts, when empty."""
+        count, order = draw.axes.shape
+        self.terms.axes[:count, :order], self.terms.priors[:count, :order] = draw.axes, draw.priors
+        self.terms.loadings[:count], self.intercepts = draw.loadings, draw.intercepts.copy()
+        products = np.ones((count, self.values.shape[1]), np.float32)
+        for term, slot, table in draw.slots(self.design.bins[:, 1]):
+            self.terms.tables[term, slot, : len(table)] = table
+            products[term] *= (slot > 0) + table[self.design.codes[draw.axes[term, slot]]]
+        self.values = self.intercepts[:, None] + self.terms.loadings[:count].T @ products
+
+    def draw(self) -> Draw:
+        """The current state, to keep."""
+        return Draw.of(self.terms, self.intercepts, self.design.bins[:, 1])
+
+    def redraw(self, target: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> None:
+        """One sweep, given that each target is its value plus normal noise of precision `weight`."""
+        rows = np.zeros((3, *self.values.shape), np.float32)
+        rows[0], rows[1] = weight, weight * (target - self.values)
+        sweep(self.design, self.terms, self._slot_priors(rng), rows, self._room, rng)
+        weights, residuals = rows[:2].sum(2, dtype=float)
+        own = self.prior.intercept_std**-2
+        step = (residuals - own * (self.intercepts - self.prior.centre)) / (weights + own)
+        self.intercepts += step + rng.standard_normal(len(step)) / np.sqrt(weights + own)
+        self.values = self.intercepts[:, None] + rows[2]
+
+    def _slot_priors(self, rng: np.random.Generator) -> tuple[SlotPrior, ...]:
+        """Draw the axes' and the priors' probabilities, given the slots of terms that are not zero.
+
+        An axis that is seldom used is then seldom tried, which is what ignores columns of noise.
+        """
+        axes, priors = self.terms.axes, self.terms.priors
+        filled = (axes >= 0) & (axes[:, :1] >= 0)
+        used = np.bincount(axes[filled], minlength=len(self._axis_counts))
+        axis_weights = rng.standard_gamma(self._axis_counts + used)
+        kinds = (priors + PRIORS * (np.arange(axes.shape[1]) > 0))[filled]
+        weights = rng.standard_gamma(
+            PRIOR_COUNTS + np.bincount(kinds, minlength=2 * PRIORS).reshape(2, PRIORS)
+        )
+        with np.errstate(divide="ignore"):
+            logs = np.log(weights / weights.sum(1, keepdims=True))
+        return tuple(
+            SlotPrior(self.prior.empty[k], axis_weights, self._priors[k], logs[k], _CANDIDATES[k])
+            for k in range(2)
+        )
