@@ -68,13 +68,13 @@ def test_a_band_takes_frames_and_keeps_their_names_as_text(column):
 
 
 @pytest.mark.parametrize("labels", [LABELS, Y > 0], ids=["three", "two"])
-def test_a_boundary_shows_each_class_and_the_doubt(labels):
+def test_a_boundary_shows_each_class_and_the_uncertain_region(labels):
     model = fit(X, labels, TensorClassifier)
     display = BoundaryDisplay.from_estimator(model, X, labels, columns=(1, 0))
     bottom_row = np.c_[np.full(len(display.x), display.y[0]), display.x]
     assert_allclose(display.probabilities[0], model.predict_proba(bottom_row))
     assert_array_equal(display.confident[0], model.is_confident(bottom_row))
-    assert legend(display) == [*map(str, model.classes_), "doubt at 95%"]
+    assert legend(display) == [*map(str, model.classes_), "uncertain at 95%"]
 
 
 def test_sorted_intervals_rise_and_count_the_misses():

@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tnframe import TensorClassifier, TensorRegressor, load
-from tnframe.cli import parquet
 from tnframe.solvers import ALS
+from tnframe.tables.files import parquet
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 INPUTS = ["heat", "day", "price", "site", "cured", "late", "code", "age"]
@@ -39,7 +39,7 @@ def typed(frame):
 
 @pytest.fixture
 def in_batches(monkeypatch):
-    return lambda: monkeypatch.setattr("tnframe.cli.parquet.PIECE_ROWS", 32)
+    return lambda: monkeypatch.setattr("tnframe.tables.files.parquet.PIECE_ROWS", 32)
 
 
 def fit_parquet(fit, *flags, target="y", used=(), code=0):
@@ -137,7 +137,7 @@ def test_values_that_start_after_the_first_batch_are_seen_to_repeat(run):
     early = pd.Series(number / 7).where(number < first)
     columns = {"x": np.sin(number), "early": early, "site": site, "y": (late % 2).astype("Int64")}
     pd.DataFrame(columns).to_parquet("table.parquet", row_group_size=20_000)
-    assert first < len(parquet.digest("table.parquet")) < 70_000
+    assert first < len(parquet.sample("table.parquet")) < 70_000
     flags = ["--target", "y", "--out", "model.tnf", "--skip-unlabelled", "--test-share", "0"]
     flags += ["--solver", "als(sweeps=1)", "--decomposition", "cp(rank=2)"]
     run("fit", "table.parquet", *flags, "--uncertainty", "unscented")
@@ -147,12 +147,14 @@ def test_values_that_start_after_the_first_batch_are_seen_to_repeat(run):
 
 
 @pytest.mark.parametrize("from_pandas", [False, True])
-def test_whole_numbers_beside_a_gap_keep_their_digits(fit, run, frame, in_batches, from_pandas):
-    def gappy(numbers):
+def test_whole_numbers_beside_a_missing_value_keep_their_digits(
+    fit, run, frame, in_batches, from_pandas
+):
+    def incomplete(numbers):
         return pd.array([*numbers[:40], None, *numbers[41:]], "Int64")
 
-    ids = gappy(range(2**60, 2**60 + 150))
-    whole = {name: gappy(frame[name].round().tolist()) for name in ("price", "y")}
+    ids = incomplete(range(2**60, 2**60 + 150))
+    whole = {name: incomplete(frame[name].round().tolist()) for name in ("price", "y")}
     cells = pyarrow.Table.from_pandas(pd.DataFrame({"id": ids, **whole}))
     cells = cells if from_pandas else cells.replace_schema_metadata()
     pyarrow.parquet.write_table(cells, "table.parquet")

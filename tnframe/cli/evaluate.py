@@ -1,7 +1,7 @@
 """`tnframe evaluate`: how well a model does on a table with targets."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tnframe.cli.inputs import fitted_targets, known_inputs
-from tnframe.cli.labelled import labelled_batches
 from tnframe.cli.options import level_option, takes_model, takes_table
-from tnframe.cli.table import TableFile
 from tnframe.features import Column
+from tnframe.tables.files import Cells, TableFile
+from tnframe.tables.files.inputs import known_inputs, known_targets
+from tnframe.tables.files.labelled import labelled_batches
 
 target_option = click.option(
     "--target", multiple=True, help="The true values, if named otherwise than in training."
@@ -43,6 +43,15 @@ def evaluate(
     )
     count, lines = report(model, batches, level)
     click.echo(f"Test on {count:,} rows:\n{lines}")
+
+
+def fitted_targets(table: Cells, model: Any, names: Sequence[str]) -> Any:
+    """The targets of a fitted model, from the columns `names`."""
+    count = 1 if is_classifier(model) else model.fit_.model.outputs
+    if len(names) != count:
+        raise ValueError(f"Name the model's {count} target{'s' * (count > 1)} with --target.")
+    targets = model.fit_.targets
+    return known_targets(table, names, targets.classes, targets.flat)
 
 
 def has_uncertainty(model: Any) -> bool:
@@ -83,19 +92,19 @@ def _numbers(model: Any, X: Any, y: Any, level: float) -> Iterator[tuple[Any, np
             yield ("width", of), upper - lower
     if ends is not None:
         densities = model.predict_distribution(X).logpdf(y.to_numpy(float))
-        yield ("surprise", ""), -densities.reshape(truth.shape).mean(1)
+        yield ("log_loss", ""), -densities.reshape(truth.shape).mean(1)
 
 
 def _of_numbers(rows: dict[Any, Column], level: float) -> Iterator[tuple[str, str]]:
     for (name, of), summary in rows.items():
         if name == "square":
-            spread = f"the target's standard deviation: {rows['target', of].std:.4g}"
-            yield f"RMSE{of}", f"{summary.mean**0.5:.4g} ({spread})"
+            std = f"the target's standard deviation: {rows['target', of].std:.4g}"
+            yield f"RMSE{of}", f"{summary.mean**0.5:.4g} ({std})"
         elif name == "covered":
             yield f"Coverage of the {100 * level:g}% intervals{of}", f"{summary.mean:.1%}"
         elif name == "width":
             yield f"Mean interval width{of}", f"{summary.mean:.4g}"
-        elif name == "surprise":
+        elif name == "log_loss":
             yield "Negative log-likelihood", f"{summary.mean:.4g}"
 
 
@@ -105,11 +114,11 @@ def _classes(model: Any, X: Any, y: Any, level: float) -> Iterator[tuple[Any, np
     right, own = model.predict(X) == truth, truth[:, None] == model.classes_
     yield "wrong", ~right
     # A class too rare to be among the fitted rows has no probability at all.
-    yield "surprise", -np.log((model.predict_proba(X) * own).sum(1).clip(1e-15))
+    yield "log_loss", -np.log((model.predict_proba(X) * own).sum(1).clip(1e-15))
     yield "class", np.where(own.any(1), own.argmax(1), -1)
     if has_uncertainty(model):
         confident = model.is_confident(X, level)
-        yield "doubted", ~confident
+        yield "uncertain", ~confident
         yield "covered", np.where(confident, right, np.nan)
 
 
@@ -117,9 +126,9 @@ def _of_classes(rows: dict[Any, Column], level: float) -> Iterator[tuple[str, st
     commonest = rows["class"].weights.max() / rows["class"].weights.sum()
     always = f"always the commonest class: {1 - commonest:.1%}"
     yield "Error rate", f"{rows['wrong'].mean:.1%} ({always})"
-    yield "Log loss", f"{rows['surprise'].mean:.4g}"
-    if "doubted" in rows:
+    yield "Log loss", f"{rows['log_loss'].mean:.4g}"
+    if "uncertain" in rows:
         covered = rows["covered"]
-        yield f"Doubted at {100 * level:g}%", f"{rows['doubted'].mean:.1%}"
+        yield f"Uncertain at {100 * level:g}%", f"{rows['uncertain'].mean:.1%}"
         share = f"{covered.mean:.1%}" if covered.weights.any() else "none"
         yield "Coverage (right, among the others)", share

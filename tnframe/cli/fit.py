@@ -7,30 +7,27 @@ from typing import Any
 
 import click
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 
-from tnframe.cli.cells import read_column
-from tnframe.cli.evaluate import skip_option
-from tnframe.cli.holdout import fit_and_test, rows
-from tnframe.cli.inputs import (
-    fitted_inputs,
-    fitted_targets,
+from tnframe.cli.evaluate import fitted_targets, skip_option
+from tnframe.cli.holdout import fit_and_test
+from tnframe.cli.messages import Mistake, note
+from tnframe.cli.options import INPUT_FILE, OUTPUT_FILE, level_option, takes_table
+from tnframe.cli.settings import configure
+from tnframe.estimators import load
+from tnframe.hookspecs import HOOKS
+from tnframe.storage.names import ESTIMATORS
+from tnframe.tables.columns import kind_of, listing
+from tnframe.tables.files import Cells, TableFile
+from tnframe.tables.files.arguments import fit_arguments
+from tnframe.tables.files.inputs import (
     known_inputs,
     known_targets,
     training_inputs,
     training_targets,
 )
-from tnframe.cli.labelled import labelled, labelled_batches
-from tnframe.cli.messages import Mistake, listing, note
-from tnframe.cli.options import INPUT_FILE, OUTPUT_FILE, level_option, takes_table
-from tnframe.cli.settings import configure
-from tnframe.cli.spill import spilled
-from tnframe.cli.table import Table, TableFile
-from tnframe.estimators import load
-from tnframe.hookspecs import HOOKS
-from tnframe.storage.names import ESTIMATORS
-from tnframe.tables.columns import kind_of
+from tnframe.tables.files.labelled import labelled, labelled_batches
+from tnframe.tables.files.spill import spilled
 from tnframe.tables.schema import Schema
 from tnframe.tables.targets import MAX_CLASSES
 
@@ -98,13 +95,13 @@ def fit(
     """Fit a model to TABLE (CSV, .gz or .parquet), test it, and save it."""
     if auto and (estimator or continue_from):
         raise Mistake("--auto goes with neither --estimator nor --continue-from.")
-    table = file.digest()
+    table = file.sample()
     target = tuple(table.require(target))
     roles = table.require([*target, *filter(None, (weight, groups))])
     ignore, categorical = (_split(names, table) for names in (ignore, categorical))
     if continue_from is not None:
         model, test_share = load(continue_from).set_params(warm_start=True), 0
-        X, y = fitted_inputs(table, model), fitted_targets(table, model, target)
+        X, y = known_inputs(table, model.fit_.schema, set()), fitted_targets(table, model, target)
     else:
         if estimator is not None:
             task = _task(_estimator(estimator))
@@ -121,12 +118,12 @@ def fit(
         read_targets = partial(known_targets, names=target, classes=classes, flat=y.ndim == 1)
         warned: set[str] = set()
         batches = (
-            _arguments(each, known_inputs(each, schema, warned), own, kept, weight, groups)
+            fit_arguments(each, known_inputs(each, schema, warned), own, kept, weight, groups)
             for each, own, kept in labelled_batches(file.batches(), read_targets, skip_unlabelled)
         )
         data = spilled(batches, schema, classes)
     else:
-        data = _arguments(table, X, y, labelled(table, y, skip_unlabelled), weight, groups)
+        data = fit_arguments(table, X, y, labelled(table, y, skip_unlabelled), weight, groups)
 
     say = (lambda message: None) if quiet else note
     say(
@@ -158,34 +155,13 @@ def _classes(model: Any, y: Any) -> np.ndarray | None:
     return np.unique(y.dropna().infer_objects())
 
 
-def _arguments(
-    table: Table, X: pd.DataFrame, y: Any, kept: pd.Series, weight: str | None, groups: str | None
-) -> dict[str, Any]:
-    """The arguments of the estimator's `fit`, for the rows that are `kept`."""
-    columns = {"X": X, "y": y}
-    for key, name, kind in (("sample_weight", weight, "number"), ("groups", groups, "category")):
-        if name is not None:
-            columns[key] = read_column(table, name, kind)
-            if (gaps := columns[key].isna() & kept).any():
-                raise Mistake(f"{table.place(gaps.idxmax(), name)}: the value is missing.")
-    arguments = rows(columns, np.flatnonzero(kept))
-    # The estimator checks only the rows that it fits, and not those that are held out.
-    if weight is not None:
-        given = arguments["sample_weight"]
-        values = np.asarray(given, dtype=float)
-        if (wrong := (values < 0) | np.isinf(values)).any():
-            place = table.place(given.index[wrong.argmax()], weight)
-            raise Mistake(f"{place}: a weight must be finite and not negative.")
-    return arguments
-
-
 def _estimator(name: str) -> Any:
     if name not in ESTIMATORS:
         raise Mistake(f"Unknown estimator {name!r}. The known names are: {listing(ESTIMATORS)}.")
     return ESTIMATORS[name]()
 
 
-def _split(given: tuple[str, ...], table: Table) -> tuple[str, ...]:
+def _split(given: tuple[str, ...], table: Cells) -> tuple[str, ...]:
     """Column names, of which several may be joined by commas."""
     lists = ([text] if table.positions(text) else text.split(",") for text in given)
     names = tuple(name.strip() for each in lists for name in each)

@@ -10,6 +10,7 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedS
 
 from tnframe.cli.evaluate import report
 from tnframe.cli.messages import note
+from tnframe.tables.files.arguments import rows
 from tnframe.tables.pieces import PIECE_ROWS
 
 
@@ -27,16 +28,6 @@ def fit_and_test(model: Any, data: dict[str, Any], share: float, level: float, s
     _, lines = report(tested, (rows(data, held_out[at : at + PIECE_ROWS]) for at in starts), level)
     click.echo(f"Test on {len(held_out):,} held-out rows, fitted to {len(fitted):,}:\n{lines}")
     return tested
-
-
-def rows(data: dict[str, Any], positions: np.ndarray) -> dict[str, Any]:
-    """Some of the rows. A column that held objects only for its gaps regains its own type."""
-    return {
-        key: values.iloc[positions].infer_objects()
-        if hasattr(values, "iloc")
-        else values[positions]
-        for key, values in data.items()
-    }
 
 
 def _test_split(

@@ -36,9 +36,3 @@ class PlainGroup(click.Group):
 def note(message: str) -> None:
     """Tell the user something, apart from the results."""
     click.echo(message, err=True)
-
-
-def listing(values: Any, most: int = 12) -> str:
-    """The first few values, quoted, so that stray spaces and separators show."""
-    texts = [repr(value) for value in values]
-    return ", ".join(texts[:most])[:400] + f" and {len(texts) - most:,} more" * (len(texts) > most)

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from tnframe.cli.table import Dialect, TableFile
 from tnframe.estimators import load
+from tnframe.tables.files import Dialect, TableFile
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -48,7 +48,9 @@ _DIALECT_OPTIONS = [
     click.option("--thousands", default="", callback=_character, help="The thousands separator."),
     click.option("--skip-lines", type=click.IntRange(0), default=0, help="Lines above the header."),
     click.option("--encoding", default="utf-8", callback=_encoding, help="UTF-8 by default."),
-    click.option("--missing", multiple=True, help="More text that marks a gap. Repeatable."),
+    click.option(
+        "--missing", multiple=True, help="More text that marks a missing value. Repeatable."
+    ),
     click.option("--date-format", help="Such as %d/%m/%Y. ISO 8601 needs none."),
 ]
 

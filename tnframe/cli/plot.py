@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from tnframe.cli.evaluate import has_uncertainty, skip_option, target_option
-from tnframe.cli.inputs import fitted_inputs, fitted_targets
-from tnframe.cli.labelled import labelled
+from tnframe.cli.evaluate import fitted_targets, has_uncertainty, skip_option, target_option
 from tnframe.cli.messages import Mistake, note
 from tnframe.cli.options import OUTPUT_FILE, level_option, takes_model, takes_table
-from tnframe.cli.table import TableFile
 from tnframe.storage.atomic import replacing
+from tnframe.tables.files import TableFile
+from tnframe.tables.files.inputs import known_inputs
+from tnframe.tables.files.labelled import labelled
 
 _KINDS = ("function", "intervals", "calibration", "convergence")
 
@@ -65,14 +65,18 @@ def plot(
             f"the model's last output is {outputs - 1}.", param_hint="--output"
         )
     table = file.whole()
-    X, y, names = fitted_inputs(table, model), None, target or model.fit_.targets.names or ()
+    X, y, names = (
+        known_inputs(table, model.fit_.schema, set()),
+        None,
+        target or model.fit_.targets.names or (),
+    )
     if target or "calibration" in kind or (names and all(map(table.positions, names))):
         y = fitted_targets(table, model, names)
         kept = labelled(table, y, skip_unlabelled)
         X, y = X[kept], pd.DataFrame(y)[kept]
     axes = _axes(model, X, column)
-    spread = has_uncertainty(model)
-    applies = (spread and axes, spread, spread and y is not None, True)
+    uncertain = has_uncertainty(model)
+    applies = (uncertain and axes, uncertain, uncertain and y is not None, True)
     kinds = kind or [each for each, wanted in zip(_KINDS, applies, strict=True) if wanted]
 
     across = min(len(kinds), 2)

@@ -13,9 +13,9 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from tnframe.cli.evaluate import has_uncertainty
-from tnframe.cli.inputs import known_inputs
 from tnframe.cli.options import level_option, takes_model, takes_table
-from tnframe.cli.table import Dialect, TableFile
+from tnframe.tables.files import Dialect, TableFile
+from tnframe.tables.files.inputs import known_inputs
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
@@ -39,7 +39,7 @@ def predict(model: Any, file: TableFile, level: float, no_noise: bool) -> None:
             if is_classifier(model)
             else _numbers(model, X, level, no_noise)
         )
-        _write([*table.cells.items(), *added.items()], file.dialect, with_header=not number)
+        _write([*table.frame.items(), *added.items()], file.dialect, with_header=not number)
 
 
 def _write(columns: list[tuple[Any, Any]], dialect: Dialect, with_header: bool) -> None:

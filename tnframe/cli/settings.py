@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from tnframe.cli.cells import is_category
-from tnframe.cli.messages import Mistake, listing
+from tnframe.cli.messages import Mistake
 from tnframe.hookspecs import HOOKS
 from tnframe.registry import installed
 from tnframe.storage.names import SPLITTERS
+from tnframe.tables.columns import listing
+from tnframe.tables.files.parsing import is_category
 
 _CONSTANTS = {"none": None, "true": True, "false": False}
 

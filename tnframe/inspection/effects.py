@@ -49,7 +49,7 @@ def column_effect(
     schema, marginals = model.fit_.schema, model.fit_.marginals
     position = schema.position(column)
     kind, seen = schema.kinds[position], marginals.values[position]
-    # Among categories, a negative code is a gap.
+    # Among categories, a negative code is a missing value.
     present = seen >= 0 if kind == "category" else ~np.isnan(seen)
     seen, shares = seen[present], np.diff(marginals.cumulative[position], prepend=0)[present]
     if not len(seen):

@@ -70,7 +70,7 @@ def classification_cwc(
     *,
     sample_weight: Any = None,
 ) -> float:
-    """`cwc` with `classification_cicp` as the coverage. Doubting every row counts as covering none.
+    """`cwc` with `classification_cicp` as the coverage. With no confident row, that is 0.
 
     The thesis's `interval` is ``decision_interval(X, level, latent=True)``.
     """

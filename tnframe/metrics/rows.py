@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import _check_sample_weight
 
 from tnframe.backend import to_numpy
+from tnframe.tables.inputs import checked_weights
 
 
 def matching(targets: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -27,5 +27,10 @@ def average(values: np.ndarray, sample_weight: Any) -> float:
 
 def weights(values: np.ndarray, sample_weight: Any) -> np.ndarray:
     """A checked weight for each row of `values`."""
-    given = None if sample_weight is None else to_numpy(sample_weight)
-    return _check_sample_weight(given, values, dtype=np.float64, ensure_non_negative=True)
+    given = to_numpy(1.0 if sample_weight is None else sample_weight)
+    weight = checked_weights(given if given.ndim else np.full(len(values), given))
+    if weight.shape != (len(values),):
+        raise ValueError(f"sample_weight.shape == {weight.shape}, expected {(len(values),)}!")
+    if not weight.any():
+        raise ValueError("Every sample weight is zero, so there is nothing to average.")
+    return weight

@@ -85,8 +85,8 @@ class _Scorer:
         if self.name == "neg_interval_score":
             return interval_score(y, interval, self.level, sample_weight=weight)
         y = matching(y, interval.shape[:-1])
-        spread = np.average((y - np.average(y, 0, weight)) ** 2, 0, weight) ** 0.5
-        scale = np.where(spread > 0, spread, 1.0)
+        std = np.average((y - np.average(y, 0, weight)) ** 2, 0, weight) ** 0.5
+        scale = np.where(std > 0, std, 1.0)
         standardised = y / scale, interval / scale[..., None]
         return cwc(*standardised, self.coverage, self.steepness, sample_weight=weight)
 

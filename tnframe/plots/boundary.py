@@ -1,4 +1,4 @@
-"""A classifier's boundary over two columns, with the region that it doubts."""
+"""A classifier's boundary over two columns, with the region where it is uncertain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from tnframe.plots.base import Display, percent
 from tnframe.plots.sections import Section
 
 _RESOLUTION = 150
-_DOUBT_COLOR = "0.78"
+_UNCERTAIN_COLOR = "0.78"
 
 
 @dataclass(eq=False)
@@ -86,9 +86,9 @@ class BoundaryDisplay(Display):
                 across, up, labels = self.observed
                 own = labels == self.classes[number]
                 ax.plot(across[own], up[own], ".", color=color, markersize=2.5, alpha=0.7)
-        ax.contourf(self.x, self.y, 1.0 * ~self.confident, [0.5, 2], colors=_DOUBT_COLOR)
+        ax.contourf(self.x, self.y, 1.0 * ~self.confident, [0.5, 2], colors=_UNCERTAIN_COLOR)
         # A label that starts with an underscore is dropped unless the handles are given.
-        handles = [Patch(color=color) for color in (*colors[:10], _DOUBT_COLOR)]
-        names = [*map(str, self.classes[:10]), f"doubt at {percent(self.level)}"]
+        handles = [Patch(color=color) for color in (*colors[:10], _UNCERTAIN_COLOR)]
+        names = [*map(str, self.classes[:10]), f"uncertain at {percent(self.level)}"]
         ax.legend(handles, names, fontsize="small")
         ax.set(xlabel=self.xlabel, ylabel=self.ylabel)

@@ -86,7 +86,7 @@ class SortedIntervalDisplay(Display):
             mark(self.observed, ~inside, "o", "C3", "outside")
         if self.confident is not None:
             ax.axhline(0, color="k", linestyle="--", linewidth=0.8)
-            mark(self.predicted, ~self.confident, "o", "C1", "doubted")
+            mark(self.predicted, ~self.confident, "o", "C1", "uncertain")
         if self.wrong is not None:
             mark(self.predicted, self.wrong, "x", "k", "wrong")
         ax.set(xlabel="rows, sorted by prediction", ylabel=self.ylabel)

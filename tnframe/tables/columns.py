@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionDtype
 from pandas.api.types import infer_dtype
 
 MAX_CATEGORIES = 1000
 # More distinct values than this say nothing new about a column's kind.
-MAX_SIGHTINGS = 4 * MAX_CATEGORIES
+MAX_DISTINCT = 4 * MAX_CATEGORIES
 _UNSEEN = -1.0
-# A gap among categories is one more of them: learnt if training had any, and otherwise unseen.
-_GAP = -2.0
+# A missing value is one more category: learnt if training had any, and otherwise unseen.
+_MISSING = -2.0
 _KINDS = {
     "number": ("floating", "integer", "mixed-integer-float", "decimal"),
     "category": ("string", "categorical", "boolean"),
@@ -24,7 +25,7 @@ _MAX_NUMERALS = 20
 
 
 def kind_of(column: pd.Series) -> str:
-    """One of "number", "category", "time" and "duration", or "empty" if it has only gaps."""
+    """One of "number", "category", "time" and "duration", or "empty" if it has no value."""
     if column.isna().all():
         return "empty"
     content = infer_dtype(column.dropna())
@@ -37,6 +38,13 @@ def kind_of(column: pd.Series) -> str:
     )
 
 
+def plain(values: Any) -> np.ndarray:
+    """A NumPy array with NaN for pandas's NA, whose integers and booleans stay what they are."""
+    own = isinstance(getattr(values, "dtype", None), ExtensionDtype)
+    array = np.asarray(values.astype(object) if own else values)
+    return np.where(pd.isna(array), np.nan, array) if array.dtype == object else array
+
+
 def labels(values: Any) -> list[str]:
     """Categories as text, in which 2 and 2.0 are the same."""
     return [
@@ -44,18 +52,18 @@ def labels(values: Any) -> list[str]:
     ]
 
 
-def first_sightings(column: pd.Series) -> np.ndarray:
+def first_occurrences(column: pd.Series) -> np.ndarray:
     """The positions at which the first 4,000 distinct values appear."""
     # Cells that are lists have no hash.
     plain = column.astype(str) if column.dtype == object else column
-    return np.flatnonzero(~plain.duplicated())[:MAX_SIGHTINGS]
+    return np.flatnonzero(~plain.duplicated())[:MAX_DISTINCT]
 
 
 def levels_of(column: pd.Series) -> tuple[str, ...]:
     """The sorted categories that occur."""
     seen = column.dropna().unique()
     if len(seen) > MAX_CATEGORIES:
-        count = f"{len(seen):,}" + " or more" * (len(seen) == MAX_SIGHTINGS)
+        count = f"{len(seen):,}" + " or more" * (len(seen) == MAX_DISTINCT)
         raise ValueError(
             f"Column {column.name!r} has {count} categories, and the limit is "
             f"{MAX_CATEGORIES:,}. Leave it out if it is an identifier, or group its values."
@@ -72,7 +80,7 @@ def levels_of(column: pd.Series) -> tuple[str, ...]:
 
 
 def numbers_of(column: pd.Series, kind: str, levels: tuple[str, ...]) -> np.ndarray:
-    """The values of a column that was of this kind in training. NaN marks a gap."""
+    """The values of a column that was of this kind in training. NaN marks a missing value."""
     if kind == "empty":
         return np.zeros(len(column))
     if kind == "category":
@@ -90,7 +98,7 @@ def numbers_of(column: pd.Series, kind: str, levels: tuple[str, ...]) -> np.ndar
         column = pd.to_timedelta(column).dt.total_seconds()
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     if np.isinf(numbers).any():
-        raise ValueError(f"Column {column.name!r} contains infinity. Mark a gap with NaN instead.")
+        raise ValueError(f"Column {column.name!r} contains infinity. NaN marks a missing value.")
     return numbers
 
 
@@ -100,4 +108,10 @@ def _codes(column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
     if known.keys() <= {"False", "True"}:
         # Booleans turn into 0 and 1 on their way through an array or a database.
         known |= {"0": known.get("False", _UNSEEN), "1": known.get("True", _UNSEEN)}
-    return np.array([*(known.get(label, _UNSEEN) for label in labels(seen)), _GAP])[codes]
+    return np.array([*(known.get(label, _UNSEEN) for label in labels(seen)), _MISSING])[codes]
+
+
+def listing(values: Any, most: int = 12) -> str:
+    """The first few values, quoted, so that stray spaces and separators show."""
+    texts = [repr(value) for value in values]
+    return ", ".join(texts[:most])[:400] + f" and {len(texts) - most:,} more" * (len(texts) > most)

@@ -20,7 +20,7 @@ from tnframe.tables.pieces import (
 )
 from tnframe.tables.schema import Schema, as_table
 
-# A column's range must fit a float. The largest float is also a common stand-in for a gap.
+# A column's range must fit a float. The largest float also often stands for a missing value.
 _MAX_INPUT = np.float64(1e305)
 
 
@@ -67,7 +67,7 @@ def read_inputs(X: Any, schema: Schema | None, owner: str, streams: bool) -> tup
         X = transformed(partial(schema.numbers, owner=owner), X)
     if (huge := (abs(extremes(X)) > _MAX_INPUT).any(0)).any():
         column = (schema.names or range(X.shape[1]))[huge.argmax()]
-        raise ValueError(f"Column {column!r} reaches beyond 1e305: rescale it, or mark gaps NaN.")
+        raise ValueError(f"Column {column!r} reaches beyond 1e305: rescale it, or use NaN.")
     return schema, X
 
 
@@ -93,17 +93,18 @@ def held_like(X: Any, values: Any) -> Any:
 def read_weights(X: Any, sample_weight: Any) -> Any:
     """A checked weight for each row of the numbers X."""
     if sample_weight is None or isinstance(sample_weight, Real):
-        (each,) = _checked_weights([1.0 if sample_weight is None else sample_weight])
+        (each,) = checked_weights([1.0 if sample_weight is None else sample_weight])
         if isinstance(X, Deferred):
             return Deferred.of(np.broadcast_to(each, len(X)))
         return transformed(lambda rows: np.full(len(rows), each), X)
-    weight = transformed(_checked_weights, held_like(X, sample_weight))
+    weight = transformed(checked_weights, held_like(X, sample_weight))
     if weight.shape != (len(X),):
         raise ValueError(f"sample_weight.shape == {weight.shape}, expected {(len(X),)}!")
     return weight
 
 
-def _checked_weights(weight: Any) -> np.ndarray:
+def checked_weights(weight: Any) -> np.ndarray:
+    """Weights as floats that are finite and not negative."""
     return check_array(
         weight,
         ensure_2d=False,

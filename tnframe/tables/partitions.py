@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 from dask.base import compute, persist
 from dask.delayed import delayed
-from pandas.api.extensions import ExtensionDtype
 
-from tnframe.tables.columns import first_sightings
+from tnframe.tables.columns import first_occurrences, plain
 from tnframe.tables.pieces import (
     PIECE_ROWS,
     active_client,
@@ -38,7 +37,7 @@ def read_partitions(X: Any, schema: Schema | None, owner: str) -> tuple[Schema, 
         schema = schema or Schema.of(table)
         return schema, transformed(partial(schema.numbers, owner=owner), table)
     if schema is None:
-        values = merged(map(delayed(_telling_values), parts), delayed(_merge_values))
+        values = merged(map(delayed(_distinct_values), parts), delayed(_merge_values))
         schema = Schema.of_columns(blank, values.compute())
     numbers = list(map(delayed(partial(schema.numbers, owner=owner)), parts))
     return schema, persisted(in_pieces(_joined(numbers, counts, blank.shape[1:], float)))
@@ -47,15 +46,15 @@ def read_partitions(X: Any, schema: Schema | None, owner: str) -> tuple[Schema, 
 def read_values(values: Any) -> Any:
     """Targets or weights of any kind, as an array in the workers' memory."""
     if not is_dask(values):
-        return persisted(in_pieces(da.from_array(np.atleast_1d(_plain(values)), PIECE_ROWS)))
+        return persisted(in_pieces(da.from_array(np.atleast_1d(plain(values)), PIECE_ROWS)))
     parts, counts = _persisted(values, "y or sample_weight")
-    arrays, example = list(map(delayed(_plain), parts)), _plain(values._meta)
+    arrays, example = list(map(delayed(plain), parts)), plain(values._meta)
     shape = (values if isinstance(values, da.Array) else example).shape[1:]
     return persisted(in_pieces(_joined(arrays, counts, shape, example.dtype)))
 
 
 def blank_row(X: Any) -> Any:
-    """One row of gaps with a table's columns, which shows what is wrong with them at no cost."""
+    """One row of NaN with a table's columns, which shows what is wrong with them at no cost."""
     _require_collection(X, "X")
     if X.ndim != 2:
         raise ValueError(f"X must have rows and columns, and has {X.ndim} dimensions.")
@@ -127,22 +126,15 @@ def _joined(parts: list[Any], counts: Sequence[float], shape: tuple[int, ...], d
     return da.concatenate([da.from_delayed(part, (n, *shape), dtype) for part, n in pairs])
 
 
-def _plain(values: Any) -> np.ndarray:
-    """NumPy would turn pandas's own integers and booleans into floats, and cannot read its NA."""
-    own = isinstance(getattr(values, "dtype", None), ExtensionDtype)
-    array = np.asarray(values.astype(object) if own else values)
-    return np.where(pd.isna(array), np.nan, array) if array.dtype == object else array
-
-
-def _telling_values(frame: pd.DataFrame) -> list[pd.Series]:
-    return [_telling(column) for _, column in frame.items()]
+def _distinct_values(frame: pd.DataFrame) -> list[pd.Series]:
+    return [_distinct(column) for _, column in frame.items()]
 
 
 def _merge_values(parts: list[list[pd.Series]]) -> list[pd.Series]:
     columns = (
         [each for each in column if len(each)] or column for column in zip(*parts, strict=True)
     )
-    return [_telling(_concatenated(list(column))) for column in columns]
+    return [_distinct(_concatenated(list(column))) for column in columns]
 
 
 def _concatenated(parts: list[pd.Series]) -> pd.Series:
@@ -151,7 +143,9 @@ def _concatenated(parts: list[pd.Series]) -> pd.Series:
     return whole.astype("category") if parts[0].dtype == "category" else whole
 
 
-def _telling(column: pd.Series) -> pd.Series:
+def _distinct(column: pd.Series) -> pd.Series:
     """Enough of a column's values to tell its kind and its categories."""
     column = column.dropna().reset_index(drop=True)
-    return column.head(1) if column.dtype.kind in "iufmM" else column.iloc[first_sightings(column)]
+    return (
+        column.head(1) if column.dtype.kind in "iufmM" else column.iloc[first_occurrences(column)]
+    )

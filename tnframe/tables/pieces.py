@@ -175,7 +175,7 @@ def persisted(array: Any) -> Any:
 
 
 def extremes(X: Any) -> np.ndarray:
-    """(2, columns): each column's least and greatest value, or NaN if it has only gaps."""
+    """(2, columns): each column's least and greatest value, or NaN if it has none."""
     return fold(_extremes, lambda parts: _extremes(np.concatenate(parts)), X)
 
 

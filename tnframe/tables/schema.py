@@ -25,7 +25,7 @@ class Schema:
     """The training table's columns. `names` is None for an array.
 
     Each is a "number", a "time" (seconds since 1970), a "duration" (seconds) or a "category", whose
-    `levels` are text and are coded by position. An "empty" one had only gaps, and is never read.
+    `levels` are text and are coded by position. An "empty" one had no value, and is never read.
     """
 
     names: tuple[str | int, ...] | None
@@ -37,7 +37,7 @@ class Schema:
         """Read the columns of a table from `as_table`."""
         if isinstance(X, pd.DataFrame):
             return cls.of_columns(X, [column for _, column in X.items()])
-        kinds = tuple("empty" if gaps else "number" for gaps in np.isnan(extremes(X)[0]))
+        kinds = tuple("empty" if missing else "number" for missing in np.isnan(extremes(X)[0]))
         return cls(None, kinds, ((),) * len(kinds))
 
     @classmethod
@@ -73,7 +73,7 @@ class Schema:
         raise ValueError(f"There is no column {column!r}. The columns are: {known}.")
 
     def numbers(self, X: Any, owner: str) -> Array:
-        """The (n, columns) numbers of a table from `as_table`. NaN marks a gap."""
+        """The (n, columns) numbers of a table from `as_table`. NaN marks a missing value."""
         X = self._ordered(X, owner)
         if X.shape[1] != len(self.kinds):
             raise ValueError(

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.extensions import ExtensionDtype
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from tnframe.records import record
+from tnframe.tables.columns import plain
 from tnframe.tables.pieces import Deferred, extremes, fold, is_dask, transformed
 
 MAX_CLASSES = 100
@@ -68,9 +68,7 @@ def target_names(y: Any) -> tuple[str, ...] | None:
 
 
 def _labels(y: Any) -> np.ndarray:
-    # scikit-learn would turn pandas's own integers and booleans into floats.
-    y = y.astype(object) if isinstance(getattr(y, "dtype", None), ExtensionDtype) else y
-    y = column_or_1d(y, warn=True)
+    y = column_or_1d(plain(y), warn=True)
     if pd.isna(y).any():
         raise ValueError("Input y contains NaN: every row needs a class.")
     return pd.Series(y, dtype=object).infer_objects().to_numpy() if y.dtype == object else y

@@ -6,17 +6,16 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from tnframe.cli.messages import Mistake
-from tnframe.cli.table import Dialect, Table
 from tnframe.tables.columns import kind_of, labels
+from tnframe.tables.files.cells import Cells, Dialect
 
-GAPS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
+MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
 # What people write for a quantity or a date: "1,5", "$12", "(3)", "12 kg", "EUR 1.20", "May 2021".
 _QUANTITY = r"^\W*\d|\d[.,:]\d|\b(?:19|20)\d\d\b"
 
 
 def read_column(
-    table: Table, name: str, kind: str | None = None, levels: Collection[str] = ()
+    table: Cells, name: str, kind: str | None = None, levels: Collection[str] = ()
 ) -> pd.Series:
     """A column as a "number", "time", "duration" or "category", or as the kind that it looks like.
 
@@ -31,8 +30,8 @@ def read_column(
         return _categories(cells, levels) if kind == "category" else cells
     text = cells.astype(object)
     text = text.where(text.isin(levels), text.str.strip().str.normalize("NFC"))
-    gaps = {*GAPS, *table.dialect.missing} - set(levels)
-    text = text[text.notna() & ~text.isin(gaps)]
+    missing = {*MISSING_MARKS, *table.dialect.missing} - set(levels)
+    text = text[text.notna() & ~text.isin(missing)]
     kind = kind or _apparent_kind(text, table.dialect)
     if kind == "category":
         return _categories(text, levels).reindex(cells.index)
@@ -42,7 +41,7 @@ def read_column(
         advice = next(
             words for own, form, words in _ADVICE if own == kind and re.match(form, text[line])
         )
-        raise Mistake(f"{table.place(line, name)}: {text[line]!r} is not a {kind}. {advice}")
+        raise ValueError(f"{table.place(line, name)}: {text[line]!r} is not a {kind}. {advice}")
     return values.reindex(cells.index)
 
 
@@ -119,9 +118,17 @@ _ADVICE = (
     (
         "number",
         "",
-        "Write plain numbers, with no units. If that marks a gap pass it to --missing, and if it "
-        "is a date pass --date-format." + _OR_FIT,
+        "Write plain numbers, with no units. If that marks a missing value pass it to --missing, "
+        "and if it is a date pass --date-format." + _OR_FIT,
     ),
-    ("time", "", "Pass --date-format, such as %d/%m/%Y, or --missing if that marks a gap."),
-    ("duration", "", "Write it as 1:30:00 or 90min, or pass --missing if that marks a gap."),
+    (
+        "time",
+        "",
+        "Pass --date-format, such as %d/%m/%Y, or --missing if that marks a missing value.",
+    ),
+    (
+        "duration",
+        "",
+        "Write it as 1:30:00 or 90min, or pass --missing if that marks a missing value.",
+    ),
 )

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from tnframe.tables.columns import MAX_SIGHTINGS, first_sightings
+from tnframe.tables.columns import MAX_DISTINCT, first_occurrences
 from tnframe.tables.pieces import PIECE_ROWS
 
 _BATCH_CELLS = 2**21
@@ -34,11 +34,11 @@ def whole(path: Path) -> pd.DataFrame:
     return _frame(table, np.arange(len(table)))
 
 
-def digest(path: Path) -> pd.DataFrame:
+def sample(path: Path) -> pd.DataFrame:
     """The first batch, and each later row with a new value in a column that has few values.
 
     So every column has the kind and the categories that it has in the whole file. One that starts
-    with gaps also keeps its first 4,000 values, to show whether they repeat.
+    with missing values also keeps its first 4,000 values, to show whether they repeat.
     """
     numbered = _numbered(path)
     kept, numbers = next(numbered)
@@ -47,9 +47,9 @@ def digest(path: Path) -> pd.DataFrame:
         joined, new = pyarrow.concat_tables([kept, batch]), np.zeros(len(kept) + len(batch), bool)
         for position in set(range(joined.num_columns)) - varied:
             column = joined.column(position).to_pandas()
-            firsts = first_sightings(column)
-            new[firsts] = new[np.flatnonzero(column.notna())[:MAX_SIGHTINGS]] = True
-            if len(firsts) == MAX_SIGHTINGS:
+            firsts = first_occurrences(column)
+            new[firsts] = new[np.flatnonzero(column.notna())[:MAX_DISTINCT]] = True
+            if len(firsts) == MAX_DISTINCT:
                 varied.add(position)
         rows = np.flatnonzero(new[len(kept) :])
         if len(rows):
@@ -75,7 +75,7 @@ def _batch_rows(file: Any) -> int:
 
 
 def _frame(table: Any, positions: np.ndarray) -> pd.DataFrame:
-    # As floats, the integers of a column with a gap would lose an identifier's last digits.
+    # As floats, integers beside a missing value would lose an identifier's last digits.
     cells = table.to_pandas(date_as_object=False, integer_object_nulls=True)
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict):  # pandas stores an evenly spaced index as its ends alone

@@ -1,15 +1,14 @@
 """A table's columns as an estimator takes them."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from sklearn.base import is_classifier
 
-from tnframe.cli.cells import is_category, read_column
-from tnframe.cli.messages import Mistake, listing, note
-from tnframe.cli.table import Table, folded
-from tnframe.tables.columns import labels
+from tnframe.tables.columns import labels, listing
+from tnframe.tables.files.cells import Cells, folded
+from tnframe.tables.files.parsing import is_category, read_column
 from tnframe.tables.schema import Schema
 
 _MAX_CODED_CLASSES = 10
@@ -17,21 +16,21 @@ _MIN_IDENTIFIERS = 20
 
 
 def training_inputs(
-    table: Table, others: Sequence[str], categorical: Sequence[str]
+    table: Cells, others: Sequence[str], categorical: Sequence[str]
 ) -> pd.DataFrame:
     """Every named column but the `others`, each of the kind that it looks like."""
     for position, name in enumerate(table.names):
-        if not name and table.cells.iloc[:, position].astype(str).str.strip().any():
-            note(f"Column {position + 1} has no name, so it is left out.")
+        if not name and table.frame.iloc[:, position].astype(str).str.strip().any():
+            warnings.warn(f"Column {position + 1} has no name, so it is left out.", stacklevel=2)
     names = [name for name in table.names if name and name not in others]
     table.require(names)
     if not names:
-        raise Mistake(f"{table.path} has no column left to predict from.")
+        raise ValueError(f"{table.path} has no column left to predict from.")
     columns = [read_column(table, n, "category" if n in categorical else None) for n in names]
     for column in filter(is_category, columns):
         unique = column.nunique() > max(_MIN_IDENTIFIERS, 0.8 * column.count())
         if unique and column.name not in categorical:
-            raise Mistake(
+            raise ValueError(
                 f"Column {column.name!r} has another text in nearly every row "
                 f"({listing(column.dropna(), 2)}). Pass --ignore {column.name!r} if it is an "
                 "identifier, --date-format if these are dates, or --categorical to keep it."
@@ -40,18 +39,18 @@ def training_inputs(
     return pd.concat(columns, axis=1)
 
 
-def training_targets(table: Table, names: Sequence[str], task: str | None) -> tuple[Any, str]:
+def training_targets(table: Cells, names: Sequence[str], task: str | None) -> tuple[Any, str]:
     """The targets, and the task: classes are text, or a few whole numbers that repeat."""
     if len(names) > 1:
         if task == "classification":
-            raise Mistake("Classification takes one --target.")
+            raise ValueError("Classification takes one --target.")
         task = "regression"
     kind = {None: None, "regression": "number", "classification": "category"}[task]
     columns = [read_column(table, name, kind) for name in names]
     y = columns[0]
     if task is None and not is_category(y):
         if y.dtype.kind in "mM":
-            raise Mistake(f"The target {y.name!r} holds times. It must hold numbers or classes.")
+            raise ValueError(f"The target {y.name!r} holds times. It must hold numbers or classes.")
         few = 2 <= y.nunique() <= min(_MAX_CODED_CLASSES, y.count() / 4)
         task = "classification" if few and (y.dropna() % 1 == 0).all() else "regression"
     if task == "regression":
@@ -64,15 +63,10 @@ def training_targets(table: Table, names: Sequence[str], task: str | None) -> tu
     return y, "classification"
 
 
-def fitted_inputs(table: Table, model: Any) -> pd.DataFrame:
-    """The columns that a model was fitted on, each of the kind that it was then."""
-    return known_inputs(table, model.fit_.schema, set())
-
-
-def known_inputs(table: Table, schema: Schema, warned: set[str]) -> pd.DataFrame:
+def known_inputs(table: Cells, schema: Schema, warned: set[str]) -> pd.DataFrame:
     """A schema's columns. Unseen categories get a warning, but not in the columns `warned` of."""
     if schema.names is None:
-        raise Mistake(
+        raise ValueError(
             "The model was fitted on an array, so its columns cannot be found by name. "
             "Fit it on a data frame, or with tnframe fit."
         )
@@ -85,20 +79,13 @@ def known_inputs(table: Table, schema: Schema, warned: set[str]) -> pd.DataFrame
         unseen = levels and sorted(set(column.dropna().unique()) - set(levels))
         if unseen and name not in warned:
             warned.add(name)
-            note(f"Warning: {name!r} has categories not seen in training: {listing(unseen)}.")
+            warnings.warn(
+                f"{name!r} has categories not seen in training: {listing(unseen)}.", stacklevel=2
+            )
     return pd.concat(columns, axis=1, keys=schema.names)
 
 
-def fitted_targets(table: Table, model: Any, names: Sequence[str]) -> Any:
-    """The targets of a fitted model, from the columns `names`."""
-    count = 1 if is_classifier(model) else model.fit_.model.outputs
-    if len(names) != count:
-        raise Mistake(f"Name the model's {count} target{'s' * (count > 1)} with --target.")
-    targets = model.fit_.targets
-    return known_targets(table, names, targets.classes, targets.flat)
-
-
-def known_targets(table: Table, names: Sequence[str], classes: Any, flat: bool) -> Any:
+def known_targets(table: Cells, names: Sequence[str], classes: Any, flat: bool) -> Any:
     """The columns `names` as numbers, in a series if `flat`, or else as these `classes`."""
     table.require(names)
     if classes is None:
@@ -107,7 +94,7 @@ def known_targets(table: Table, names: Sequence[str], classes: Any, flat: bool) 
     known = dict(zip(labels(classes), classes, strict=True))
     y = read_column(table, names[0], "category", known).astype(object)
     if len(unknown := y[y.notna() & ~y.isin(known)]):
-        raise Mistake(
+        raise ValueError(
             f"{table.place(unknown.index[0], y.name)}: {unknown.iloc[0]!r} is not one of the "
             f"model's classes, {listing(known)}."
         )
@@ -117,4 +104,7 @@ def known_targets(table: Table, names: Sequence[str], classes: Any, flat: bool) 
 def _note_spellings(column: pd.Series) -> None:
     seen = pd.Series(labels(column.dropna().unique()), dtype=object)
     if len(alike := seen[seen.map(folded).duplicated(keep=False)]):
-        note(f"Warning: in {column.name!r}, these count as different categories: {listing(alike)}.")
+        warnings.warn(
+            f"In {column.name!r}, these count as different categories: {listing(alike)}.",
+            stacklevel=2,
+        )
