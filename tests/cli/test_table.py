@@ -41,6 +41,9 @@ def assert_same_model(frame):
         pytest.param(lambda f: csv(f).replace("\n", ",\n"), id="trailing commas"),
         pytest.param(lambda f: csv(f).replace(",", " , "), id="spaces"),
         pytest.param(lambda f: csv(f, quoting=1, na_rep="NA"), id="quotes and NA"),
+        pytest.param(lambda f: csv(f, sep=";"), id="semicolons"),
+        pytest.param(lambda f: csv(f, sep=";", quoting=1), id="semicolons and quotes"),
+        pytest.param(lambda f: csv(f, sep="\t"), id="tabs"),
         pytest.param(lambda f: csv(f, index=True), id="unnamed index"),
         pytest.param(lambda f: csv(f.rename(columns=str.upper)), id="capital names"),
         pytest.param(lambda f: csv(f).replace("True", "TRUE", 9), id="capital booleans"),
@@ -56,11 +59,9 @@ def test_these_need_no_flag(fit, frame, write):
 @pytest.mark.parametrize(
     ("write", "flags"),
     [
-        (lambda f: csv(f, sep=";"), ["--delimiter", ";"]),
-        (lambda f: csv(f, sep="\t"), ["--delimiter", "tab"]),
-        (lambda f: csv(f, sep=";", quoting=1), ["--delimiter", ";"]),
+        (lambda f: csv(f, sep="|"), ["--delimiter", "|"]),
         (lambda f: csv(f, decimal=","), ["--decimal", ","]),
-        (lambda f: csv(f, sep=";", decimal=","), ["--delimiter", ";", "--decimal", ","]),
+        (lambda f: csv(f, sep=";", decimal=","), ["--decimal", ","]),
         (lambda f: "Mixes of 2024\n\n" + csv(f), ["--skip-lines", "1"]),
         (lambda f: "Mixes,,,,,,\n,,,,,,\n" + csv(f), ["--skip-lines", "2"]),
         (lambda f: csv(f).encode("cp1252"), ["--encoding", "cp1252"]),

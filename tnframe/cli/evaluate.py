@@ -35,10 +35,9 @@ def evaluate(
 ) -> None:
     """Report MODEL's error and coverage on TABLE."""
     names = target or model.fit_.targets.names or ()
-    warned: set[str] = set()
     read_targets = partial(fitted_targets, model=model, names=names)
     batches = (
-        {"X": known_inputs(table, model.fit_.schema, warned)[kept], "y": y[kept].infer_objects()}
+        {"X": known_inputs(table, model.fit_.schema)[kept], "y": y[kept].infer_objects()}
         for table, y, kept in labelled_batches(file.batches(), read_targets, skip_unlabelled)
     )
     count, lines = report(model, batches, level)

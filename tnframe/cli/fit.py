@@ -17,10 +17,11 @@ from tnframe.cli.settings import configure
 from tnframe.estimators import load
 from tnframe.hookspecs import HOOKS
 from tnframe.storage.names import ESTIMATORS
-from tnframe.tables.columns import kind_of, listing
+from tnframe.tables.columns import kind_of
 from tnframe.tables.files import Cells, TableFile
 from tnframe.tables.files.arguments import fit_arguments
 from tnframe.tables.files.inputs import (
+    input_names,
     known_inputs,
     known_targets,
     training_inputs,
@@ -29,6 +30,7 @@ from tnframe.tables.files.inputs import (
 from tnframe.tables.files.labelled import labelled, labelled_batches
 from tnframe.tables.files.spill import spilled
 from tnframe.tables.schema import Schema
+from tnframe.tables.spellings import listing
 from tnframe.tables.targets import MAX_CLASSES
 
 _PARAMETERS = {
@@ -92,23 +94,24 @@ def fit(
     quiet: bool,
     **parameters: str | None,
 ) -> None:
-    """Fit a model to TABLE (CSV, .gz or .parquet), test it, and save it."""
+    """Fit a model to TABLE (CSV, .gz, .xlsx, .parquet, or - for stdin), test it, and save it."""
     if auto and (estimator or continue_from):
         raise Mistake("--auto goes with neither --estimator nor --continue-from.")
+    target = tuple(file.head.require(target))
+    roles = file.head.require([*target, *filter(None, (weight, groups))])
+    ignore, categorical = (_split(names, file.head) for names in (ignore, categorical))
+    inputs = [] if continue_from else input_names(file.head, [*roles, *ignore])
     table = file.sample()
-    target = tuple(table.require(target))
-    roles = table.require([*target, *filter(None, (weight, groups))])
-    ignore, categorical = (_split(names, table) for names in (ignore, categorical))
     if continue_from is not None:
         model, test_share = load(continue_from).set_params(warm_start=True), 0
-        X, y = known_inputs(table, model.fit_.schema, set()), fitted_targets(table, model, target)
+        X, y = known_inputs(table, model.fit_.schema), fitted_targets(table, model, target)
     else:
         if estimator is not None:
             task = _task(_estimator(estimator))
         elif task is None and set(target) & set(categorical):
             task = "classification"
         y, task = training_targets(table, target, task)
-        X = training_inputs(table, [*roles, *ignore], categorical)
+        X = training_inputs(table, inputs, categorical)
         model = _estimator(estimator or "auto_" * auto + _TASKS[task])
     model.set_params(random_state=seed, verbose=not quiet)
     configure(model, [*((k, v) for k, v in parameters.items() if v), *map(_pair, settings)], X)
@@ -116,9 +119,8 @@ def fit(
         schema = model.fit_.schema if continue_from else Schema.of(X)
         classes = model.fit_.targets.classes if continue_from else _classes(model, y)
         read_targets = partial(known_targets, names=target, classes=classes, flat=y.ndim == 1)
-        warned: set[str] = set()
         batches = (
-            fit_arguments(each, known_inputs(each, schema, warned), own, kept, weight, groups)
+            fit_arguments(each, known_inputs(each, schema), own, kept, weight, groups)
             for each, own, kept in labelled_batches(file.batches(), read_targets, skip_unlabelled)
         )
         data = spilled(batches, schema, classes)
@@ -131,12 +133,14 @@ def fit(
     )
     for kind, names in X.columns.groupby(X.apply(kind_of)).items():
         say(f"{kind.capitalize()} columns: {listing(names)}")
-    tested = fit_and_test(model, data, test_share, level, seed) if test_share else None
+    tested, report = fit_and_test(model, data, test_share, level, seed)
     if tested is not None and no_refit:
         tested.save(out)
     else:
         say("Fitting all rows.")
         model.fit(**data).save(out)
+    # Only now, so that output that cannot be written does not cost the fit.
+    click.echo(report, nl=False)
     say(f"Saved the model to {out}")
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import click
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
@@ -14,20 +13,23 @@ from tnframe.tables.files.arguments import rows
 from tnframe.tables.pieces import PIECE_ROWS
 
 
-def fit_and_test(model: Any, data: dict[str, Any], share: float, level: float, seed: int) -> Any:
-    """A clone fitted without a `share` of the rows, whose report is printed. None if too few."""
+def fit_and_test(
+    model: Any, data: dict[str, Any], share: float, level: float, seed: int
+) -> tuple[Any, str]:
+    """A clone fitted without a `share` of the rows, and its report. None if there is no test."""
+    if not share:
+        return None, ""
     split = _test_split(data, share, is_classifier(model), seed)
     if split is None:
         note("There are too few rows to hold any out, so the model is not tested.")
-        return None
+        return None, ""
     # In the table's order, so that a mapped file is read from end to end.
     fitted, held_out = map(np.sort, split)
     del split
     tested = clone(model).fit(**rows(data, fitted))
     starts = range(0, len(held_out), PIECE_ROWS)
     _, lines = report(tested, (rows(data, held_out[at : at + PIECE_ROWS]) for at in starts), level)
-    click.echo(f"Test on {len(held_out):,} held-out rows, fitted to {len(fitted):,}:\n{lines}")
-    return tested
+    return tested, f"Test on {len(held_out):,} held-out rows, fitted to {len(fitted):,}:\n{lines}\n"
 
 
 def _test_split(

@@ -1,9 +1,13 @@
 """What the commands say on standard error."""
 
+import io
+import sys
 import warnings
 from typing import Any
 
 import click
+
+from tnframe.tables.spellings import UnseenCategoryWarning
 
 
 class Mistake(click.ClickException):
@@ -15,12 +19,21 @@ class Mistake(click.ClickException):
 class PlainGroup(click.Group):
     """Shows the library's errors and warnings as one plain message each, with no traceback."""
 
+    def main(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         shown: set[str] = set()
 
-        def show(message: Warning | str, *where: Any) -> None:
-            if str(message) not in shown:
-                shown.add(str(message))
+        def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
+            # Each batch of a file may have other unseen categories, and one warning is enough.
+            text = str(message)
+            subject = text.partition("training:")[0] if category is UnseenCategoryWarning else text
+            if subject not in shown:
+                shown.add(subject)
                 note(f"Warning: {message}")
 
         with warnings.catch_warnings():

@@ -10,10 +10,12 @@ from typing import Any
 import click
 
 from tnframe.estimators import load
+from tnframe.storage.atomic import check_writable
 from tnframe.tables.files import Dialect, TableFile
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+_TABLE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
 
 level_option = click.option(
     "--level",
@@ -24,9 +26,11 @@ level_option = click.option(
 )
 
 
-def _character(ctx: click.Context, parameter: click.Parameter, value: str) -> str:
+def _character(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is None or value == parameter.default:
+        return value
     value = {"tab": "\t", r"\t": "\t", "space": " "}.get(value, value)
-    if value != parameter.default and (len(value) != 1 or value.isalnum() or value in '"\r\n'):
+    if len(value) != 1 or value.isalnum() or value in '"\r\n':
         raise click.BadParameter("give one punctuation mark, 'tab' or 'space'.")
     return value
 
@@ -42,16 +46,15 @@ def _encoding(ctx: click.Context, parameter: click.Parameter, value: str) -> str
 
 _DIALECT_OPTIONS = [
     click.option(
-        "--delimiter", default=",", callback=_character, help="Between cells, such as ';' or tab."
+        "--delimiter", callback=_character, help="Between cells. By default a comma, ';' or tab."
     ),
     click.option("--decimal", default=".", callback=_character, help="The decimal mark."),
     click.option("--thousands", default="", callback=_character, help="The thousands separator."),
     click.option("--skip-lines", type=click.IntRange(0), default=0, help="Lines above the header."),
     click.option("--encoding", default="utf-8", callback=_encoding, help="UTF-8 by default."),
-    click.option(
-        "--missing", multiple=True, help="More text that marks a missing value. Repeatable."
-    ),
+    click.option("--missing", multiple=True, help="A further mark of a missing value. Repeatable."),
     click.option("--date-format", help="Such as %d/%m/%Y. ISO 8601 needs none."),
+    click.option("--sheet", help="The name of a workbook's sheet. By default the first."),
 ]
 
 
@@ -72,7 +75,7 @@ def takes_table(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_DIALECT_OPTIONS):
         option(run)
     vars(run)["__click_params__"] += own
-    return click.argument("table", type=INPUT_FILE)(run)
+    return click.argument("table", type=_TABLE)(run)
 
 
 def takes_model(command: Callable[..., None]) -> Callable[..., None]:
@@ -94,5 +97,6 @@ def _check_output(out: Path) -> None:
         raise click.BadParameter(f"there is no folder {out.parent}.", param_hint="--out")
     given = click.get_current_context().params
     for name in ("table", "model"):
-        if name in given and out.exists() and out.samefile(given[name]):
+        if name in given and out.is_file() and given[name].exists() and out.samefile(given[name]):
             raise click.BadParameter(f"that would overwrite the {name}.", param_hint="--out")
+    check_writable(out)

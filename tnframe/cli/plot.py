@@ -66,7 +66,7 @@ def plot(
         )
     table = file.whole()
     X, y, names = (
-        known_inputs(table, model.fit_.schema, set()),
+        known_inputs(table, model.fit_.schema),
         None,
         target or model.fit_.targets.names or (),
     )

@@ -11,8 +11,8 @@ from tnframe.cli.messages import Mistake
 from tnframe.hookspecs import HOOKS
 from tnframe.registry import installed
 from tnframe.storage.names import SPLITTERS
-from tnframe.tables.columns import listing
 from tnframe.tables.files.parsing import is_category
+from tnframe.tables.spellings import listing
 
 _CONSTANTS = {"none": None, "true": True, "false": False}
 

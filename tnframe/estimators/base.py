@@ -60,7 +60,7 @@ class TensorEstimator(BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : array, pandas or polars frame, or torch tensor of shape (n, columns)
+        X : array, sparse matrix, pandas or polars frame, or torch tensor of shape (n, columns)
             In raw units. NaN marks a missing value. A frame may also hold text, booleans and times.
             `TensorRegressor` and `TensorClassifier` leave the rows of a memory-mapped array in
             its file, and those of a Dask array or frame on the active client's workers.
@@ -202,7 +202,7 @@ class TensorEstimator(BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 
 from tnframe.backend import Array, backend_of, is_tensor, to_numpy
 from tnframe.estimators.base import TensorEstimator
 from tnframe.estimators.rowwise import rowwise
 from tnframe.part import check_level
+from tnframe.tables.targets import accuracy
 
 
 class Classification(ClassifierMixin, TensorEstimator):
@@ -126,7 +126,7 @@ class Classification(ClassifierMixin, TensorEstimator):
         -------
         float
         """
-        return self._score(accuracy_score, X, y, sample_weight)
+        return self._score(accuracy, X, y, sample_weight)
 
     def _classes(self, X: Any) -> Any:
         return self._forecast(X).target

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from tnframe.backend import to_numpy
-from tnframe.tables.inputs import checked_weights
+from tnframe.tables.columns import quantities
+from tnframe.tables.inputs import checked_weights, on_host
 
 
 def matching(targets: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Finite targets in the predictions' shape. Nothing is broadcast."""
-    targets = to_numpy(targets).astype(float)
+    targets = quantities(on_host(targets), "y_true").astype(float)
     if targets.shape[:1] != shape[:1] or targets.size != np.prod(shape):
         raise ValueError(f"The targets have the shape {targets.shape}, and should have {shape}.")
     if not np.isfinite(targets).all():
@@ -27,7 +28,7 @@ def average(values: np.ndarray, sample_weight: Any) -> float:
 
 def weights(values: np.ndarray, sample_weight: Any) -> np.ndarray:
     """A checked weight for each row of `values`."""
-    given = to_numpy(1.0 if sample_weight is None else sample_weight)
+    given = to_numpy(1.0 if sample_weight is None else on_host(sample_weight))
     weight = checked_weights(given if given.ndim else np.full(len(values), given))
     if weight.shape != (len(values),):
         raise ValueError(f"sample_weight.shape == {weight.shape}, expected {(len(values),)}!")

@@ -69,6 +69,11 @@ class FittedModel(ABC):
         return True
 
     @property
+    def has_own_intervals(self) -> bool:
+        """Whether `interval` may differ from that of the forecast's distributions."""
+        return type(self).interval is not FittedModel.interval
+
+    @property
     def inverse_link(self) -> Transform | None:
         """From a drawn function to the target's units, or None if it is in these already."""
         return None

@@ -33,6 +33,10 @@ class Outputs(FittedModel):
     def has_uncertainty(self) -> bool:
         return all(model.has_uncertainty for model in self.models)
 
+    @property
+    def has_own_intervals(self) -> bool:
+        return any(model.has_own_intervals for model in self.models)
+
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         return Forecast.join([model.forecast(X, threads) for model in self.models], outputs=True)
 

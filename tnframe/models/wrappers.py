@@ -33,6 +33,10 @@ class Wrapper(FittedModel):
         return self.model.has_uncertainty
 
     @property
+    def has_own_intervals(self) -> bool:
+        return self.model.has_own_intervals
+
+    @property
     def inverse_link(self) -> Transform | None:
         return self.model.inverse_link
 
@@ -184,6 +188,10 @@ class Calibrated(Wrapper):
     """
 
     calibration: Calibration
+
+    @property
+    def has_own_intervals(self) -> bool:
+        return True
 
     def interval(
         self, X: Array, level: float, noise: bool, threads: int = 1

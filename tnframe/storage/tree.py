@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tnframe.backend import Backend, get_backend, is_tensor, to_numpy
 from tnframe.part import Part
@@ -40,6 +41,9 @@ class Flattener:
             return {"type": "tuple", "items": self.node(list(value), place)}
         if isinstance(value, dict):
             return {"type": "dict", "items": self.node(list(map(list, value.items())), place)}
+        if isinstance(value, pd.Interval):  # a class from pandas.cut
+            ends = [value.left, value.right, value.closed]
+            return {"type": "interval", "items": self.node(ends, place)}
         if isinstance(value, Backend):
             return {"type": "backend", "dtype": value.dtype}
         if isinstance(value, np.ndarray) or is_tensor(value):
@@ -108,6 +112,8 @@ def rebuild(node: Any, tensors: dict[str, np.ndarray]) -> Any:
             return tuple(rebuild(node["items"], tensors))
         case "dict":
             return dict(rebuild(node["items"], tensors))
+        case "interval":
+            return pd.Interval(*rebuild(node["items"], tensors))
         case "array":
             return tensors[node["tensor"]]
         case "packed":

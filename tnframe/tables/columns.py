@@ -8,6 +8,9 @@ import pandas as pd
 from pandas.api.extensions import ExtensionDtype
 from pandas.api.types import infer_dtype
 
+from tnframe.tables.spellings import AMOUNT_OR_DATE, labels, listing, matched, warn_of_unseen
+from tnframe.tables.times import as_times, holds_times, is_iso_text, seconds
+
 MAX_CATEGORIES = 1000
 # More distinct values than this say nothing new about a column's kind.
 MAX_DISTINCT = 4 * MAX_CATEGORIES
@@ -38,25 +41,50 @@ def kind_of(column: pd.Series) -> str:
     )
 
 
+def standard(column: pd.Series) -> pd.Series:
+    """A column of Arrow's dictionaries or times, or of periods, in pandas's usual type for it."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.start_time
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind not in "biufU":
+        import pyarrow
+
+        values = pyarrow.array(column).to_pandas(date_as_object=False)
+        return values.set_axis(column.index).rename(column.name)
+    return column
+
+
 def plain(values: Any) -> np.ndarray:
-    """A NumPy array with NaN for pandas's NA, whose integers and booleans stay what they are."""
-    own = isinstance(getattr(values, "dtype", None), ExtensionDtype)
-    array = np.asarray(values.astype(object) if own else values)
+    """A NumPy array with NaN or NaT for pandas's NA and for masked values.
+
+    Integers and booleans stay what they are, as objects if need be.
+    """
+    if isinstance(getattr(values, "dtype", None), ExtensionDtype):
+        values = values.astype(object)
+    elif isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values)):
+        values = np.ma.stack(values)
+    array = np.asarray(values)
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        array = array.copy() if array.dtype.kind in "fmM" else array.astype(object)
+        array[values.mask] = None
     return np.where(pd.isna(array), np.nan, array) if array.dtype == object else array
 
 
-def labels(values: Any) -> list[str]:
-    """Categories as text, in which 2 and 2.0 are the same."""
-    return [
-        str(int(v) if isinstance(v, float | np.floating) and v.is_integer() else v) for v in values
-    ]
+def quantities(values: Any, name: str) -> np.ndarray:
+    """`plain` values that are to be taken as numbers, and so may not be times."""
+    array = plain(values)
+    if holds_times(array):
+        raise ValueError(
+            f"{name} holds dates or durations, and must hold numbers. Convert it to a unit of your "
+            f"choice, as in {name} / np.timedelta64(1, 'h'), after subtracting a start from dates."
+        )
+    return array
 
 
 def first_occurrences(column: pd.Series) -> np.ndarray:
     """The positions at which the first 4,000 distinct values appear."""
     # Cells that are lists have no hash.
-    plain = column.astype(str) if column.dtype == object else column
-    return np.flatnonzero(~plain.duplicated())[:MAX_DISTINCT]
+    hashable = column.astype(str) if column.dtype == object else column
+    return np.flatnonzero(~hashable.duplicated())[:MAX_DISTINCT]
 
 
 def levels_of(column: pd.Series) -> tuple[str, ...]:
@@ -76,10 +104,23 @@ def levels_of(column: pd.Series) -> tuple[str, ...]:
                 "Convert it with pandas.to_numeric, or confirm this with astype('category').",
                 stacklevel=2,
             )
+        elif 2 * sum(bool(AMOUNT_OR_DATE.search(text)) for text in seen) >= len(seen) > 1:
+            warnings.warn(
+                f"Column {column.name!r} holds amounts or dates as text ({listing(seen, 2)}), so "
+                "each is taken for a category. Convert it, or confirm with astype('category').",
+                stacklevel=2,
+            )
     return tuple(sorted(set(labels(seen))))
 
 
-def numbers_of(column: pd.Series, kind: str, levels: tuple[str, ...]) -> np.ndarray:
+def is_zoned(column: pd.Series, kind: str) -> bool:
+    """Whether a column of this kind holds times with a time zone."""
+    return kind == "time" and as_times(column).dt.tz is not None
+
+
+def numbers_of(
+    column: pd.Series, kind: str, levels: tuple[str, ...], zoned: bool | None = None
+) -> np.ndarray:
     """The values of a column that was of this kind in training. NaN marks a missing value."""
     if kind == "empty":
         return np.zeros(len(column))
@@ -87,31 +128,41 @@ def numbers_of(column: pd.Series, kind: str, levels: tuple[str, ...]) -> np.ndar
         return _codes(column, levels)
     if column.isna().all():
         return np.full(len(column), np.nan)
-    if kind_of(column) != kind:
+    if kind_of(column) != kind and not (kind == "time" and is_iso_text(column)):
         raise ValueError(
             f"Column {column.name!r} held {kind}s in training, and now holds "
             f"{infer_dtype(column.dropna())} values."
         )
     if kind == "time":
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+        column = as_times(column)
+        _check_zone(column, zoned)
     if kind != "number":
-        column = pd.to_timedelta(column).dt.total_seconds()
+        return seconds(column)
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     if np.isinf(numbers).any():
         raise ValueError(f"Column {column.name!r} contains infinity. NaN marks a missing value.")
     return numbers
 
 
+def _check_zone(times: pd.Series, zoned: bool | None) -> None:
+    if zoned and times.dt.tz is None:
+        raise ValueError(
+            f"Column {times.name!r} had a time zone in training, and has none now. Give its times "
+            "their zone, with dt.tz_localize in a frame, or as in 2024-08-17T09:00+02:00 in a file."
+        )
+    if zoned is False and times.dt.tz is not None:
+        warnings.warn(
+            f"Column {times.name!r} had no time zone in training, and has one now, so its times "
+            "are converted to UTC. If training had local times, drop the zone: tz_localize(None).",
+            stacklevel=2,
+        )
+
+
 def _codes(column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
-    codes, seen = pd.factorize(column)
+    positions, seen = pd.factorize(column)
     known = {level: float(code) for code, level in enumerate(levels)}
-    if known.keys() <= {"False", "True"}:
-        # Booleans turn into 0 and 1 on their way through an array or a database.
-        known |= {"0": known.get("False", _UNSEEN), "1": known.get("True", _UNSEEN)}
-    return np.array([*(known.get(label, _UNSEEN) for label in labels(seen)), _MISSING])[codes]
-
-
-def listing(values: Any, most: int = 12) -> str:
-    """The first few values, quoted, so that stray spaces and separators show."""
-    texts = [repr(value) for value in values]
-    return ", ".join(texts[:most])[:400] + f" and {len(texts) - most:,} more" * (len(texts) > most)
+    own = matched(seen, levels)
+    codes = np.array([*(known.get(label, _UNSEEN) for label in own), _MISSING])[positions]
+    if (codes == _UNSEEN).sum() > (codes >= 0).sum():
+        warn_of_unseen(column.name, set(own) - set(levels))
+    return codes

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from tnframe.backend import is_tensor, to_numpy
+from tnframe.tables.columns import plain, quantities
 from tnframe.tables.pieces import (
     PIECE_ROWS,
     Deferred,
@@ -19,6 +20,7 @@ from tnframe.tables.pieces import (
     transformed,
 )
 from tnframe.tables.schema import Schema, as_table
+from tnframe.tables.times import holds_times
 
 # A column's range must fit a float. The largest float also often stands for a missing value.
 _MAX_INPUT = np.float64(1e305)
@@ -36,9 +38,10 @@ class CodedTable:
 
 
 def on_host(value: Any) -> Any:
-    """A tensor, or rows that are read on demand, in this process's memory. Others are unchanged."""
-    if is_dask(value):
-        return value.compute()
+    """A tensor, or rows that are read on demand, in this process's memory, and with no mask."""
+    value = value.compute() if is_dask(value) else value
+    if np.ma.isMaskedArray(value):
+        return plain(value)
     return to_numpy(value) if is_tensor(value) else loaded(value)
 
 
@@ -60,7 +63,7 @@ def read_inputs(X: Any, schema: Schema | None, owner: str, streams: bool) -> tup
 
         schema, X = read_partitions(X, schema, owner)
     else:
-        if streams and is_mapped(X) and X.ndim == 2 and len(X) > PIECE_ROWS:
+        if streams and is_mapped(X) and X.ndim == 2 and len(X) > PIECE_ROWS and not holds_times(X):
             X = Deferred.of(X)
         X = transformed(partial(as_table, owner=owner), to_numpy(X) if is_tensor(X) else X)
         schema = schema or Schema.of(X)
@@ -106,7 +109,7 @@ def read_weights(X: Any, sample_weight: Any) -> Any:
 def checked_weights(weight: Any) -> np.ndarray:
     """Weights as floats that are finite and not negative."""
     return check_array(
-        weight,
+        quantities(weight, "sample_weight"),
         ensure_2d=False,
         dtype=np.float64,
         ensure_non_negative=True,

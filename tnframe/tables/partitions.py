@@ -21,7 +21,8 @@ from tnframe.tables.pieces import (
     persisted,
     transformed,
 )
-from tnframe.tables.schema import Schema, as_table
+from tnframe.tables.schema import Schema, as_table, columns_of
+from tnframe.tables.times import as_times, is_iso_text
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ def read_partitions(X: Any, schema: Schema | None, owner: str) -> tuple[Schema, 
         return schema, transformed(partial(schema.numbers, owner=owner), table)
     if schema is None:
         values = merged(map(delayed(_distinct_values), parts), delayed(_merge_values))
-        schema = Schema.of_columns(blank, values.compute())
+        schema = Schema.of_columns(blank, list(map(_dates_restored, values.compute())))
     numbers = list(map(delayed(partial(schema.numbers, owner=owner)), parts))
     return schema, persisted(in_pieces(_joined(numbers, counts, blank.shape[1:], float)))
 
@@ -60,6 +61,8 @@ def blank_row(X: Any) -> Any:
         raise ValueError(f"X must have rows and columns, and has {X.ndim} dimensions.")
     if not isinstance(X, da.Array):
         return pd.DataFrame(np.nan, [0], X.columns)
+    if X.dtype.kind in "mM":
+        raise ValueError("X is a Dask array of dates or durations: pass X.to_dask_dataframe().")
     if np.isnan(X.shape[1]):
         raise ValueError("The number of columns of X is unknown: call X.compute_chunk_sizes().")
     return np.full((1, X.shape[1]), np.nan)
@@ -127,7 +130,7 @@ def _joined(parts: list[Any], counts: Sequence[float], shape: tuple[int, ...], d
 
 
 def _distinct_values(frame: pd.DataFrame) -> list[pd.Series]:
-    return [_distinct(column) for _, column in frame.items()]
+    return list(map(_distinct, columns_of(frame)))
 
 
 def _merge_values(parts: list[list[pd.Series]]) -> list[pd.Series]:
@@ -149,3 +152,9 @@ def _distinct(column: pd.Series) -> pd.Series:
     return (
         column.head(1) if column.dtype.kind in "iufmM" else column.iloc[first_occurrences(column)]
     )
+
+
+def _dates_restored(column: pd.Series) -> pd.Series:
+    """Dask turns objects into text, and so a `datetime.date` into "2024-08-17"."""
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    return as_times(column) if is_text and is_iso_text(column) else column

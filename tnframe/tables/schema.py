@@ -1,6 +1,5 @@
 """From what users pass to a table of numbers, with columns matched by name."""
 
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -9,14 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from tnframe.backend import Array, backend_of, is_tensor, to_numpy
 from tnframe.records import record
-from tnframe.tables.columns import kind_of, levels_of, numbers_of
+from tnframe.tables.columns import is_zoned, kind_of, levels_of, numbers_of, plain, standard
 from tnframe.tables.pieces import extremes
+from tnframe.tables.times import holds_times
 
 MAX_COLUMNS = 2000
+# A sparse matrix is made dense, which takes 4 GiB at this size.
+MAX_SPARSE_CELLS = 2**29
 
 
 @record("schema")
@@ -26,17 +29,19 @@ class Schema:
 
     Each is a "number", a "time" (seconds since 1970), a "duration" (seconds) or a "category", whose
     `levels` are text and are coded by position. An "empty" one had no value, and is never read.
+    `zoned` tells which have times with a time zone, and is None where that was not recorded.
     """
 
     names: tuple[str | int, ...] | None
     kinds: tuple[str, ...]
     levels: tuple[tuple[str, ...], ...]
+    zoned: tuple[bool, ...] | None = None
 
     @classmethod
     def of(cls, X: Any) -> Self:
         """Read the columns of a table from `as_table`."""
         if isinstance(X, pd.DataFrame):
-            return cls.of_columns(X, [column for _, column in X.items()])
+            return cls.of_columns(X, columns_of(X))
         kinds = tuple("empty" if missing else "number" for missing in np.isnan(extremes(X)[0]))
         return cls(None, kinds, ((),) * len(kinds))
 
@@ -48,7 +53,7 @@ class Schema:
             levels_of(column) if kind == "category" else ()
             for kind, column in zip(kinds, columns, strict=True)
         )
-        return cls(_names(X), kinds, levels)
+        return cls(_names(X), kinds, levels, tuple(map(is_zoned, columns, kinds)))
 
     @property
     def has_text_names(self) -> bool:
@@ -81,8 +86,8 @@ class Schema:
                 "features as input."
             )
         if isinstance(X, pd.DataFrame):
-            columns = [column for _, column in X.items()]
-            return np.column_stack(list(map(numbers_of, columns, self.kinds, self.levels)))
+            described = self.kinds, self.levels, self.zoned or [None] * len(self.kinds)
+            return np.column_stack(list(map(numbers_of, columns_of(X), *described)))
         if "empty" not in self.kinds:
             return X
         xp = backend_of(X)
@@ -114,20 +119,35 @@ class Schema:
         return X.iloc[:, pd.Index(given, dtype=object).get_indexer(self.names)]
 
 
+def columns_of(X: pd.DataFrame) -> list[pd.Series]:
+    """A frame's columns, in pandas's usual types."""
+    return [standard(column) for _, column in X.items()]
+
+
+def check_size(columns: int, sparse_rows: int = 0) -> None:
+    """Refuse a table that is too wide, or a sparse one that is too large to be made dense."""
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"X has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    if columns * sparse_rows > MAX_SPARSE_CELLS:
+        raise ValueError(
+            f"X is sparse, with {sparse_rows:,} rows of {columns:,} columns, and is made dense up "
+            f"to {MAX_SPARSE_CELLS:,} cells. Pass categories as they are, not one-hot encoded."
+        )
+
+
 def as_table(X: Any, owner: str) -> Any:
     """A pandas frame, or a checked two-dimensional array or tensor. Nothing is changed in place."""
     shape: tuple[int, ...] = getattr(X, "shape", ())
-    if len(shape) == 2 and shape[1] > MAX_COLUMNS:
-        raise ValueError(f"X has {shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}.")
-    polars = sys.modules.get("polars")
-    if polars is not None and isinstance(X, polars.DataFrame):
-        text = (polars.Categorical, polars.Enum)
-        X = pd.DataFrame(
-            {
-                c.name: pd.Series(c.to_numpy(), dtype="category" if c.dtype in text else None)
-                for c in X
-            }
-        )
+    if len(shape) == 2:
+        check_size(shape[1], shape[0] * issparse(X))
+    if issparse(X):
+        X = X.toarray()
+    elif isinstance(X, np.ndarray | list | tuple):
+        X = plain(X)
+        if X.ndim == 2 and holds_times(X):
+            X = pd.DataFrame(X)
+    elif hasattr(X, "columns") and hasattr(type(X), "to_pandas"):  # polars and Arrow
+        X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise ValueError(

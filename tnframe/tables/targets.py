@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
+from scipy.sparse import issparse
+from sklearn.metrics import accuracy_score
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from tnframe.records import record
-from tnframe.tables.columns import plain
+from tnframe.tables.columns import plain, quantities
 from tnframe.tables.pieces import Deferred, extremes, fold, is_dask, transformed
 
 MAX_CLASSES = 100
@@ -31,8 +34,7 @@ class Targets:
 
 def read_numbers(y: Any, owner: str) -> tuple[Targets, list[Any]]:
     """A description of numeric targets, and each output's values."""
-    options = {"ensure_2d": False, "dtype": np.float64, "input_name": "y"}
-    y = transformed(partial(check_array, estimator=owner, **options), y)
+    y = transformed(partial(_numbers, owner), y)
     largest = abs(extremes(y)).max()
     if largest and not 1 / _MAX_TARGET < largest < _MAX_TARGET:
         raise ValueError("The targets' magnitude must lie between 1e-120 and 1e120: rescale y.")
@@ -44,9 +46,11 @@ def read_numbers(y: Any, owner: str) -> tuple[Targets, list[Any]]:
 
 def read_classes(y: Any, weight: Any, earlier: Targets | None) -> tuple[Targets, list[Any]]:
     """The sorted classes, or those of an `earlier` fit, and each row's position among them."""
+    declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
     y = transformed(_labels, y)
     check_consistent_length(y, weight)
-    present = fold(_classes, lambda parts: np.unique(np.concatenate(parts)), y, weight)
+    find = partial(_classes, declared)
+    present = fold(find, lambda parts: np.unique(np.concatenate(parts)), y, weight)
     classes = present if earlier is None else np.asarray(earlier.classes)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise ValueError(
@@ -58,6 +62,14 @@ def read_classes(y: Any, weight: Any, earlier: Targets | None) -> tuple[Targets,
     return Targets(classes=classes), [transformed(partial(_positions, classes), y)]
 
 
+def accuracy(y: Any, predicted: np.ndarray, sample_weight: Any = None) -> float:
+    """scikit-learn's accuracy, also of classes that it refuses, such as those of `pandas.cut`."""
+    if infer_dtype(predicted) in ("interval", "floating"):
+        codes = pd.factorize(np.concatenate([_labels(y), predicted]))[0]
+        y, predicted = codes[: len(y)], codes[len(y) :]
+    return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+
 def target_names(y: Any) -> tuple[str, ...] | None:
     """The names of a series or of a frame's columns, if they are all text."""
     if is_dask(y) and hasattr(type(y), "chunks"):  # an array's name is a key in its graph
@@ -67,17 +79,23 @@ def target_names(y: Any) -> tuple[str, ...] | None:
     return tuple(names) if all(isinstance(name, str) and name for name in names) else None
 
 
+def _numbers(owner: str, y: Any) -> np.ndarray:
+    y = y if issparse(y) else quantities(y, "y")
+    return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=owner)
+
+
 def _labels(y: Any) -> np.ndarray:
     y = column_or_1d(plain(y), warn=True)
     if pd.isna(y).any():
         raise ValueError("Input y contains NaN: every row needs a class.")
-    return pd.Series(y, dtype=object).infer_objects().to_numpy() if y.dtype == object else y
+    return np.asarray(pd.Series(y, dtype=object).infer_objects()) if y.dtype == object else y
 
 
-def _classes(labels: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The classes of the rows that count."""
+def _classes(declared: bool, labels: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The classes of the rows that count. Any values will do if they are `declared` categories."""
     assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
+    if not declared and infer_dtype(labels) != "interval":
+        check_classification_targets(labels)
     return np.unique(labels[weight > 0])
 
 

@@ -2,38 +2,40 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
-from tnframe.tables.columns import listing
+from tnframe.tables.spellings import listing
 
 LAYOUT_ADVICE = (
-    "If semicolons or tabs separate the cells, pass --delimiter ';' or --delimiter tab. "
-    "If a title or comments stand above the header, pass --skip-lines with their number."
+    "If a title or comments stand above the header, pass --skip-lines with their number. "
+    "If the cells were split at the wrong mark, name the right one with --delimiter."
 )
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a file is written. The user states it, and nothing is guessed."""
+    """How a file is written, as the user states it. With no `delimiter`, the header shows it."""
 
-    delimiter: str
+    delimiter: str | None
     decimal: str
     thousands: str
     skip_lines: int
     encoding: str
     missing: tuple[str, ...]
     date_format: str | None
+    sheet: str | None
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
     """`frame` has the file's own text (or Parquet's own types), indexed by line (or row) number."""
 
-    path: Path
+    path: Path | str
     frame: pd.DataFrame
     dialect: Dialect
 
@@ -42,9 +44,16 @@ class Cells:
         """The columns' names, without the spaces around them."""
         return [str(name).strip() for name in self.frame.columns]
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for at, name in enumerate(self.names):
+            places.setdefault(name, []).append(at)
+        return places
+
     def positions(self, name: str) -> list[int]:
         """The columns of this name or, if there is none, of this name in another letter case."""
-        exact = [at for at, own in enumerate(self.names) if own == name]
+        exact = self._by_name.get(name)
         return exact or [at for at, own in enumerate(self.names) if folded(own) == folded(name)]
 
     def require(self, names: Sequence[str]) -> list[str]:
@@ -64,6 +73,13 @@ class Cells:
     def column(self, name: str) -> pd.Series:
         """The cells of one column."""
         return self.frame.iloc[:, self.positions(name)[0]].rename(name)
+
+    def filled(self) -> Self:
+        """Without the rows of a CSV file or a sheet in which every cell is empty."""
+        empty = self.frame
+        for position in range(empty.shape[1]):
+            empty = empty[empty.iloc[:, position].isin([""])]
+        return replace(self, frame=self.frame.drop(index=empty.index)) if len(empty) else self
 
     def place(self, index: int, name: object) -> str:
         """Where a cell is, to begin a message with."""

@@ -6,26 +6,29 @@ from typing import Any
 
 import pandas as pd
 
-from tnframe.tables.columns import labels, listing
 from tnframe.tables.files.cells import Cells, folded
 from tnframe.tables.files.parsing import is_category, read_column
-from tnframe.tables.schema import Schema
+from tnframe.tables.schema import Schema, check_size
+from tnframe.tables.spellings import labels, listing, warn_of_unseen
 
 _MAX_CODED_CLASSES = 10
 _MIN_IDENTIFIERS = 20
 
 
-def training_inputs(
-    table: Cells, others: Sequence[str], categorical: Sequence[str]
-) -> pd.DataFrame:
-    """Every named column but the `others`, each of the kind that it looks like."""
+def input_names(table: Cells, others: Sequence[str]) -> list[str]:
+    """Every named column but the `others`. The header is all that this needs."""
+    names = [name for name in table.names if name and name not in others]
+    if not names:
+        raise ValueError(f"{table.path} has no column left to predict from.")
+    check_size(len(names))
+    return table.require(names)
+
+
+def training_inputs(table: Cells, names: Sequence[str], categorical: Sequence[str]) -> pd.DataFrame:
+    """These columns, each of the kind that it looks like."""
     for position, name in enumerate(table.names):
         if not name and table.frame.iloc[:, position].astype(str).str.strip().any():
             warnings.warn(f"Column {position + 1} has no name, so it is left out.", stacklevel=2)
-    names = [name for name in table.names if name and name not in others]
-    table.require(names)
-    if not names:
-        raise ValueError(f"{table.path} has no column left to predict from.")
     columns = [read_column(table, n, "category" if n in categorical else None) for n in names]
     for column in filter(is_category, columns):
         unique = column.nunique() > max(_MIN_IDENTIFIERS, 0.8 * column.count())
@@ -63,8 +66,8 @@ def training_targets(table: Cells, names: Sequence[str], task: str | None) -> tu
     return y, "classification"
 
 
-def known_inputs(table: Cells, schema: Schema, warned: set[str]) -> pd.DataFrame:
-    """A schema's columns. Unseen categories get a warning, but not in the columns `warned` of."""
+def known_inputs(table: Cells, schema: Schema) -> pd.DataFrame:
+    """A schema's columns. Any unseen category gets a warning."""
     if schema.names is None:
         raise ValueError(
             "The model was fitted on an array, so its columns cannot be found by name. "
@@ -76,12 +79,8 @@ def known_inputs(table: Cells, schema: Schema, warned: set[str]) -> pd.DataFrame
         read_column(table, *each) for each in zip(names, schema.kinds, schema.levels, strict=True)
     ]
     for name, column, levels in zip(names, columns, schema.levels, strict=True):
-        unseen = levels and sorted(set(column.dropna().unique()) - set(levels))
-        if unseen and name not in warned:
-            warned.add(name)
-            warnings.warn(
-                f"{name!r} has categories not seen in training: {listing(unseen)}.", stacklevel=2
-            )
+        if levels and (unseen := set(column.dropna().unique()) - set(levels)):
+            warn_of_unseen(name, unseen)
     return pd.concat(columns, axis=1, keys=schema.names)
 
 

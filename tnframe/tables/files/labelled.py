@@ -22,6 +22,8 @@ def labelled_batches(
     """Each batch that has any labelled row, with its targets and with which rows those are."""
     first_missing, left_out, last, total, largest = "", 0, None, 0.0, np.nan
     for table in tables:
+        if (table := table.filled()).frame.empty:
+            continue
         y = read_targets(table)
         missing = pd.DataFrame(y).isna()
         lacking = missing.any(axis=1)
@@ -41,7 +43,8 @@ def labelled_batches(
         yield table, y, ~lacking
     else:
         if last is None:
-            raise ValueError(f"{first_missing}: the target is missing. So it is in every row.")
+            place = first_missing or table.path
+            raise ValueError(f"{place}: the target is missing. So it is in every row.")
     if first_missing and not skip:
         raise ValueError(
             f"{first_missing}: the target is missing. Fill it in, or pass --skip-unlabelled."

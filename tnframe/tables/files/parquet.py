@@ -11,6 +11,7 @@ import pyarrow
 import pyarrow.parquet
 
 from tnframe.tables.columns import MAX_DISTINCT, first_occurrences
+from tnframe.tables.files.cells import Cells, Dialect
 from tnframe.tables.pieces import PIECE_ROWS
 
 _BATCH_CELLS = 2**21
@@ -19,18 +20,19 @@ _BUFFER_BYTES = 2**16
 
 def count_batches(path: Path) -> int:
     """How many batches the file has, from its footer."""
-    with pyarrow.parquet.ParquetFile(path) as file:
+    with _opened(path) as file:
         return math.ceil(file.metadata.num_rows / _batch_rows(file))
 
 
-def batches(path: Path) -> Iterator[pd.DataFrame]:
+def batches(path: Path, dialect: Dialect) -> Iterator[Cells]:
     """The cells, indexed by row number."""
-    return (_frame(*batch) for batch in _numbered(path))
+    return (Cells(path, _frame(*batch), dialect) for batch in _numbered(path))
 
 
 def whole(path: Path) -> pd.DataFrame:
     """All the cells at once."""
-    table = pyarrow.parquet.read_table(path)
+    with _opened(path) as file:
+        table = file.read()
     return _frame(table, np.arange(len(table)))
 
 
@@ -60,10 +62,17 @@ def sample(path: Path) -> pd.DataFrame:
     return _frame(kept, numbers)
 
 
+def _opened(path: Path) -> Any:
+    # Without a small buffer, Arrow reads whole row groups, and one may hold the whole table.
+    # As nanoseconds, INT96 times beyond the year 2262 would wrap around.
+    return pyarrow.parquet.ParquetFile(
+        path, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
+
+
 def _numbered(path: Path) -> Iterator[tuple[Any, np.ndarray]]:
     """Arrow tables, each with the positions of its rows."""
-    # Without a small buffer, Arrow reads whole row groups, and one may hold the whole table.
-    with pyarrow.parquet.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+    with _opened(path) as file:
         start = 0
         for batch in file.iter_batches(_batch_rows(file), use_threads=False):
             yield pyarrow.Table.from_batches([batch]), np.arange(start, start + len(batch))

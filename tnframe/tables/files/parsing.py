@@ -1,17 +1,24 @@
-"""From a column of text to numbers, times or categories."""
+"""From a column of a file's cells to numbers, times or categories."""
 
 import re
+import unicodedata
+import warnings
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from tnframe.tables.columns import kind_of, labels
+from tnframe.tables.columns import kind_of
 from tnframe.tables.files.cells import Cells, Dialect
+from tnframe.tables.spellings import AMOUNT_OR_DATE, labels, matched
+from tnframe.tables.times import as_times, iso_time
 
 MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
-# What people write for a quantity or a date: "1,5", "$12", "(3)", "12 kg", "EUR 1.20", "May 2021".
-_QUANTITY = r"^\W*\d|\d[.,:]\d|\b(?:19|20)\d\d\b"
+# What else people write for a quantity or a date: "1,5", "(3)", "12 kg", "about 1.20", "FY 2021".
+_QUANTITY = re.compile(rf"^\W*\d|\d[.,:]\d|\b(19|20)\d\d\b|{AMOUNT_OR_DATE.pattern}", re.IGNORECASE)
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 
 
 def read_column(
@@ -21,28 +28,25 @@ def read_column(
 
     `levels` are the categories that a model knows.
     """
-    cells = table.column(name)
-    if cells.dtype.kind != "O" or kind == "empty":
-        return _categories(cells, levels) if kind == "category" else cells
-    if isinstance(cells.dtype, pd.CategoricalDtype) and kind in (None, "category"):
-        return _categories(cells, levels)
-    if pd.api.types.infer_dtype(cells.astype(object)) != "string":
-        return _categories(cells, levels) if kind == "category" else cells
-    text = cells.astype(object)
-    text = text.where(text.isin(levels), text.str.strip().str.normalize("NFC"))
-    missing = {*MISSING_MARKS, *table.dialect.missing} - set(levels)
-    text = text[text.notna() & ~text.isin(missing)]
-    kind = kind or _apparent_kind(text, table.dialect)
+    cells, dialect = table.column(name), table.dialect
+    if kind == "empty":
+        return cells
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells, kind = cells.astype(object), kind or "category"
+    if infer_dtype(cells) == "string":
+        return _parsed(table, cells.dropna(), kind, levels).reindex(cells.index)
+    if dialect.missing and (marked := _is_marked(cells, dialect)).any():
+        cells = (cells.astype("Int64") if cells.dtype.kind in "iu" else cells).mask(marked)
     if kind == "category":
-        return _categories(text, levels).reindex(cells.index)
-    values = _PARSERS[kind](text, table.dialect)
-    if values.isna().any():
-        line = values.isna().idxmax()
-        advice = next(
-            words for own, form, words in _ADVICE if own == kind and re.match(form, text[line])
-        )
-        raise ValueError(f"{table.place(line, name)}: {text[line]!r} is not a {kind}. {advice}")
-    return values.reindex(cells.index)
+        return _categories(cells, levels)
+    if kind in (None, "time") and dialect.date_format and kind_of(cells) == "number":
+        present = cells.dropna()
+        text = pd.Series(labels(present), present.index, object, name)
+        if kind or _are_dates(text.drop_duplicates(), dialect):
+            return _parsed(table, text, "time", ()).reindex(cells.index)
+    if kind == "number" and kind_of(cells) in ("time", "duration"):
+        raise ValueError(f"{table.path}: column {name!r} holds times, and must hold numbers.")
+    return cells
 
 
 def is_category(column: pd.Series) -> bool:
@@ -50,49 +54,109 @@ def is_category(column: pd.Series) -> bool:
     return kind_of(column) == "category"
 
 
-def _apparent_kind(text: pd.Series, dialect: Dialect) -> str:
+def _parsed(table: Cells, cells: pd.Series, kind: str | None, levels: Collection[str]) -> pd.Series:
+    """The values of those cells of text that are not missing."""
+    known, marks = set(levels), {*MISSING_MARKS, *table.dialect.missing} - set(levels)
+    tidy = [c if c in known else unicodedata.normalize("NFC", c.strip()) for c in cells.tolist()]
+    text = pd.Series(tidy, cells.index, object, cells.name)
+    text = text[~text.isin(marks)]
+    if table.dialect.missing:
+        text = text[text.isin(known) | ~_is_marked(text, table.dialect)]
+    kind = kind or _apparent_kind(text.drop_duplicates(), table.dialect)
+    if kind == "category":
+        return _categories(text, levels)
+    values = _PARSERS[kind](text, table.dialect)
+    if values.isna().any():
+        line = values.isna().idxmax()
+        advice = next(
+            words for own, form, words in _ADVICE if own == kind and re.match(form, text[line])
+        )
+        raise ValueError(
+            f"{table.place(line, text.name)}: {text[line]!r} is not a {kind}. {advice}"
+        )
+    return as_times(values) if kind == "time" else values
+
+
+def _is_marked(cells: pd.Series, dialect: Dialect) -> pd.Series:
+    """Which cells have the value of a mark for a missing one, as -999.0 has that of -999."""
+    marks = pd.Series(dialect.missing, dtype=object)
+    plainly = replace(dialect, decimal=".", thousands="")
+    numbers = _numbers(marks, dialect).fillna(_numbers(marks, plainly)).dropna()
+    times = _times(marks, dialect).dropna()
+    if infer_dtype(cells) == "string":
+        marked = _numbers(cells, dialect).isin(numbers)
+        return marked | _times(cells, dialect).isin(times) if len(times) else marked
+    if cells.dtype.kind == "M":
+        return cells.dt.tz_localize(None).isin([time.tz_localize(None) for time in times])
+    if infer_dtype(cells) not in ("floating", "integer", "decimal"):
+        return pd.Series(False, cells.index)
+    # The float32 nearest to -999.9 is not the float64 nearest to it.
+    dtype = np.float32 if str(cells.dtype).lower() == "float32" else float
+    values = cells.to_numpy(dtype, na_value=np.nan)
+    return pd.Series(np.isin(values, numbers.to_numpy(dtype)), cells.index)
+
+
+def _apparent_kind(distinct: pd.Series, dialect: Dialect) -> str:
     """Half the distinct values decide, so that a stray cell is an error and changes no kind."""
-    distinct = text.drop_duplicates()
-    for kind in ("number", "time"):
-        if 2 * _PARSERS[kind](distinct, dialect).count() >= len(distinct):
-            return kind
-    return "number" if distinct.str.contains(_QUANTITY).mean() >= 0.5 else "category"
+    if _are_dates(distinct, dialect):
+        return "time"
+    if 2 * _numbers(distinct, dialect).count() >= len(distinct):
+        if len(distinct) and all(map(_COMPACT_DATE.fullmatch, distinct)):
+            warnings.warn(
+                f"Column {distinct.name!r} is taken for numbers, though {distinct.iloc[0]} looks "
+                "like a date. If it is one, pass --date-format %Y%m%d.",
+                stacklevel=2,
+            )
+        return "number"
+    if 2 * _times(distinct, dialect).count() >= len(distinct):
+        return "time"
+    quantities = sum(bool(_QUANTITY.search(text)) for text in distinct)
+    return "number" if 2 * quantities >= len(distinct) else "category"
+
+
+def _are_dates(distinct: pd.Series, dialect: Dialect) -> bool:
+    """Whether most are times in the dialect's format. A year alone is as good as a number."""
+    form, some = dialect.date_format or "", distinct.iloc[:: len(distinct) // 200 + 1]
+    return form.count("%") > 1 and 2 * _stated_times(some, form).count() > len(some)
 
 
 def _categories(values: pd.Series, levels: Collection[str]) -> pd.Series:
     """Text in which TRUE is True and 2.0 is 2, as they are in a frame, unless a model knows it."""
-    distinct = values.dropna().unique()
-    spellings = {}
-    for value, label in zip(distinct, labels(distinct), strict=True):
+    distinct, spellings = values.dropna().unique(), {}
+    for value, label in zip(distinct, matched(distinct, levels), strict=True):
         usual = label.title() if label.lower() in ("true", "false") else label
         spellings[value] = label if label in levels else re.sub(r"^(-?\d+)[.,]0$", r"\1", usual)
     return values.astype(object).map(spellings).astype("category")
 
 
 def _numbers(text: pd.Series, dialect: Dialect) -> pd.Series:
-    point, digits = re.escape(dialect.decimal), r"\d+"
-    text = text.str.replace("−", "-")
+    point, digits, plain = re.escape(dialect.decimal), r"\d+", {"−": "-", dialect.decimal: "."}
     if dialect.thousands:
         # Spreadsheets group digits with spaces that do not break.
-        group = r"\s" if dialect.thousands.isspace() else re.escape(dialect.thousands)
+        marks = " \u00a0\u2009\u202f" if dialect.thousands.isspace() else dialect.thousands
+        group, plain = f"[{re.escape(marks)}]", plain | dict.fromkeys(marks, "")
         digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})"
-    text = text.where(
-        text.str.fullmatch(rf"[-+]?(?:{digits}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"), "nan"
-    )
-    if dialect.thousands:
-        text = text.str.replace(group, "", regex=True)
-    numbers = text.str.replace(dialect.decimal, ".").astype(float)
-    return numbers.where(np.isfinite(numbers))
+    form = re.compile(rf"[-+−]?(?:{digits}(?:{point}\d*)?|{point}\d+)(?:[eE][-+−]?\d+)?")
+    cells = "\n".join([cell if form.fullmatch(cell) else "nan" for cell in text.tolist()])
+    numbers = np.array(cells.translate(str.maketrans(plain)).split(), float)
+    return pd.Series(np.where(np.isinf(numbers), np.nan, numbers), text.index, name=text.name)
 
 
 def _times(text: pd.Series, dialect: Dialect) -> pd.Series:
-    # pandas would also take "today", or the number 2024.1, for ISO 8601.
-    dated = text.where(text.str.match(r"\d{4}(-\d|[./]\d\d?[./]|\d{4}(T|$))"))
-    times = pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True)
+    """Timestamps, as objects."""
+    codes, distinct = pd.factorize(text.to_numpy(object))
+    times = pd.Series([iso_time(each) for each in distinct], dtype=object)
     if dialect.date_format:
-        stated = pd.to_datetime(text, format=dialect.date_format, errors="coerce", utc=True)
-        return stated.fillna(times)
-    return times
+        stated = _stated_times(pd.Series(distinct, dtype=object), dialect.date_format)
+        times = times.where(stated.isna(), stated.astype(object))
+    return pd.Series(times.to_numpy()[codes], text.index, object, text.name)
+
+
+def _stated_times(text: pd.Series, form: str) -> pd.Series:
+    times = pd.to_datetime(text, format=form, errors="coerce", utc="%z" in form.lower())
+    # Digits alone must be the whole of a likely date: %Y%m%d would take 123411 for 1234-01-01.
+    whole = (times.dt.strftime(form) == text) & (times.dt.year >= 1800)
+    return times.where(whole | ~text.str.fullmatch(r"\d+(\.\d*)?").astype(bool))
 
 
 def _durations(text: pd.Series, dialect: Dialect) -> pd.Series:
