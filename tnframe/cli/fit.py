@@ -7,31 +7,30 @@ from typing import Any
 
 import click
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 
-from tnframe.cli.cells import read_column
-from tnframe.cli.evaluate import skip_option
-from tnframe.cli.holdout import fit_and_test, rows
-from tnframe.cli.inputs import (
-    fitted_inputs,
-    fitted_targets,
+from tnframe.cli.evaluate import fitted_targets, skip_option
+from tnframe.cli.holdout import fit_and_test
+from tnframe.cli.messages import Mistake, note
+from tnframe.cli.options import INPUT_FILE, OUTPUT_FILE, level_option, takes_table
+from tnframe.cli.settings import configure
+from tnframe.estimators import load
+from tnframe.hookspecs import HOOKS
+from tnframe.storage.names import ESTIMATORS
+from tnframe.tables.columns import kind_of
+from tnframe.tables.files import Cells, TableFile
+from tnframe.tables.files.arguments import fit_arguments
+from tnframe.tables.files.inputs import (
+    input_names,
     known_inputs,
     known_targets,
     training_inputs,
     training_targets,
 )
-from tnframe.cli.labelled import labelled, labelled_batches
-from tnframe.cli.messages import Mistake, listing, note
-from tnframe.cli.options import INPUT_FILE, OUTPUT_FILE, level_option, takes_table
-from tnframe.cli.settings import configure
-from tnframe.cli.spill import spilled
-from tnframe.cli.table import Table, TableFile
-from tnframe.estimators import load
-from tnframe.hookspecs import HOOKS
-from tnframe.storage.names import ESTIMATORS
-from tnframe.tables.columns import kind_of
+from tnframe.tables.files.labelled import labelled, labelled_batches
+from tnframe.tables.files.spill import spilled
 from tnframe.tables.schema import Schema
+from tnframe.tables.spellings import listing
 from tnframe.tables.targets import MAX_CLASSES
 
 _PARAMETERS = {
@@ -95,23 +94,24 @@ def fit(
     quiet: bool,
     **parameters: str | None,
 ) -> None:
-    """Fit a model to TABLE (CSV, .gz or .parquet), test it, and save it."""
+    """Fit a model to TABLE (CSV, .gz, .xlsx, .parquet, or - for stdin), test it, and save it."""
     if auto and (estimator or continue_from):
         raise Mistake("--auto goes with neither --estimator nor --continue-from.")
-    table = file.digest()
-    target = tuple(table.require(target))
-    roles = table.require([*target, *filter(None, (weight, groups))])
-    ignore, categorical = (_split(names, table) for names in (ignore, categorical))
+    target = tuple(file.head.require(target))
+    roles = file.head.require([*target, *filter(None, (weight, groups))])
+    ignore, categorical = (_split(names, file.head) for names in (ignore, categorical))
+    inputs = [] if continue_from else input_names(file.head, [*roles, *ignore])
+    table = file.sample()
     if continue_from is not None:
         model, test_share = load(continue_from).set_params(warm_start=True), 0
-        X, y = fitted_inputs(table, model), fitted_targets(table, model, target)
+        X, y = known_inputs(table, model.fit_.schema), fitted_targets(table, model, target)
     else:
         if estimator is not None:
             task = _task(_estimator(estimator))
         elif task is None and set(target) & set(categorical):
             task = "classification"
         y, task = training_targets(table, target, task)
-        X = training_inputs(table, [*roles, *ignore], categorical)
+        X = training_inputs(table, inputs, categorical)
         model = _estimator(estimator or "auto_" * auto + _TASKS[task])
     model.set_params(random_state=seed, verbose=not quiet)
     configure(model, [*((k, v) for k, v in parameters.items() if v), *map(_pair, settings)], X)
@@ -119,14 +119,13 @@ def fit(
         schema = model.fit_.schema if continue_from else Schema.of(X)
         classes = model.fit_.targets.classes if continue_from else _classes(model, y)
         read_targets = partial(known_targets, names=target, classes=classes, flat=y.ndim == 1)
-        warned: set[str] = set()
         batches = (
-            _arguments(each, known_inputs(each, schema, warned), own, kept, weight, groups)
+            fit_arguments(each, known_inputs(each, schema), own, kept, weight, groups)
             for each, own, kept in labelled_batches(file.batches(), read_targets, skip_unlabelled)
         )
         data = spilled(batches, schema, classes)
     else:
-        data = _arguments(table, X, y, labelled(table, y, skip_unlabelled), weight, groups)
+        data = fit_arguments(table, X, y, labelled(table, y, skip_unlabelled), weight, groups)
 
     say = (lambda message: None) if quiet else note
     say(
@@ -134,12 +133,14 @@ def fit(
     )
     for kind, names in X.columns.groupby(X.apply(kind_of)).items():
         say(f"{kind.capitalize()} columns: {listing(names)}")
-    tested = fit_and_test(model, data, test_share, level, seed) if test_share else None
+    tested, report = fit_and_test(model, data, test_share, level, seed)
     if tested is not None and no_refit:
         tested.save(out)
     else:
         say("Fitting all rows.")
         model.fit(**data).save(out)
+    # Only now, so that output that cannot be written does not cost the fit.
+    click.echo(report, nl=False)
     say(f"Saved the model to {out}")
 
 
@@ -158,34 +159,13 @@ def _classes(model: Any, y: Any) -> np.ndarray | None:
     return np.unique(y.dropna().infer_objects())
 
 
-def _arguments(
-    table: Table, X: pd.DataFrame, y: Any, kept: pd.Series, weight: str | None, groups: str | None
-) -> dict[str, Any]:
-    """The arguments of the estimator's `fit`, for the rows that are `kept`."""
-    columns = {"X": X, "y": y}
-    for key, name, kind in (("sample_weight", weight, "number"), ("groups", groups, "category")):
-        if name is not None:
-            columns[key] = read_column(table, name, kind)
-            if (gaps := columns[key].isna() & kept).any():
-                raise Mistake(f"{table.place(gaps.idxmax(), name)}: the value is missing.")
-    arguments = rows(columns, np.flatnonzero(kept))
-    # The estimator checks only the rows that it fits, and not those that are held out.
-    if weight is not None:
-        given = arguments["sample_weight"]
-        values = np.asarray(given, dtype=float)
-        if (wrong := (values < 0) | np.isinf(values)).any():
-            place = table.place(given.index[wrong.argmax()], weight)
-            raise Mistake(f"{place}: a weight must be finite and not negative.")
-    return arguments
-
-
 def _estimator(name: str) -> Any:
     if name not in ESTIMATORS:
         raise Mistake(f"Unknown estimator {name!r}. The known names are: {listing(ESTIMATORS)}.")
     return ESTIMATORS[name]()
 
 
-def _split(given: tuple[str, ...], table: Table) -> tuple[str, ...]:
+def _split(given: tuple[str, ...], table: Cells) -> tuple[str, ...]:
     """Column names, of which several may be joined by commas."""
     lists = ([text] if table.positions(text) else text.split(",") for text in given)
     names = tuple(name.strip() for each in lists for name in each)

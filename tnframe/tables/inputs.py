@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from tnframe.backend import is_tensor, to_numpy
+from tnframe.tables.columns import plain, quantities
 from tnframe.tables.pieces import (
     PIECE_ROWS,
     Deferred,
@@ -19,8 +20,9 @@ from tnframe.tables.pieces import (
     transformed,
 )
 from tnframe.tables.schema import Schema, as_table
+from tnframe.tables.times import holds_times
 
-# A column's range must fit a float. The largest float is also a common stand-in for a gap.
+# A column's range must fit a float. The largest float also often stands for a missing value.
 _MAX_INPUT = np.float64(1e305)
 
 
@@ -36,9 +38,10 @@ class CodedTable:
 
 
 def on_host(value: Any) -> Any:
-    """A tensor, or rows that are read on demand, in this process's memory. Others are unchanged."""
-    if is_dask(value):
-        return value.compute()
+    """A tensor, or rows that are read on demand, in this process's memory, and with no mask."""
+    value = value.compute() if is_dask(value) else value
+    if np.ma.isMaskedArray(value):
+        return plain(value)
     return to_numpy(value) if is_tensor(value) else loaded(value)
 
 
@@ -60,14 +63,14 @@ def read_inputs(X: Any, schema: Schema | None, owner: str, streams: bool) -> tup
 
         schema, X = read_partitions(X, schema, owner)
     else:
-        if streams and is_mapped(X) and X.ndim == 2 and len(X) > PIECE_ROWS:
+        if streams and is_mapped(X) and X.ndim == 2 and len(X) > PIECE_ROWS and not holds_times(X):
             X = Deferred.of(X)
         X = transformed(partial(as_table, owner=owner), to_numpy(X) if is_tensor(X) else X)
         schema = schema or Schema.of(X)
         X = transformed(partial(schema.numbers, owner=owner), X)
     if (huge := (abs(extremes(X)) > _MAX_INPUT).any(0)).any():
         column = (schema.names or range(X.shape[1]))[huge.argmax()]
-        raise ValueError(f"Column {column!r} reaches beyond 1e305: rescale it, or mark gaps NaN.")
+        raise ValueError(f"Column {column!r} reaches beyond 1e305: rescale it, or use NaN.")
     return schema, X
 
 
@@ -93,19 +96,20 @@ def held_like(X: Any, values: Any) -> Any:
 def read_weights(X: Any, sample_weight: Any) -> Any:
     """A checked weight for each row of the numbers X."""
     if sample_weight is None or isinstance(sample_weight, Real):
-        (each,) = _checked_weights([1.0 if sample_weight is None else sample_weight])
+        (each,) = checked_weights([1.0 if sample_weight is None else sample_weight])
         if isinstance(X, Deferred):
             return Deferred.of(np.broadcast_to(each, len(X)))
         return transformed(lambda rows: np.full(len(rows), each), X)
-    weight = transformed(_checked_weights, held_like(X, sample_weight))
+    weight = transformed(checked_weights, held_like(X, sample_weight))
     if weight.shape != (len(X),):
         raise ValueError(f"sample_weight.shape == {weight.shape}, expected {(len(X),)}!")
     return weight
 
 
-def _checked_weights(weight: Any) -> np.ndarray:
+def checked_weights(weight: Any) -> np.ndarray:
+    """Weights as floats that are finite and not negative."""
     return check_array(
-        weight,
+        quantities(weight, "sample_weight"),
         ensure_2d=False,
         dtype=np.float64,
         ensure_non_negative=True,

@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from tnframe.tables.columns import MAX_SIGHTINGS, first_sightings
+from tnframe.tables.columns import MAX_DISTINCT, first_occurrences
+from tnframe.tables.files.cells import Cells, Dialect
 from tnframe.tables.pieces import PIECE_ROWS
 
 _BATCH_CELLS = 2**21
@@ -19,26 +20,27 @@ _BUFFER_BYTES = 2**16
 
 def count_batches(path: Path) -> int:
     """How many batches the file has, from its footer."""
-    with pyarrow.parquet.ParquetFile(path) as file:
+    with _opened(path) as file:
         return math.ceil(file.metadata.num_rows / _batch_rows(file))
 
 
-def batches(path: Path) -> Iterator[pd.DataFrame]:
+def batches(path: Path, dialect: Dialect) -> Iterator[Cells]:
     """The cells, indexed by row number."""
-    return (_frame(*batch) for batch in _numbered(path))
+    return (Cells(path, _frame(*batch), dialect) for batch in _numbered(path))
 
 
 def whole(path: Path) -> pd.DataFrame:
     """All the cells at once."""
-    table = pyarrow.parquet.read_table(path)
+    with _opened(path) as file:
+        table = file.read()
     return _frame(table, np.arange(len(table)))
 
 
-def digest(path: Path) -> pd.DataFrame:
+def sample(path: Path) -> pd.DataFrame:
     """The first batch, and each later row with a new value in a column that has few values.
 
     So every column has the kind and the categories that it has in the whole file. One that starts
-    with gaps also keeps its first 4,000 values, to show whether they repeat.
+    with missing values also keeps its first 4,000 values, to show whether they repeat.
     """
     numbered = _numbered(path)
     kept, numbers = next(numbered)
@@ -47,9 +49,9 @@ def digest(path: Path) -> pd.DataFrame:
         joined, new = pyarrow.concat_tables([kept, batch]), np.zeros(len(kept) + len(batch), bool)
         for position in set(range(joined.num_columns)) - varied:
             column = joined.column(position).to_pandas()
-            firsts = first_sightings(column)
-            new[firsts] = new[np.flatnonzero(column.notna())[:MAX_SIGHTINGS]] = True
-            if len(firsts) == MAX_SIGHTINGS:
+            firsts = first_occurrences(column)
+            new[firsts] = new[np.flatnonzero(column.notna())[:MAX_DISTINCT]] = True
+            if len(firsts) == MAX_DISTINCT:
                 varied.add(position)
         rows = np.flatnonzero(new[len(kept) :])
         if len(rows):
@@ -60,10 +62,17 @@ def digest(path: Path) -> pd.DataFrame:
     return _frame(kept, numbers)
 
 
+def _opened(path: Path) -> Any:
+    # Without a small buffer, Arrow reads whole row groups, and one may hold the whole table.
+    # As nanoseconds, INT96 times beyond the year 2262 would wrap around.
+    return pyarrow.parquet.ParquetFile(
+        path, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
+
+
 def _numbered(path: Path) -> Iterator[tuple[Any, np.ndarray]]:
     """Arrow tables, each with the positions of its rows."""
-    # Without a small buffer, Arrow reads whole row groups, and one may hold the whole table.
-    with pyarrow.parquet.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+    with _opened(path) as file:
         start = 0
         for batch in file.iter_batches(_batch_rows(file), use_threads=False):
             yield pyarrow.Table.from_batches([batch]), np.arange(start, start + len(batch))
@@ -75,7 +84,7 @@ def _batch_rows(file: Any) -> int:
 
 
 def _frame(table: Any, positions: np.ndarray) -> pd.DataFrame:
-    # As floats, the integers of a column with a gap would lose an identifier's last digits.
+    # As floats, integers beside a missing value would lose an identifier's last digits.
     cells = table.to_pandas(date_as_object=False, integer_object_nulls=True)
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict):  # pandas stores an evenly spaced index as its ends alone
