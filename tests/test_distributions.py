@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tnframe.backend import get_backend, to_numpy
-from tnframe.distributions import Classes, Compound, Exp, Mixture
+from tnframe.distributions import Classes, Compound, Exp, LinearPool, Mixture
 from tnframe.distributions.base import joined
 from tnframe.metrics import crps
 
@@ -118,3 +118,14 @@ def test_classes_are_a_distribution_of_positions(backend):
     np.testing.assert_allclose(ours.pmf([[0], [1], [2], [3]])[:, 0], [0.2, 0.5, 0.3, 0])
     np.testing.assert_allclose(ours.ppf([[0.1], [0.6], [0.8]])[:, 0], [0, 1, 2])
     np.testing.assert_allclose([ours.mean()[0], ours.var()[0]], [1.1, 0.49])
+
+
+@given(seed=st.integers(0, 99), q=st.floats(1e-6, 1 - 1e-6))
+def test_a_linear_pool_of_mixtures_is_their_mixture(backend, seed, q):
+    a, b = mixture(seed, 2), mixture(seed + 1, 3)
+    pool = LinearPool((a, b), (0.3, 0.7)).on(backend)
+    weights = np.r_[0.3 * a.weights, 0.7 * b.weights]
+    whole = Mixture(weights, np.r_[a.means, b.means], np.r_[a.variances, b.variances])
+    for method, arguments in ("var", ()), ("ppf", (q,)), ("logpdf", (q,)), ("sf", (q,)):
+        found, expected = (getattr(each, method)(*arguments) for each in (pool, whole))
+        np.testing.assert_allclose(found, expected, atol=1e-8, err_msg=method)

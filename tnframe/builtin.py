@@ -61,8 +61,9 @@ def tnframe_uncertainty() -> dict[str, type]:
 @hookimpl
 def tnframe_learners() -> dict[str, type]:
     return {
-        "network": learners.SingleNetwork,
+        # Auto tries the first one first.
         "sparse": learners.SparseSampler,
+        "network": learners.SingleNetwork,
         "boosted": learners.Boosted,
         "kernel_gp": learners.KernelGP,
     }

@@ -10,8 +10,10 @@ from tnframe import AutoTensorClassifier, AutoTensorRegressor, LearntNothingWarn
 from tnframe.cli import main
 from tnframe.engine import Rows
 from tnframe.learners import Task
+from tnframe.learners.boosting import Booster, EarlyStop
 from tnframe.learners.folds import make_folds
 from tnframe.learners.recipes import default_recipe, other_recipes
+from tnframe.models import Sum
 from tnframe.tables.table import Reader
 
 
@@ -169,3 +171,61 @@ def test_scikit_learn_checks(estimator, check, monkeypatch):
     monkeypatch.setattr("tnframe.learners.auto.search._MIN_SWEEPS", 1)
     monkeypatch.setattr("tnframe.learners.folds._SMALL_FOLDS", 2)
     check(estimator)
+
+
+def amounts(count, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(count, 2))
+    return X, np.exp(3 * X[:, 0] + 0.8 * rng.normal(size=count)) * (
+        rng.random(count) < 0.4 + X[:, 1]
+    )
+
+
+def test_a_skewed_amount_keeps_its_shape_and_its_bound(backend, tmp_path):
+    model = AutoTensorRegressor(0.1, 2, n_jobs=1, random_state=0).fit(*amounts(500, 0))
+    model.save(tmp_path / "model.tnf")
+    (X, y), model = amounts(600, 1), load(tmp_path / "model.tnf", backend.name)
+    distribution, (mean, std) = model.predict_distribution(X), model.predict(X, return_std=True)
+    low, median, high = distribution.ppf([[0.025], [0.5], [0.975]])
+    assert low.min() == 0
+    assert np.mean((low <= y) & (y <= high)) > 0.93
+    assert np.mean(high - median) > 2 * np.mean(median - low)
+    assert np.isfinite(distribution.logpdf(y)).all()
+    assert_allclose([distribution.mean(), distribution.std()], [mean, std])
+    assert_allclose(model.predict(X[:9], return_cov=True)[1].diagonal(), std[:9] ** 2, 1e-6)
+    assert model.leaderboard_.weight.sum() == pytest.approx(1)
+    assert model.network_.n_modes == len(model.encoder_.modes)
+
+
+def test_several_classes_share_one_search():
+    X = np.random.default_rng(0).uniform(size=(500, 2))
+    y = np.array(list("abc"))[np.digitize(X.sum(1), [0.8, 1.2])]
+    model = AutoTensorClassifier(0.05, 2, n_jobs=1, random_state=0).fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.85
+    assert_allclose(model.predict_proba(X).sum(1), 1)
+    assert model.decision_interval(X[:4]).shape == (4, 3, 2)
+    assert len(model.network_) == 3
+    assert model.feature_importances_.min() > 0.3
+
+
+def test_a_column_of_thousands_of_categories_goes_to_the_sparse_sampler_alone():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(size=2400), "shop": [f"s{n % 1200}" for n in range(2400)]})
+    y = 3 * X.x + np.tile(rng.normal(size=1200), 2) + 0.1 * rng.normal(size=2400)
+    model = AutoTensorRegressor(0.02, 2, n_jobs=1, random_state=0).fit(X, y)
+    assert model.leaderboard_.set_index("name")["columns"]["default"] == 1
+    assert model.score(X, y) > 0.7
+
+
+def test_the_last_width_check_includes_the_correction(monkeypatch):
+    def spoiling(self, model, stages):
+        return Sum(model, (model,)) if stages else model
+
+    monkeypatch.setattr(Booster, "stop_early", lambda *given: EarlyStop(1, 1, np.zeros(1)))
+    monkeypatch.setattr(Booster, "boosted", spoiling)
+    X = np.random.default_rng(0).uniform(size=(100, 1))
+    y = X[:, 0] - 0.5 + 0.01 * np.random.default_rng(1).normal(size=100)
+    model = AutoTensorRegressor(0.02, 2, n_jobs=1, random_state=0).fit(X, y)
+    low, high = model.predict_interval(X).T
+    assert model.score(X, y) < 0.5
+    assert np.mean((low <= y) & (y <= high)) >= 0.94

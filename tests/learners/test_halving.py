@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tnframe.decompositions import CP, TT
-from tnframe.learners import SingleNetwork, Task
+from tnframe.learners import SingleNetwork, SparseSampler, Task
 from tnframe.learners.auto.halving import FirstRound
 from tnframe.learners.folds import Fold
 from tnframe.learners.recipes import Recipe
@@ -13,16 +13,16 @@ def task_of(X, y):
     return Task.of(Reader("", "number").read(X, y))
 
 
-def round_of(X, y):
+def round_of(X, y, learners=(SingleNetwork,)):
     fold = Fold(np.arange(150, len(y)), np.arange(150))
-    return FirstRound(task_of(X, y), fold, [SingleNetwork().candidates])
+    return FirstRound(task_of(X, y), fold, [learner().candidates for learner in learners])
 
 
 def test_the_screen_keeps_the_columns_that_matter_and_ranks_them():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(400, 12))
-    first = round_of(X, np.sin(6 * X[:, 3]) + X[:, 7] + 0.05 * rng.normal(size=400))
-    kept, relevance = first.screen(0.0)
+    y = np.sin(6 * X[:, 3]) + X[:, 7] + 0.05 * rng.normal(size=400)
+    kept, relevance = round_of(X, y, [SparseSampler]).screen(1.0)
     assert len(kept) <= 3
     assert np.flatnonzero(relevance).tolist() == kept
     assert relevance[3] > relevance[7] > 0.2
@@ -34,7 +34,7 @@ def test_a_clear_winner_on_a_large_table_gets_a_larger_copy(monkeypatch, rows, m
     monkeypatch.setattr("tnframe.learners.auto.halving._ROWS", rows)
     X = np.random.default_rng(0).uniform(size=(600, 2))
     first = round_of(X, X.prod(1) + 0.1 * np.sin(1e3 * X[:, 0]))
-    first.screen(0.0)
+    first.screen(0.2)
     members, weights = first.survivors(max_cost)
     assert [each.candidate.name for each in members] == ["default", "larger default"][:count]
     assert len(weights) == count
@@ -44,3 +44,20 @@ def test_a_larger_recipe_has_a_higher_rank():
     task = task_of(np.eye(3), np.ones(3))
     larger = (Recipe("", kind(10), 7).larger(task) for kind in (CP, TT))
     assert [recipe.decomposition.rank for recipe in larger] == [16, 13]
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_dense_networks_go_on_only_if_they_earn_their_cost(smooth):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(400, 3))
+    y = (
+        np.exp(X @ [1, 1, -1]) - 3
+        if smooth
+        else (7 * X[:, 0]).round() % 2 + rng.normal(0, 0.2, 400)
+    )
+    first = round_of(X, y, [SparseSampler, SingleNetwork])
+    first.run(first.screen(2.0)[0], 2.0, 0.01)
+    dense = [trial for trial in first.tried if isinstance(trial.candidate.learner, SingleNetwork)]
+    survivors = first.survivors(0.01)[0]
+    assert (survivors[0] in dense, len(dense) <= 3 or smooth) == (smooth, True)
+    assert smooth or not set(survivors) & set(dense)

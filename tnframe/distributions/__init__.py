@@ -6,6 +6,7 @@ from tnframe.distributions.classes import Classes
 from tnframe.distributions.compound import Compound
 from tnframe.distributions.forecast import Forecast
 from tnframe.distributions.mixture import Mixture
+from tnframe.distributions.pool import LinearPool
 from tnframe.distributions.transforms import Affine, Exp, PowerWarp, Transform
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Distribution",
     "Exp",
     "Forecast",
+    "LinearPool",
     "Mixture",
     "PowerWarp",
     "Transform",

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from tnframe.backend import Array, Backend, backend_of, to_numpy
+from tnframe.backend import Array, Backend, backend_of, is_tensor, to_numpy
 from tnframe.distributions.transforms import Transform
 from tnframe.records import moved
 
@@ -240,3 +240,8 @@ def joined(parts: Sequence[Distribution], outputs: bool = False) -> Distribution
         return parts[0]
     shared = all(type(part) is type(parts[0]) for part in parts)
     return (parts[0] if shared else Distribution).join(parts, outputs)
+
+
+def detached(array: Array) -> Array:
+    """The array, outside any autograd graph."""
+    return array.detach() if is_tensor(array) else array

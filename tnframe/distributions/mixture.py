@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tnframe.backend import Array, backend_of, is_tensor, to_numpy
-from tnframe.distributions.base import NODE_WEIGHTS, NODES, Distribution
+from tnframe.backend import Array, backend_of, to_numpy
+from tnframe.distributions.base import NODE_WEIGHTS, NODES, Distribution, detached
 from tnframe.distributions.transforms import Transform
 
 _NEWTON_STEPS = 16
@@ -39,8 +39,10 @@ class Mixture(Distribution):
     @classmethod
     def join(cls, parts: Sequence[Self], outputs: bool = False) -> Distribution:
         xp, weights = backend_of(parts[0].means), parts[0].weights
-        # Successive rows come from one model, but outputs may each have their own components.
-        if outputs and len({to_numpy(part.weights).tobytes() for part in parts}) > 1:
+        # Successive rows on a device come from one model, and to look would wait for the device.
+        if (outputs or xp.device == "cpu") and len(
+            {to_numpy(part.weights).tobytes() for part in parts}
+        ) > 1:
             return super().join(parts, outputs)
         full = ((p.means + 0 * p.variances, p.variances + 0 * p.means) for p in parts)
         arrays = zip(*full, strict=True)
@@ -88,7 +90,7 @@ class Mixture(Distribution):
         if len(self.weights) == 1:
             return candidates[..., 0]
         with np.errstate(all="ignore"):  # a step that is not finite gives way to bisection
-            point = _quantile(*map(_detached, (self.weights, means, stds, q, candidates)))
+            point = _quantile(*map(detached, (self.weights, means, stds, q, candidates)))
         if not any(getattr(each, "requires_grad", False) for each in (self.weights, candidates)):
             return point
         # The search has no useful gradient, but cdf(x) = q gives dx = −d(cdf − q) / pdf.
@@ -150,7 +152,3 @@ def _quantile(weights: Array, means: Array, stds: Array, q: Array, candidates: A
         if not searching.any():
             break
     return point
-
-
-def _detached(array: Array) -> Array:
-    return array.detach() if is_tensor(array) else array

@@ -1,4 +1,4 @@
-"""The estimators that choose their own networks."""
+"""The estimators that choose their own learners."""
 
 from typing import Any
 
@@ -49,25 +49,91 @@ class _AutoEstimator(TensorEstimator):
 
 @saved_as("auto_regressor")
 class AutoTensorRegressor(Regression, _AutoEstimator):
-    """Tries several tensor networks within a budget, and blends the good ones.
+    """The best blend of all learners that a budget buys, with `TensorRegressor`'s methods.
 
-    It has `TensorRegressor`'s methods, and its parameters from `weighting` on.
+    It starts with the sparse sampler, and spends on dense networks while they earn their cost.
 
     Parameters
     ----------
     budget : float, optional
-        The work to spend on each output, in fits of the default `TensorRegressor`. By default 5,
-        or less on a large table, but at least 1. Work is counted, not timed, so one seed gives one
-        result.
+        The work to spend on each output, in fits of the default `TensorRegressor`. By default it
+        follows from the number of rows. Work is counted, not timed, so one seed gives one result.
     splitter : scikit-learn splitter or int, optional
         Its last five splits give the rows to judge on. By default they are chosen at random, by
         whole `groups` if `fit` is given any. Every row is fitted in the end.
     candidates : list of str or Learner, optional
         A learner's name stands for all that it offers, and an instance for itself. By default,
         what every registered learner offers.
+    weighting, backend, device, dtype, n_jobs, max_memory, random_state, verbose
+        As in `TensorRegressor`.
+
+    Attributes
+    ----------
+    leaderboard_ : DataFrame
+        Every candidate that was tried, with its held-out scores and its weight.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had names.
+    history_, noise_variance_
+        Those of the heaviest member.
+    network_, encoder_
+        Those of the heaviest dense network, or of the best one that was tried.
+    feature_importances_ : array of shape (columns,)
+
+    References
+    ----------
+    Jamieson and Talwalkar (2016). Non-stochastic best arm identification and hyperparameter
+    optimization.
+
+    Yao, Vehtari, Simpson and Gelman (2018). Using stacking to average Bayesian predictive
+    distributions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tnframe import AutoTensorRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(size=(100, 2))
+    >>> y = np.sin(3 * X[:, 0]) + X[:, 1] + 0.05 * rng.normal(size=100)
+    >>> model = AutoTensorRegressor(budget=0.05, random_state=0).fit(X, y)
+    >>> model.predict([[0.5, 1.0]]).round()
+    array([2.])
     """
 
 
 @saved_as("auto_classifier")
 class AutoTensorClassifier(Classification, _AutoEstimator):
-    """`AutoTensorRegressor`'s search and parameters, with `TensorClassifier`'s methods."""
+    """`AutoTensorRegressor`'s search, with `TensorClassifier`'s methods.
+
+    Parameters
+    ----------
+    budget, splitter, candidates
+        As in `AutoTensorRegressor`.
+    weighting, backend, device, dtype, n_jobs, max_memory, random_state, verbose
+        As in `TensorRegressor`.
+
+    Attributes
+    ----------
+    classes_ : array
+        The sorted labels.
+    leaderboard_, n_features_in_, feature_names_in_, history_, network_, encoder_
+        As in `AutoTensorRegressor`. With more than two classes, the leaderboard has the same rows
+        for each as its `output`, and there is one network and one history for each.
+    feature_importances_ : array of shape (columns,)
+
+    References
+    ----------
+    Yao, Vehtari, Simpson and Gelman (2018). Using stacking to average Bayesian predictive
+    distributions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tnframe import AutoTensorClassifier
+    >>> X = np.random.default_rng(0).normal(size=(100, 2))
+    >>> y = np.where(X[:, 0] > 0, "right", "left")
+    >>> AutoTensorClassifier(budget=0.05, random_state=0).fit(X, y).predict([[2, 0]]).tolist()
+    ['right']
+    """
+
+    likelihood = "softmax"  # so that one search sees all classes; each candidate has its own

@@ -93,15 +93,20 @@ def likelihood_for(task: Task, likelihood: Any = None) -> Likelihood:
     return fresh
 
 
-def fit_model(learner: Learner, tasks: list[Task], likelihood: Any, flat: bool) -> FittedModel:
-    """One model for all of a table's outputs, which a `flat` target has only one of.
+def outputs_of(task: Task, likelihood: Any) -> int:
+    """How many models a task takes: one for each class, unless the likelihood has them together."""
+    together = (
+        task.classes <= 2 or likelihood_for(task, likelihood).count_functions(task.classes) > 1
+    )
+    return 1 if together else task.classes
 
-    Several classes become one output each, unless the likelihood takes them together.
-    """
-    classes, starts = tasks[0].classes, tasks[0].starts
-    if classes > 2 and likelihood_for(tasks[0], likelihood).count_functions(classes) == 1:
-        tasks, flat = [tasks[0].against_the_rest(position) for position in range(classes)], False
-    earlier = [start.models if isinstance(start, Outputs) else (start,) for start in starts]
+
+def fit_model(learner: Learner, tasks: list[Task], likelihood: Any, flat: bool) -> FittedModel:
+    """One model for all of a table's outputs, which a `flat` target has only one of."""
+    whole = tasks[0]
+    if (count := outputs_of(whole, likelihood)) > 1:
+        tasks, flat = [whole.against_the_rest(position) for position in range(count)], False
+    earlier = [start.models if isinstance(start, Outputs) else (start,) for start in whole.starts]
     if earlier and len(earlier[0]) != len(tasks):
         raise ValueError(f"warm_start needs the same {len(earlier[0])} outputs as before.")
     models = []
@@ -110,8 +115,9 @@ def fit_model(learner: Learner, tasks: list[Task], likelihood: Any, flat: bool) 
         task = replace(task, seed=(*task.seed, number), starts=own)
         fresh = likelihood_for(task, likelihood)
         models.append(learner.fit(task, fresh))
-        if fresh.predicts_mean:
+        if fresh.predicts_mean and task.sweeps is None:
             warn_if_biased(task, models[-1])
     model = models[0] if flat else Outputs(tuple(models))
-    warn_if_useless(tasks[0], model)
+    if whole.sweeps is None:
+        warn_if_useless(whole, model)
     return model

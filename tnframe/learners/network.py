@@ -62,7 +62,7 @@ class SingleNetwork(Learner):
         model = replace(model, run=predictor.run, point_estimate=not predictor.has_spread)
         calibration = predictor.calibration
         calibrated = Calibrated(model, calibration) if calibration else model
-        return setup.unscaled(Described(calibrated, Details(skill=skill)))
+        return setup.unscaled(Described(calibrated, (Details(skill=skill),)))
 
     def cost(self, task: Task, rows: int) -> float:
         shape = task.shape(self._solver(task).parameters_per_row)

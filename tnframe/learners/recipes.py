@@ -119,9 +119,7 @@ def other_recipes(default: Recipe, task: Task, max_cost: float) -> list[Recipe]:
 
     shape = gibbs_shape(task)
     (rank,) = default.decomposition.bond_shapes(1, shape)[0]
-    varying, heavy = (
-        ("probit",) * 2 if default.likelihood == "probit" else ("heteroscedastic", "student_t")
-    )
+    varying = "probit" if task.classes else "heteroscedastic"
     fine = replace(default, name="fine", decomposition=CP(min(rank, 8)), warp=1.0, padding=0.03)
     train = replace(default, name="train", size=min(default.size, 7), warp=0.0, padding=0.2)
     # Many rows can pay for more components, which help more than resolution along rotated axes.
@@ -129,15 +127,12 @@ def other_recipes(default: Recipe, task: Task, max_cost: float) -> list[Recipe]:
     rotated = replace(default, size=min(default.size, 12 if many else 16), warp=0.9, padding=0.05)
     rotated = replace(rotated, decomposition=CP(24 if many else rank))
     recipes = [
-        replace(default, name="smooth", decomposition=CP(min(rank, 10)), warp=0.0, padding=0.3),
-        replace(default, name="varying noise", warp=0.8, padding=0.05, likelihood=varying),
-        largest(replace(fine, size=size, likelihood=varying) for size in (128, 96, 64, 48, 32)),
         largest(replace(train, decomposition=TT(r)) for r in (12, 10, 8, 6, 5, 4, 3)),
         replace(rotated, name="independent axes", axes="ica", likelihood=varying),
+        replace(default, name="varying noise", warp=0.8, padding=0.05, likelihood=varying),
+        replace(default, name="smooth", decomposition=CP(min(rank, 10)), warp=0.0, padding=0.3),
         replace(rotated, name="principal axes", axes="pca"),
-        largest(
-            replace(fine, name="heavy tails", size=s, likelihood=heavy) for s in (96, 48, 32, 24)
-        ),
+        largest(replace(fine, size=size, likelihood=varying) for size in (128, 96, 64, 48, 32)),
         replace(rotated, name="smooth axes", axes="ica", warp=0.0, padding=0.25),
     ]
     limit = max(max_cost, 3 * default.cost(task, task.total_weight))

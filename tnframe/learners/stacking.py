@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from tnframe.backend import to_numpy
-from tnframe.distributions import Forecast
+from tnframe.distributions import Classes, Distribution, Forecast
 from tnframe.learners.task import Task
 from tnframe.models.blend import BlendWeights, Moments
 
@@ -20,12 +20,15 @@ _TRUSTED_ROWS = 200
 # stack into one mixture, and their log variances are learnt around these.
 _SHARES = np.array([0.35, 0.4, 0.2, 0.05])
 _LOG_SCALES = np.array([-0.5, 0.0, 0.4, 0.8])
+_QUANTILES = (np.arange(24) + 0.5) / 24
+# A smaller weight would not pay for the second forecast that it takes.
+_POOL_WEIGHTS = np.r_[0, np.arange(2, 10) / 10]
 _OUTLIER = 5.0  # in median absolute deviations of the target
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Targets and weights of rows that the members have not seen. Classes are ±1."""
+    """Targets and weights of rows that the members have not seen. Classes are their positions."""
 
     y: np.ndarray
     weight: np.ndarray
@@ -34,40 +37,47 @@ class HeldOut:
     @classmethod
     def of(cls, task: Task, positions: np.ndarray) -> Self:
         """The task's rows at these positions."""
-        return cls(task.rows.y[positions], task.rows.weight[positions], bool(task.classes))
+        y = task.rows.y[positions]
+        return cls(
+            y.clip(0) if task.classes else y, task.rows.weight[positions], bool(task.classes)
+        )
 
     def log_loss(self, forecast: Forecast) -> float:
         """The weighted sum of −log p(y)."""
-        return -self.weight @ forecast.target.logpdf(self.y > 0 if self.classes else self.y)
+        return -self.weight @ forecast.target.logpdf(self.y)
 
     def scores(self, forecast: Forecast) -> dict[str, float]:
-        """The leaderboard's measures of a forecast."""
+        """The leaderboard's measures of a blend's forecast."""
         loss = self.log_loss(forecast) / self.weight.sum()
         return {"error": self.error(forecast.prediction), "log loss": float(loss)}
 
     def errors(self, mean: np.ndarray) -> np.ndarray:
-        """Each row's squared error, or for classes its log loss."""
-        return -special.log_ndtr(self.y * mean) if self.classes else (self.y - mean) ** 2
+        """Each row's squared error or, for the latent values of classes, its log loss."""
+        if self.classes:
+            return -Classes(mean, 1 + 0 * mean, 0 * mean).logpdf(self.y)
+        return (self.y - mean) ** 2
 
     def error(self, mean: np.ndarray) -> float:
         """The weighted mean of `errors`."""
         return float(np.average(self.errors(mean), weights=self.weight))
 
-    def skill(self, mean: np.ndarray) -> float:
-        """The share of the best constant's error that `mean` explains."""
+    def skill(self, forecast: Forecast) -> float:
+        """The share of the best constant's error that a forecast explains."""
         if not np.ptp(self.y[self.weight > 0]):
             return 1.0
+        if self.classes:
+            constant = stats.entropy(np.bincount(self.y.astype(int), self.weight))
+            return 1 - self.log_loss(forecast) / self.weight.sum() / constant
         center = np.average(self.y, weights=self.weight)
-        constant = special.ndtri((1 + center) / 2) if self.classes else center
-        return 1 - self.error(mean) / self.error(np.full(len(self.y), constant))
+        return 1 - self.error(forecast.prediction) / self.error(center + 0 * self.y)
 
     def without_outliers(self, moments: Moments) -> Self:
         """With no weight on gross outliers, which every member misses and so rank none."""
+        if self.classes:
+            return self
         deviation = np.median(abs(self.y - np.median(self.y)))
         kept = abs(self.y - moments.means).min(0) <= _OUTLIER * deviation
-        return (
-            self if self.classes or kept.mean() < 0.8 else replace(self, weight=self.weight * kept)
-        )
+        return self if kept.mean() < 0.8 else replace(self, weight=self.weight * kept)
 
     def stacking_weights(self, moments: Moments) -> np.ndarray:
         """The members' weights that give these rows the highest density.
@@ -113,6 +123,22 @@ class HeldOut:
         """No narrower than it takes to cover 95% of the rows."""
         (needed,) = self._stretches(blend(moments), [_LEVEL])
         return blend.stretched(max(needed, 1.0))
+
+    def pool_weight(self, first: Distribution, second: Distribution) -> tuple[float, float]:
+        """The second's weight in the linear pool of least CRPS, and that CRPS.
+
+        With E|Y − y| and E|Y − Y′| from each one's quantiles, the CRPS is quadratic in the weight.
+        """
+        a, b = (each.ppf(_QUANTILES[:, None]) for each in (first, second))
+
+        def distance(u: np.ndarray, v: np.ndarray) -> float:
+            return np.average(np.mean([abs(row - v).mean(0) for row in u], 0), weights=self.weight)
+
+        errors = np.array([distance(self.y[None], each) for each in (a, b)])
+        within, between = np.array([distance(a, a), distance(b, b)]), distance(a, b)
+        pairs = np.c_[1 - _POOL_WEIGHTS, _POOL_WEIGHTS]
+        scores = pairs @ errors - pairs**2 @ within / 2 - pairs.prod(1) * between
+        return float(_POOL_WEIGHTS[scores.argmin()]), float(scores.min())
 
     def _covering(self, blend: BlendWeights, moments: Moments) -> BlendWeights:
         """Rescaled no more than it takes to cover 95% of the rows, within a standard error."""

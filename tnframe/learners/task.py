@@ -42,6 +42,8 @@ class Task:
         What a search can afford, in place of the learner's own number. It then wants no warnings.
     trial : bool, default False
         Whether the model will only be scored on held-out rows.
+    memo : dict, optional
+        Shared with every task that is made from this one, for choices that are made only once.
     """
 
     rows: Rows
@@ -56,6 +58,7 @@ class Task:
     starts: tuple[FittedModel, ...] = ()
     sweeps: int | None = None
     trial: bool = False
+    memo: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, output: int = 0, **settings: Any) -> Self:

@@ -1,7 +1,7 @@
 """The contract of a fitted model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeAlias
@@ -145,3 +145,12 @@ def draw_in_target_units(model: FittedModel, rng: np.random.Generator, output: i
     """A drawn function, through the model's inverse link if it has one."""
     function, inverse_link = model.draw(rng, output), model.inverse_link
     return function if inverse_link is None else partial(composed, inverse_link, function)
+
+
+def merged(*sources: Sequence[Details]) -> tuple[Details, ...]:
+    """For each output, each detail from the first source that has it. A lone one serves all."""
+    outputs = []
+    for output in range(max(map(len, sources))):
+        own = [vars(source[output % len(source)]) for source in reversed(sources)]
+        outputs.append(Details(**{k: v for each in own for k, v in each.items() if v is not None}))
+    return tuple(outputs)

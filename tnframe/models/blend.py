@@ -10,7 +10,8 @@ import numpy as np
 
 from tnframe.backend import Array, Backend, backend_of
 from tnframe.distributions import Classes, Forecast, Mixture
-from tnframe.models.base import Details, FittedModel, Function, draw_in_target_units
+from tnframe.models.base import Details, FittedModel, Function, draw_in_target_units, merged
+from tnframe.models.stack import mixture_covariance
 from tnframe.records import record
 
 
@@ -18,7 +19,7 @@ from tnframe.records import record
 class Moments:
     """Each member's `means`, its function's `variances` and its `noises`' variances: (members, n).
 
-    For two classes they are those of the latent value whose sign gives the class.
+    For classes they are those of the latent values of `Classes`, with any last axis over them.
     """
 
     means: Array
@@ -77,17 +78,23 @@ class BlendWeights:
         )
 
     def __call__(self, moments: Moments) -> Forecast:
-        xp = backend_of(moments.means)
-        mean = xp.asarray(self.weights) @ moments.means
-        variance = xp.asarray(self.weights) @ (moments.variances + (moments.means - mean) ** 2)
+        xp, mean = backend_of(moments.means), weighted(self.weights, moments.means)
+        variance = weighted(self.weights, moments.variances + (moments.means - mean) ** 2)
         mean, variance = self.gain * mean, self.gain**2 * self.variance_factor * variance
-        level = xp.exp(xp.asarray(self.noise_weights) @ xp.log(moments.noises))
-        variances = xp.asarray(self.scales)[:, None] * level
-        target = Mixture(xp.asarray(self.shares), 0 * variances + mean, variances + variance)
+        level = xp.exp(weighted(self.noise_weights, xp.log(moments.noises)))
         function = Mixture.normal(mean, variance)
         if self.classes:
-            return Forecast(mean, function, Classes(mean, target.std(), variance))
-        return Forecast(mean, function, target)
+            return Forecast(mean, function, Classes(mean, (variance + level) ** 0.5, variance))
+        variances = xp.asarray(self.scales)[:, None] * level + variance
+        return Forecast(
+            mean, function, Mixture(xp.asarray(self.shares), 0 * variances + mean, variances)
+        )
+
+
+def weighted(weights: np.ndarray, values: Array) -> Array:
+    """The weighted sum along the first axis."""
+    xp = backend_of(values)
+    return xp.moveaxis(values, 0, -1) @ xp.asarray(weights)
 
 
 @record("blend")
@@ -98,27 +105,31 @@ class Blend(FittedModel):
     Parameters
     ----------
     members : tuple of FittedModel
-        The heaviest first: it gives the `details`.
+        The heaviest first. Each of the `details` is that of the first member that has it.
     weights : BlendWeights
+    draw_scales : tuple of float, optional
+        For classes: from each member's own function, such as log odds, to the latent value.
     """
 
     members: tuple[FittedModel, ...]
     weights: BlendWeights
+    draw_scales: tuple[float, ...] | None = None
+
+    @property
+    def outputs(self) -> int:
+        return self.members[0].outputs
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         forecasts = [member.forecast(X, threads) for member in self.members]
         return self.weights(Moments.of(forecasts, self.weights.classes))
 
     def predict(self, X: Array, threads: int = 1) -> Array:
-        return self.weights.gain * self._shares(X) @ self._means(X, threads)
+        if self.weights.classes:
+            return self.forecast(X, threads).prediction
+        return weighted(self.weights.weights, self._means(X, threads))
 
     def covariance(self, X: Array) -> Array:
-        """Within the members, and between them."""
-        shares, means = self._shares(X), self._means(X)
-        apart = means - shares @ means
-        total = (apart.T * shares) @ apart
-        for share, member in zip(shares, self.members, strict=True):
-            total = total + share * member.covariance(X)
+        total = mixture_covariance(self.members, self.weights.weights, self._means(X), X)
         return self.weights.gain**2 * self.weights.variance_factor * total
 
     def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
@@ -131,22 +142,20 @@ class Blend(FittedModel):
         excess = math.sqrt(max(factor * count - 1, 0) / (count - 1))
         weights = self.weights.gain * ((1 - excess) / count + excess * np.eye(count)[0])
         numbers = rng.choice(len(self.members), count, p=self.weights.weights)
-        draws = [draw_in_target_units(self.members[number], rng) for number in numbers]
+        if self.draw_scales:
+            weights = weights * np.take(self.draw_scales, numbers)
+        draws = [draw_in_target_units(self.members[number], rng, output) for number in numbers]
         return partial(_weighted_sum, weights, draws)
 
     def details(self) -> tuple[Details, ...]:
-        return self.members[0].details()
+        return merged(*(member.details() for member in self.members))
 
     def on(self, backend: Backend) -> Self:
         return replace(self, members=tuple(member.on(backend) for member in self.members))
-
-    def _shares(self, X: Array) -> Array:
-        return backend_of(X).asarray(self.weights.weights)
 
     def _means(self, X: Array, threads: int = 1) -> Array:
         return backend_of(X).stack([member.predict(X, threads) for member in self.members])
 
 
 def _weighted_sum(weights: np.ndarray, functions: Sequence[Function], X: Array) -> Array:
-    xp = backend_of(X)
-    return xp.asarray(weights) @ xp.stack([function(X) for function in functions])
+    return weighted(weights, backend_of(X).stack([function(X) for function in functions]))

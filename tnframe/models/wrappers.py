@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from tnframe.backend import Array, Backend, backend_of
-from tnframe.distributions import Affine, Forecast, Transform
-from tnframe.models.base import Details, FittedModel, Function, composed, rescaled
+from tnframe.distributions import Affine, Censored, Forecast, Transform
+from tnframe.models.base import Details, FittedModel, Function, composed, merged, rescaled
 from tnframe.records import moved, record
 from tnframe.uncertainty import Calibration
 
@@ -175,6 +175,31 @@ class Sum(Wrapper):
         return function(X) + self.correction(X)
 
 
+@record("bounded")
+@dataclass(frozen=True, eq=False)
+class Bounded(Wrapper):
+    """A model of a number whose forecasts are held within bounds. Its drawn functions are not.
+
+    Parameters
+    ----------
+    model : FittedModel
+    low, high : float
+    """
+
+    low: float
+    high: float
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        free = self.model.forecast(X, threads)
+        function, target = (Censored(d, self.low, self.high) for d in (free.function, free.target))
+        return Forecast(target.mean(), function, target)
+
+    predict, interval = FittedModel.predict, FittedModel.interval
+
+    def covariance(self, X: Array) -> Array:
+        return rescaled(self.model.covariance(X), self.forecast(X).function.std())
+
+
 @record("calibrated")
 @dataclass(frozen=True, eq=False)
 class Calibrated(Wrapper):
@@ -214,15 +239,14 @@ class Described(Wrapper):
     Parameters
     ----------
     model : FittedModel
-    added : Details
-        What is not None here replaces the model's own.
+    added : tuple of Details
+        What is not None here replaces the model's own. One serves all of the model's outputs.
     """
 
-    added: Details
+    added: tuple[Details, ...]
 
     def details(self) -> tuple[Details, ...]:
-        given = {name: value for name, value in vars(self.added).items() if value is not None}
-        return tuple(replace(own, **given) for own in self.model.details())
+        return merged(self.added, self.model.details())
 
     def on(self, backend: Backend) -> Self:
         return replace(super().on(backend), added=moved(self.added, backend))

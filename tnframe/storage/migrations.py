@@ -87,7 +87,7 @@ def _viewed(models: Node, views: Node, classes: bool) -> Node:
 
 
 def _described(model: Node, **details: Node) -> Node:
-    return _record("described", model=model, added=_record("details", **details))
+    return _record("described", model=model, added=_tuple([_record("details", **details)]))
 
 
 def _record(name: str, /, **fields: Node) -> Node:

@@ -4,23 +4,31 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from tnframe.learners.auto.trial import Trial, judge
+from tnframe.backend import to_numpy
+from tnframe.features.categorical import MAX_CATEGORIES
+from tnframe.learners.auto.trial import Trial, judge, moments_of
 from tnframe.learners.base import Candidate
 from tnframe.learners.folds import Fold
 from tnframe.learners.stacking import HeldOut
 from tnframe.learners.task import Task
 from tnframe.learners.views import View, rotatable
+from tnframe.models.blend import weighted
 
 _ROWS = 6000
-_SHUFFLED_ROWS = 1000
-_SWEEPS = (24, 100)
+_SHUFFLED_ROWS, _SHUFFLED_CELLS = (200, 1000), 12_000
+_SWEEPS, _GLANCE = (24, 100), 6
 _EXPECTED_CANDIDATES = 12
-# In each screen: the standard errors by which a column must help, the largest share of the columns
-# for which it is worth a try, and the error that it must stay under, as a share of the one before.
-_SCREENS = ((1.5, 2 / 3, 0.95), (3.0, 0.99, 1.0))
+# A column helps if shuffling it adds this many standard errors, and this share, to the error.
+_MARGIN, _MIN_IMPORTANCE = 1.5, 0.002
+# Fewer columns are tried if no more than this share is left, and kept up to this ratio of errors.
+_MOST_KEPT, _MOST_ERROR = 2 / 3, 1.03
+# A learner is given up after this many candidates in a row cut the blend's error by under this
+# share, and it goes no further unless all of them together cut it by twice that.
+_PATIENCE, _MIN_GAIN = 3, 0.01
 _MIN_RELEVANCE = 0.02
 _MAX_MEMBERS = 5
 _MIN_WEIGHT = 0.06
@@ -39,38 +47,54 @@ class FirstRound:
     def __init__(self, task: Task, fold: Fold, offers: Sequence[Offer]) -> None:
         self.task, self.fold, self.offers = task, fold, offers
         self.tried: list[Trial] = []
-        self.spent = 0.0
+        self.given_up: list[Trial] = []
+        self.spent, self._held_out = 0.0, HeldOut.of(task, fold.test)
         self._rows = np.sort(task.rng("race").permutation(fold.train)[:_ROWS])
 
     def screen(self, work: float) -> tuple[list[int], np.ndarray]:
-        """The columns that help the first candidate, and each column's share of the relevance.
-
-        Columns of noise hide each other, so those that pass a lenient test take a strict one.
-        """
-        best = self._enter(self._first(range(len(self.task.columns))), work)
-        importances, errors = self._permutation_importances(best)
-        for margin, most_kept, most_error in _SCREENS:
-            useful = np.flatnonzero(importances > margin * errors).tolist()
-            if not 0 < len(useful) <= most_kept * len(best.view.kept):
-                break
-            fewer = self._enter(self._first(useful, name="fewer columns"), work)
-            if fewer.report["error"] >= most_error * best.report["error"]:
-                break
-            best, (importances, errors) = fewer, self._permutation_importances(fewer)
-        kept, relevance = best.view.kept, np.zeros(len(importances))
+        """The columns that help the first candidate, and each column's share of the relevance."""
+        task = self.task
+        first = self._enter(self._first(range(len(task.columns))), work)
+        importances, errors = self._permutation_importances(first)
+        least = np.maximum(_MARGIN * errors, _MIN_IMPORTANCE * first.report["error"])
+        kept = np.flatnonzero(importances > least).tolist()
+        if not (
+            0 < len(kept) <= _MOST_KEPT * len(task.columns)
+            and self._enter(self._first(kept, name="fewer columns"), work).report["error"]
+            < _MOST_ERROR * first.report["error"]
+        ):
+            kept = first.view.kept
+        kept = [column for column in kept if not _too_many_categories(task, column)]
+        relevance = np.zeros(len(importances))
         shares = importances[kept].clip(0) / (abs(importances).max() or 1)
         relevance[kept] = np.sqrt(shares) + _MIN_RELEVANCE
-        return kept, relevance / relevance.sum()
+        return kept, relevance / (relevance.sum() or 1)
 
     def run(self, kept: Sequence[int], work: float, max_cost: float) -> None:
-        """Try every learner's first candidate, and then the others until `work` is spent."""
-        task, limit = self._viewed(kept), self.spent + work * (1 - 1 / _EXPECTED_CANDIDATES)
-        offered = [list(offer(task, max_cost)) for offer in self.offers]
-        firsts = [own[0] for own in offered if own][1:]
-        for candidate in (*firsts, *(each for own in offered for each in own[1:])):
-            affordable = self.spent < limit or candidate in firsts
-            if affordable and (candidate.axes == "columns" or rotatable(self.task, kept)):
-                self._enter(self._trial(candidate, kept), work)
+        """Try each learner's first candidate, and its others while they earn their cost.
+
+        The first learner keeps all columns, since the screen did not do it harm.
+        """
+        limit = self.spent + work * (1 - 1 / _EXPECTED_CANDIDATES)
+        columns = [self.tried[0].view.kept, *[kept] * (len(self.offers) - 1)]
+        if (
+            len(self.tried) > 1
+            and self.tried[1].report["error"] < 0.95 * self.tried[0].report["error"]
+        ):
+            columns[0] = self.tried[1].view.kept
+        for number, (offer, own) in enumerate(zip(self.offers, columns, strict=True)):
+            idle, error, earlier = 0, self._blend_error(), len(self.tried)
+            without = error
+            offered = offer(self._viewed(own), max_cost) if own else ()
+            for place, candidate in islice(enumerate(offered), number == 0, None):
+                if place and (self.spent >= limit or idle >= _PATIENCE):
+                    break
+                if candidate.axes == "columns" or rotatable(self.task, own):
+                    self._enter(self._trial(candidate, own), work)
+                    before, error = error, self._blend_error()
+                    idle = 0 if error < (1 - _MIN_GAIN) * before else idle + 1
+            if number and error > (1 - 2 * _MIN_GAIN) * without:
+                self.given_up += self.tried[earlier:]
 
     def survivors(self, max_cost: float) -> tuple[list[Trial], np.ndarray]:
         """With their weights: the heaviest in a blend of all, and the best in log loss.
@@ -78,18 +102,26 @@ class FirstRound:
         This round's few rows cannot show what size a large table bears. So there a clear winner is
         joined by a larger copy, if a sweep of that costs at most `max_cost`.
         """
-        held_out, moments = judge(self.task, self.tried, [self.fold])
-        weights = held_out.stacking_weights(moments)
+        alive = self._alive
+        weights = self._held_out.stacking_weights(moments_of(alive))
         heaviest = [n for n in np.argsort(-weights)[:_MAX_MEMBERS] if weights[n] >= _MIN_WEIGHT]
-        likeliest = int(np.argmin([each.report["log loss"] for each in self.tried]))
+        likeliest = int(np.argmin([each.report["log loss"] for each in alive]))
         chosen = heaviest if likeliest in heaviest else [*heaviest[: _MAX_MEMBERS - 1], likeliest]
-        members, weights = [self.tried[number] for number in chosen], weights[chosen]
+        members, weights = [alive[number] for number in chosen], weights[chosen]
         enlarge, kept = members[0].candidate.larger, members[0].view.kept
         clear = weights[0] >= _CLEAR_WEIGHT and len(self.fold.train) > 2 * _ROWS
         if clear and enlarge and (larger := enlarge(self._viewed(kept), max_cost)):
             self.tried.append(self._trial(larger, kept))
             return [*members, self.tried[-1]], np.r_[weights, 3 * weights[0]]
         return members, weights
+
+    @property
+    def _alive(self) -> list[Trial]:
+        return [trial for trial in self.tried if trial not in self.given_up]
+
+    def _blend_error(self) -> float:
+        moments, held_out = moments_of(self._alive), self._held_out
+        return held_out.error(weighted(held_out.stacking_weights(moments), moments.means))
 
     def _viewed(self, kept: Sequence[int]) -> Task:
         return View(tuple(kept)).applied_to(self.task)
@@ -104,22 +136,36 @@ class FirstRound:
 
     def _enter(self, trial: Trial, work: float) -> Trial:
         cost = trial.cost(len(self._rows))
-        sweeps = trial.affordable(work / _EXPECTED_CANDIDATES, cost, *_SWEEPS)
+        # A candidate that the round cannot afford gets only a glance.
+        least = min(_SWEEPS[0], max(int(work / 2 / cost), _GLANCE))
+        sweeps = trial.affordable(work / _EXPECTED_CANDIDATES, cost, least, _SWEEPS[1])
         self.tried.append(trial)
         self.spent += sweeps * cost
         trial.advance(0, self._rows, sweeps)
-        judge(self.task, [trial], [self.fold])
+        judge(self.task, trial, [self.fold])
         return trial
 
     def _permutation_importances(self, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
         """What shuffling each column adds to the held-out error, and its standard error."""
-        task, test, model = self.task, self.fold.test[:_SHUFFLED_ROWS], trial.model(0)
-        held_out, X = HeldOut.of(task, test), task.rows.X[test]
-        before, rises = held_out.errors(task.predict(model, X)), []
+        task, count = self.task, np.clip(_SHUFFLED_CELLS // len(self.task.columns), *_SHUFFLED_ROWS)
+        test = self.fold.test[:: math.ceil(len(self.fold.test) / count)]
+        held_out, X, model = HeldOut.of(task, test), task.rows.X[test], trial.model(0)
+
+        def errors(rows: np.ndarray) -> np.ndarray:
+            forecast = model.forecast(task.backend.accurate.asarray(rows), task.resources.threads)
+            latent: Any = forecast.target
+            return held_out.errors(
+                to_numpy(latent.location if task.classes else forecast.prediction)
+            )
+
+        before, rises = errors(X), []
         for column in range(X.shape[1]):
             shuffled = X.copy()
             shuffled[:, column] = task.rng("shuffle").permutation(X[:, column])
-            rises.append(
-                held_out.weight * (held_out.errors(task.predict(model, shuffled)) - before)
-            )
+            rises.append(held_out.weight / held_out.weight.mean() * (errors(shuffled) - before))
         return np.mean(rises, 1), np.std(rises, 1) / math.sqrt(len(test))
+
+
+def _too_many_categories(task: Task, column: int) -> bool:
+    """For a dense network, and so for all but the first learner."""
+    return len(task.schema.levels[column]) > MAX_CATEGORIES

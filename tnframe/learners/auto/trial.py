@@ -8,7 +8,7 @@ import numpy as np
 
 from tnframe.backend import get_backend
 from tnframe.distributions import Forecast
-from tnframe.learners.base import Candidate, likelihood_for
+from tnframe.learners.base import Candidate, fit_model, outputs_of
 from tnframe.learners.folds import Fold
 from tnframe.learners.stacking import HeldOut
 from tnframe.learners.task import Task
@@ -24,13 +24,17 @@ ALL_ROWS = -1
 
 @dataclass(eq=False)
 class Trial:
-    """`task` holds the table as the candidate sees it. `report` is its row of the leaderboard."""
+    """`task` holds the table as the candidate sees it. `report` is its row of the leaderboard.
+
+    `held_out` is the forecast that it was last judged by.
+    """
 
     candidate: Candidate
     view: View
     task: Task
     report: dict[str, Any]
     models: dict[int, FittedModel] = field(default_factory=dict)
+    held_out: Any = None
 
     @classmethod
     def of(cls, task: Task, candidate: Candidate, kept: Sequence[int], seed: Key) -> Self:
@@ -43,7 +47,9 @@ class Trial:
 
     def cost(self, rows: int) -> float:
         """Of one sweep over this many rows."""
-        return (self.candidate.cost or self.candidate.learner.cost)(self.task, rows)
+        candidate, task = self.candidate, replace(self.task, sweeps=1)
+        each = (candidate.cost or candidate.learner.cost)(task, rows)
+        return each * outputs_of(task, candidate.likelihood)
 
     def affordable(self, work: float, cost: float, least: int, most: float = np.inf) -> int:
         """The sweeps of this `cost` that `work` pays for. A fit that cannot be resumed is one."""
@@ -74,18 +80,25 @@ class Trial:
         starts = starts if learner.iterates else []
         self.report["sweeps"] += sweeps * (len(starts) or 1)
         task = replace(task, starts=tuple(starts), sweeps=sweeps)
-        return learner.fit(task, likelihood_for(task, self.candidate.likelihood))
+        return fit_model(learner, [task], self.candidate.likelihood, flat=True)
 
 
-def judge(task: Task, trials: Sequence[Trial], folds: Sequence[Fold]) -> tuple[HeldOut, Moments]:
-    """Forecast the rows that the folds hold out, and note each candidate's scores.
+def judge(task: Task, trial: Trial, folds: Sequence[Fold]) -> None:
+    """Forecast the rows that the folds hold out, and note the candidate's scores.
 
     A candidate counts as dropped until the search makes it a finalist.
     """
-    tests = {number: fold.test for number, fold in enumerate(folds)}
-    held_out = HeldOut.of(task, np.concatenate(list(tests.values())))
-    moments = Moments.of([trial.forecast(tests) for trial in trials], held_out.classes)
+    held_out = held_out_by(task, folds)
+    trial.held_out = trial.forecast({number: fold.test for number, fold in enumerate(folds)})
     alone = BlendWeights.plain(np.ones(1), held_out.classes)
-    for number, trial in enumerate(trials):
-        trial.report |= {"stage": "dropped", **held_out.scores(alone(moments[[number]]))}
-    return held_out, moments
+    trial.report |= {"stage": "dropped", **held_out.scores(alone(moments_of([trial])))}
+
+
+def held_out_by(task: Task, folds: Sequence[Fold]) -> HeldOut:
+    """The rows that the folds hold out, end to end."""
+    return HeldOut.of(task, np.concatenate([fold.test for fold in folds]))
+
+
+def moments_of(trials: Sequence[Trial]) -> Moments:
+    """Those of the forecasts that the trials were last judged by."""
+    return Moments.of([trial.held_out for trial in trials], bool(trials[0].task.classes))

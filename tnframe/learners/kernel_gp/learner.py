@@ -108,7 +108,7 @@ class KernelGP(Learner):
         skill = None if task.sweeps else warn_if_poor(problem, trained.posterior, [trained.noise])
         model = setup.model(trained.posterior, [trained.noise], problem.slopes(trained.readout))
         details = Details(network=trained.posterior.network, history=trained.history, skill=skill)
-        return setup.unscaled(Described(model, details))
+        return setup.unscaled(Described(model, (details,)))
 
     def cost(self, task: Task, rows: int) -> float:
         return 1 + 3e-4 * rows * len(task.columns)

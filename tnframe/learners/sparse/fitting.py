@@ -29,7 +29,9 @@ def sample(
             scale = replace(scale, bounds=(min(low, new_low), max(high, new_high)))
     else:
         bins = Bins.of(task.schema, task.columns, max_knots(task))
-        scale = TargetScale.of(task, likelihood, choose_warp(task, rows, bins, likelihood))
+        if (key := ("warp", repr(likelihood))) not in task.memo:
+            task.memo[key] = choose_warp(task, rows, bins, likelihood)
+        scale = TargetScale.of(task, likelihood, task.memo[key])
     likelihood.adapt(scale.column(task.target))
     posterior = posterior_of(task, rows, bins, scale, likelihood, plan)
     starts = [end for model in earlier if _on_one_scale(model, scale) for end in ends_of(model)]

@@ -61,7 +61,12 @@ class SparseSampler(Learner):
         return self._plan(task).sweep_cost(rows, max_knots(task), task.classes)
 
     def candidates(self, task: Task, max_cost: float) -> Iterable[Candidate]:
-        return ()
+        """Its defaults, and more terms of a higher order."""
+        likelihood, terms = "softmax" if task.classes else "warped_t", self._plan(task).terms
+        return [
+            Candidate("sparse", SparseSampler(), likelihood),
+            Candidate("larger sparse", SparseSampler(round(2.5 * terms), 6), likelihood),
+        ]
 
     def _plan(self, task: Task, ends: int = 0) -> Plan:
         chains = self.chains or (ends if task.sweeps else None)

@@ -1,0 +1,69 @@
+"""A weighted average of densities."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of
+from tnframe.distributions.base import Distribution, detached
+
+_BISECTIONS = 36
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPool(Distribution):
+    """The mixture of any continuous distributions, which may have masses at common bounds.
+
+    Parameters
+    ----------
+    parts : tuple of Distribution
+        Of one shape.
+    weights : tuple of float
+        They sum to 1.
+    """
+
+    parts: tuple[Distribution, ...]
+    weights: tuple[float, ...]
+
+    def support(self) -> tuple[float, float]:
+        lows, highs = zip(*(part.support() for part in self.parts), strict=True)
+        return min(lows), max(highs)
+
+    def mean(self) -> Array:
+        return self._average([part.mean() for part in self.parts])
+
+    def var(self) -> Array:
+        mean = self.mean()
+        return self._average([part.var() + (part.mean() - mean) ** 2 for part in self.parts])
+
+    def logpdf(self, y: Any) -> Array:
+        logs = [part.logpdf(y) for part in self.parts]
+        xp = backend_of(logs[0])
+        return xp.logsumexp(xp.stack(logs, -1) + xp.asarray(np.log(self.weights)), -1)
+
+    def cdf(self, y: Any) -> Array:
+        return self._average([part.cdf(y) for part in self.parts])
+
+    def sf(self, y: Any) -> Array:
+        return self._average([part.sf(y) for part in self.parts])
+
+    def ppf(self, q: Any) -> Array:
+        """By bisection between the parts' own quantiles."""
+        own = [part.ppf(q) for part in self.parts]
+        xp = backend_of(own[0])
+        q, ends = xp.asarray(q), xp.sort(xp.stack(own, -1), -1)
+        low, high = (detached(ends[..., at]) for at in (0, -1))
+        high = xp.where(self.cdf(low) >= q, low, high)  # so that a mass at a bound is met exactly
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            below = self.cdf(middle) < q
+            low, high = xp.where(below, middle, low), xp.where(below, high, middle)
+        if not getattr(ends, "requires_grad", False):
+            return high
+        # The search has no useful gradient, but cdf(x) = q gives dx = −d(cdf) / pdf.
+        level = self.cdf(high)
+        return high - (level - level.detach()) / self.pdf(high).detach()
+
+    def _average(self, values: list[Array]) -> Array:
+        return sum(weight * each for weight, each in zip(self.weights, values, strict=True))

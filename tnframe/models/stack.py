@@ -1,0 +1,61 @@
+"""Fitted models whose predictive distributions are mixed, each keeping its own shape."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tnframe.backend import Array, Backend, backend_of
+from tnframe.distributions import Forecast, LinearPool
+from tnframe.models.base import Details, FittedModel, Function, draw_in_target_units
+from tnframe.records import record
+
+
+@record("stack")
+@dataclass(frozen=True, eq=False)
+class Stack(FittedModel):
+    """The linear pool of models of one number (Yao, Vehtari, Simpson and Gelman, 2018).
+
+    Parameters
+    ----------
+    members : tuple of FittedModel
+        The first gives the `details`.
+    weights : tuple of float
+        Positive, and summing to 1.
+    """
+
+    members: tuple[FittedModel, ...]
+    weights: tuple[float, ...]
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        each = [member.forecast(X, threads) for member in self.members]
+        return Forecast(
+            backend_of(X).asarray(self.weights) @ backend_of(X).stack([f.prediction for f in each]),
+            LinearPool(tuple(own.function for own in each), self.weights),
+            LinearPool(tuple(own.target for own in each), self.weights),
+        )
+
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        return draw_in_target_units(
+            self.members[rng.choice(len(self.members), p=self.weights)], rng
+        )
+
+    def covariance(self, X: Array) -> Array:
+        means = [member.forecast(X).function.mean() for member in self.members]
+        return mixture_covariance(self.members, self.weights, backend_of(X).stack(means), X)
+
+    def details(self) -> tuple[Details, ...]:
+        return self.members[0].details()
+
+    def on(self, backend: Backend) -> Self:
+        return replace(self, members=tuple(member.on(backend) for member in self.members))
+
+
+def mixture_covariance(
+    members: tuple[FittedModel, ...], weights: Array, means: Array, X: Array
+) -> Array:
+    """The covariance within the members, and between their (members, n) `means`."""
+    weights = backend_of(X).asarray(weights)
+    apart = means - weights @ means
+    within = sum(weight * each.covariance(X) for weight, each in zip(weights, members, strict=True))
+    return (apart.T * weights) @ apart + within
