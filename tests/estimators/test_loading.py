@@ -51,7 +51,7 @@ def path(tmp_path):
         (kind, name)
         for kind in ("decomposition", "features", "likelihood", "solver", "uncertainty")
         for name in tnframe.available(kind)
-        if name not in ("probit", "categorical")
+        if name not in ("probit", "softmax", "categorical")
     ],
 )
 def test_every_part_is_saved_and_loads_on_either_backend(path, kind, name):

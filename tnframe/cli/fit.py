@@ -39,6 +39,7 @@ _PARAMETERS = {
     "device": "A torch device, such as cuda.",
 }
 _TASKS = {"regression": "regressor", "classification": "classifier"}
+_FAMILIES = {"sparse": "sparse_{}", "network": "{}", "auto": "auto_{}", "kernel_gp": "kernel_gp"}
 
 
 def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -66,6 +67,12 @@ def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
 )
 @click.option("--no-refit", is_flag=True, help="Save the tested model; do not refit on all rows.")
 @level_option
+@click.option(
+    "--model",
+    "family",
+    type=click.Choice(list(_FAMILIES)),
+    help="sparse suits most tables, in seconds. By default, network.",
+)
 @click.option("--auto", is_flag=True, help="Try several networks, and blend the good ones.")
 @click.option("--estimator", help="In place of the task's own, such as kernel_gp.")
 @click.option("--continue-from", type=INPUT_FILE, help="A model to warm-start from, with no test.")
@@ -86,6 +93,7 @@ def fit(
     test_share: float,
     no_refit: bool,
     level: float,
+    family: str | None,
     auto: bool,
     estimator: str | None,
     continue_from: Path | None,
@@ -97,6 +105,12 @@ def fit(
     """Fit a model to TABLE (CSV, .gz, .xlsx, .parquet, or - for stdin), test it, and save it."""
     if auto and (estimator or continue_from):
         raise Mistake("--auto goes with neither --estimator nor --continue-from.")
+    if family and (auto or estimator or continue_from):
+        raise Mistake("--model goes with none of --auto, --estimator and --continue-from.")
+    if family == "kernel_gp":
+        if task == "classification":
+            raise Mistake("--model kernel_gp only does regression.")
+        estimator = family
     target = tuple(file.head.require(target))
     roles = file.head.require([*target, *filter(None, (weight, groups))])
     ignore, categorical = (_split(names, file.head) for names in (ignore, categorical))
@@ -112,7 +126,9 @@ def fit(
             task = "classification"
         y, task = training_targets(table, target, task)
         X = training_inputs(table, inputs, categorical)
-        model = _estimator(estimator or "auto_" * auto + _TASKS[task])
+        model = _estimator(
+            estimator or _FAMILIES[family or ("auto" if auto else "network")].format(_TASKS[task])
+        )
     model.set_params(random_state=seed, verbose=not quiet)
     configure(model, [*((k, v) for k, v in parameters.items() if v), *map(_pair, settings)], X)
     if file.is_large:

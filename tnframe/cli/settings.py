@@ -29,6 +29,8 @@ def configure(estimator: Any, settings: Sequence[tuple[str, str]], X: pd.DataFra
             raise Mistake(f"To set {key}, first name the part, as in --{kind} NAME.")
         estimator.set_params(**{key: parse(text, kind)})
     if by_column:
+        if not hasattr(estimator, "features"):
+            raise Mistake(f"{type(estimator).__name__} has no feature maps to set.")
         others = {name: estimator.features for name in X if not is_category(X[name])}
         estimator.set_params(features=others | by_column)
 

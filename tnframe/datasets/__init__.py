@@ -1,6 +1,7 @@
 """Synthetic problems whose true function is known."""
 
 from tnframe.datasets.kernel_learning import make_friedman, make_grid, make_high_dim_sin
+from tnframe.datasets.rentals import make_rentals
 from tnframe.datasets.synthetic import Synthetic
 from tnframe.datasets.thesis import make_cp, make_curves, make_tyre
 
@@ -11,5 +12,6 @@ __all__ = [
     "make_friedman",
     "make_grid",
     "make_high_dim_sin",
+    "make_rentals",
     "make_tyre",
 ]

@@ -167,6 +167,7 @@ class TensorEstimator(BaseEstimator, ABC):
     def _read(self, learner: Learner, earlier: Fit | None, *data: Any) -> tuple[Table, Fit | None]:
         """The table, and the fit to continue: none if the table has outgrown its feature maps."""
         reader = Reader(type(self).__name__, self.target_type, learner.streams, self.weighting)
+        reader = replace(reader, max_categories=learner.max_categories)
         if earlier is None:
             return reader.read(*data), None
         reader, schema = replace(reader, targets=earlier.targets), earlier.schema

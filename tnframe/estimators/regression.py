@@ -193,3 +193,41 @@ class DrawnFunction:
         inputs = self._fit.inputs(X, self._owner)
         values = backend_of(inputs).stack([draw(inputs) for draw in self._draws], -1)
         return self._fit.backend_for(X).asarray(values[:, 0] if self._fit.targets.flat else values)
+
+    def to_tensorly(self, output: int = 0) -> Any:
+        """A sparse model's function at every combination of bins, as a TensorLy CP tensor.
+
+        Parameters
+        ----------
+        output : int, default 0
+
+        Returns
+        -------
+        tensorly.cp_tensor.CPTensor
+            With the modes that `bins` describes.
+        """
+        return self._binned(output).to_tensorly()
+
+    def bins(self, output: int = 0) -> list[Any]:
+        """What each mode of `to_tensorly` runs over. Between knots, a factor is linear.
+
+        Parameters
+        ----------
+        output : int, default 0
+
+        Returns
+        -------
+        list of pandas.Index
+            Each is named by its column, or by (column, calendar part). It holds the knots and then
+            NaN, or else NaN, "(unseen)" and then the levels.
+        """
+        return self._binned(output).bins.labels(self._fit.schema)
+
+    def _binned(self, output: int) -> Any:
+        function = self._draws[self._fit.output(output)]
+        if not hasattr(function, "to_tensorly"):
+            raise ValueError(
+                f"The functions of {self._owner} are not tables over bins. Those of "
+                "SparseTensorRegressor are, and a dense network_ has its own to_tensorly."
+            )
+        return function

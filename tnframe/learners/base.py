@@ -11,6 +11,7 @@ from tnframe.likelihoods import Likelihood
 from tnframe.models import FittedModel, Outputs
 from tnframe.part import Part
 from tnframe.registry import resolve
+from tnframe.tables.columns import MAX_CATEGORIES
 
 
 class Learner(Part):
@@ -22,11 +23,14 @@ class Learner(Part):
         Whether it can leave the rows in a mapped file or on a Dask cluster.
     iterates : bool
         Whether it follows `Task.sweeps` and `Task.starts`, so that a search can stop and resume it.
+    max_categories : int
+        The most levels that it takes in a column.
     """
 
     kind = "learner"
     streams: ClassVar[bool] = False
     iterates: ClassVar[bool] = False
+    max_categories: ClassVar[int] = MAX_CATEGORIES
 
     @abstractmethod
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:

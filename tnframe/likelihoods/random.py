@@ -26,7 +26,7 @@ class RowRandom:
     """One draw for each of `count` rows, the first of which has the global number `first_row`.
 
     Draws are made on the host. Parameters that follow from the rows' `weight`, a NumPy array, need
-    not be fetched from a device.
+    not be fetched from a device. Rows that are never cut into blocks can take a longer `span`.
     """
 
     key: Key
@@ -34,6 +34,7 @@ class RowRandom:
     count: int
     backend: Backend
     weight: np.ndarray | None = None
+    span: int = SPAN
 
     def draw(self, distribution: str, *parameters: Array | float) -> Array:
         """Call a method of `numpy.random.Generator`, such as "gamma", with per-row parameters.
@@ -42,8 +43,10 @@ class RowRandom:
         """
         columns = [np.broadcast_to(to_numpy(values), self.count) for values in parameters]
         draws = []
-        for start in range(0, self.count, SPAN):
-            rng = generator(*self.key, distribution, (self.first_row + start) // SPAN)
-            spans = (column[start : start + SPAN] for column in columns)
-            draws.append(getattr(rng, distribution)(*spans, size=min(SPAN, self.count - start)))
+        for start in range(0, self.count, self.span):
+            rng = generator(*self.key, distribution, (self.first_row + start) // self.span)
+            spans = (column[start : start + self.span] for column in columns)
+            draws.append(
+                getattr(rng, distribution)(*spans, size=min(self.span, self.count - start))
+            )
         return self.backend.asarray(np.concatenate(draws))

@@ -189,6 +189,9 @@ class Calibrated(Wrapper):
 
     calibration: Calibration
 
+    def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
+        return self.model.draw(rng, output)
+
     @property
     def has_own_intervals(self) -> bool:
         return True

@@ -12,6 +12,7 @@ from tnframe.tables.spellings import AMOUNT_OR_DATE, labels, listing, matched, w
 from tnframe.tables.times import as_times, holds_times, is_iso_text, seconds
 
 MAX_CATEGORIES = 1000
+MAX_SPARSE_CATEGORIES = 100_000
 # More distinct values than this say nothing new about a column's kind.
 MAX_DISTINCT = 4 * MAX_CATEGORIES
 _UNSEEN = -1.0
@@ -87,14 +88,16 @@ def first_occurrences(column: pd.Series) -> np.ndarray:
     return np.flatnonzero(~hashable.duplicated())[:MAX_DISTINCT]
 
 
-def levels_of(column: pd.Series) -> tuple[str, ...]:
+def levels_of(column: pd.Series, limit: int = MAX_CATEGORIES) -> tuple[str, ...]:
     """The sorted categories that occur."""
     seen = column.dropna().unique()
-    if len(seen) > MAX_CATEGORIES:
+    if len(seen) > limit:
         count = f"{len(seen):,}" + " or more" * (len(seen) == MAX_DISTINCT)
         raise ValueError(
             f"Column {column.name!r} has {count} categories, and the limit is "
-            f"{MAX_CATEGORIES:,}. Leave it out if it is an identifier, or group its values."
+            f"{limit:,}. Leave it out if it is an identifier, or group its values."
+            + f" The sparse estimators take {MAX_SPARSE_CATEGORIES:,}."
+            * (limit == MAX_CATEGORIES)
         )
     if infer_dtype(column) == "string":
         numerals = pd.to_numeric(pd.Series(seen), errors="coerce").count()

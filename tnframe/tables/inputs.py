@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from tnframe.backend import is_tensor, to_numpy
-from tnframe.tables.columns import plain, quantities
+from tnframe.tables.columns import MAX_CATEGORIES, plain, quantities
 from tnframe.tables.pieces import (
     PIECE_ROWS,
     Deferred,
@@ -45,7 +45,9 @@ def on_host(value: Any) -> Any:
     return to_numpy(value) if is_tensor(value) else loaded(value)
 
 
-def read_inputs(X: Any, schema: Schema | None, owner: str, streams: bool) -> tuple[Schema, Any]:
+def read_inputs(
+    X: Any, schema: Schema | None, owner: str, streams: bool, max_categories: int = MAX_CATEGORIES
+) -> tuple[Schema, Any]:
     """The table's schema, unless one is given, and its numbers.
 
     If the estimator `streams`, the numbers of a large mapped array are read on demand, and those of
@@ -66,7 +68,7 @@ def read_inputs(X: Any, schema: Schema | None, owner: str, streams: bool) -> tup
         if streams and is_mapped(X) and X.ndim == 2 and len(X) > PIECE_ROWS and not holds_times(X):
             X = Deferred.of(X)
         X = transformed(partial(as_table, owner=owner), to_numpy(X) if is_tensor(X) else X)
-        schema = schema or Schema.of(X)
+        schema = schema or Schema.of(X, max_categories)
         X = transformed(partial(schema.numbers, owner=owner), X)
     if (huge := (abs(extremes(X)) > _MAX_INPUT).any(0)).any():
         column = (schema.names or range(X.shape[1]))[huge.argmax()]

@@ -13,7 +13,15 @@ from sklearn.utils import check_array
 
 from tnframe.backend import Array, backend_of, is_tensor, to_numpy
 from tnframe.records import record
-from tnframe.tables.columns import is_zoned, kind_of, levels_of, numbers_of, plain, standard
+from tnframe.tables.columns import (
+    MAX_CATEGORIES,
+    is_zoned,
+    kind_of,
+    levels_of,
+    numbers_of,
+    plain,
+    standard,
+)
 from tnframe.tables.pieces import extremes
 from tnframe.tables.times import holds_times
 
@@ -38,19 +46,21 @@ class Schema:
     zoned: tuple[bool, ...] | None = None
 
     @classmethod
-    def of(cls, X: Any) -> Self:
+    def of(cls, X: Any, max_categories: int = MAX_CATEGORIES) -> Self:
         """Read the columns of a table from `as_table`."""
         if isinstance(X, pd.DataFrame):
-            return cls.of_columns(X, columns_of(X))
+            return cls.of_columns(X, columns_of(X), max_categories)
         kinds = tuple("empty" if missing else "number" for missing in np.isnan(extremes(X)[0]))
         return cls(None, kinds, ((),) * len(kinds))
 
     @classmethod
-    def of_columns(cls, X: pd.DataFrame, columns: list[pd.Series]) -> Self:
+    def of_columns(
+        cls, X: pd.DataFrame, columns: list[pd.Series], max_categories: int = MAX_CATEGORIES
+    ) -> Self:
         """The schema of a frame with the names of X, whose columns hold these values."""
         kinds = tuple(map(kind_of, columns))
         levels = tuple(
-            levels_of(column) if kind == "category" else ()
+            levels_of(column, max_categories) if kind == "category" else ()
             for kind, column in zip(kinds, columns, strict=True)
         )
         return cls(_names(X), kinds, levels, tuple(map(is_zoned, columns, kinds)))

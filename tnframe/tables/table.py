@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
+from tnframe.tables.columns import MAX_CATEGORIES
 from tnframe.tables.fill_values import ValidRanges
 from tnframe.tables.inputs import held_like, on_host, read_inputs, read_weights
 from tnframe.tables.pieces import extremes, selected, transformed, true_rows
@@ -46,12 +47,13 @@ class Reader:
     weighting: str = "auto"
     schema: Schema | None = None
     targets: Targets | None = None
+    max_categories: int = MAX_CATEGORIES
 
     def read(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Table:
         """The table, without its rows of weight zero."""
         if y is None:
             raise ValueError(f"{self.owner} requires y to be passed, but the target y is None.")
-        schema, X = read_inputs(X, self.schema, self.owner, self.streams)
+        schema, X = read_inputs(X, self.schema, self.owner, self.streams, self.max_categories)
         weight, names = read_weights(X, sample_weight), target_names(y)
         if not extremes(weight)[1]:
             raise ValueError("Every sample weight is zero, so there is nothing to learn from.")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from tnframe_bootstrap import Bootstrap
 
-from tnframe import TensorRegressor, available
+from tnframe import SparseTensorRegressor, TensorRegressor, available
 from tnframe.features import Legendre
 from tnframe.solvers import ALS
 from tnframe.testing import UncertaintyContract
@@ -35,6 +35,19 @@ def test_copies_within_a_group_add_no_confidence():
     )
     assert grouped == pytest.approx(once, rel=0.25)
     assert ungrouped == pytest.approx(once / 3, rel=0.25)
+
+
+def test_resampling_groups_widens_a_sparse_models_band():
+    rows, groups = random_rows(60, columns=1), np.repeat(np.arange(60), 9)
+    X = rows.X[groups] + 1e-6 * np.random.default_rng(0).normal(size=(len(groups), 1))
+    plain, grouped = (
+        SparseTensorRegressor(8, sweeps=40, chains=1, uncertainty=method, random_state=0)
+        .fit(X, rows.y[groups], groups=groups)
+        .predict(rows.X, return_std=True, noise=False)[1]
+        .mean()
+        for method in ("auto", Bootstrap(8))
+    )
+    assert grouped > 1.5 * plain
 
 
 def test_a_process_that_never_imports_the_plugin_loads_its_models(tmp_path):

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from tnframe.backend import Array, backend_of, to_numpy
-from tnframe.learners.sparse.calendar import CYCLES, calendar_part, parts_of
+from tnframe.learners.sparse.calendar import CYCLES, WEEKDAYS, calendar_part, parts_of
 from tnframe.records import record
 from tnframe.tables import Column, Schema
 
@@ -64,6 +65,17 @@ class Bins:
         """An axis's knots: none if it has no order."""
         first = self.counts[:axis, 0].sum()
         return self.knots[first : first + self.counts[axis, 0]]
+
+    def labels(self, schema: Schema) -> list[pd.Index]:
+        """What each axis's bins stand for. A time's knots are seconds since 1970."""
+        found = []
+        for axis, (column, part) in enumerate(zip(self.columns, self.parts, strict=True)):
+            name = schema.names[column] if schema.names else int(column)
+            levels = WEEKDAYS if part == "weekday" else schema.levels[column]
+            knots = self.knots_of(axis)
+            bins = [*knots, np.nan] if len(knots) else [np.nan, "(unseen)", *levels]
+            found.append(pd.Index(bins, name=name if part == "value" else (name, part)))
+        return found
 
     def of_axis(self, axis: int) -> Self:
         """The bins of one axis, for a table that has only its column."""

@@ -11,6 +11,8 @@ _MARCH_FIRST = 59
 
 CYCLES = {"hour": 24, "weekday": 7, "day_of_year": 366}
 """How many values each part takes."""
+WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
+"""In the order of their numbers, from 1 January 1970."""
 
 
 def parts_of(column: Column) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A Markov chain over the sums of terms and the likelihood's parameters."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -76,7 +77,9 @@ class Chain:
         """`warmed` is the share of the warm-up that is done. From 1 on, the moves are the same."""
         likelihood, early = self.posterior.likelihood, warmed < _CONSTANT_NOISE
         power = 2.0 if self.posterior.classes and warmed < _DOUBLED_CLASSES else 1.0
-        for function in range(len(self.sums) - early * likelihood.noise_functions):
+        # The noise's functions are cheap to learn, and move in every other sweep.
+        resting = likelihood.noise_functions if early or number % 2 else 0
+        for function in range(len(self.sums) - resting):
             rows = self._rows(number, function, power)
             working = likelihood.working(rows, self.noise)
             weight = rows.sample_weight * working.weight / self.noise.variance
@@ -105,5 +108,7 @@ class Chain:
     def _rows(self, number: int, function: int, power: float = 1.0) -> Observations:
         rows = self._current()
         weight, own = power * rows.sample_weight, min(function, len(self.sums) - 1)
-        random = RowRandom((*self.key, number, function), 0, len(weight), get_backend(), weight)
+        random = RowRandom(
+            (*self.key, number, function), 0, len(weight), get_backend(), weight, sys.maxsize
+        )
         return replace(rows, sample_weight=weight, random=random, function=own)

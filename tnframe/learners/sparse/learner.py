@@ -13,6 +13,7 @@ from tnframe.likelihoods import Likelihood
 from tnframe.models import FittedModel
 from tnframe.models.wrappers import innermost
 from tnframe.part import check_count, check_number
+from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
 from tnframe.uncertainty import choose_for_sampler
 
 MAX_ORDER = 16
@@ -29,6 +30,7 @@ class SparseSampler(Learner):
     """
 
     iterates = True
+    max_categories = MAX_SPARSE_CATEGORIES
 
     def __init__(
         self,

@@ -33,9 +33,9 @@ class SparseFunction:
     def __call__(self, X: Array) -> Array:
         return backend_of(X).concatenate(in_batches(self._batch, X))
 
-    def to_tensorly(self) -> tuple[CPTensor, Bins]:
-        """The function at every combination of bins, and what its modes are."""
-        return self.draw.to_tensorly(self.bins.counts[:, 1]), self.bins
+    def to_tensorly(self) -> CPTensor:
+        """The function at every combination of bins."""
+        return self.draw.to_tensorly(self.bins.counts[:, 1])
 
     def _batch(self, X: Array) -> Array:
         beyond = backend_of(X).asarray(self.slopes) @ _sides(self.bins.distances(X))

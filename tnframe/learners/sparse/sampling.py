@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -59,8 +59,11 @@ def run_chains(
         with ThreadPoolExecutor(threads) as pool:
             try:
                 futures = [pool.submit(run, number) for number in range(plan.chains)]
-                for future in as_completed(futures):
-                    future.result()
+                pending = set(futures)
+                while pending:  # on some systems, Ctrl-C cannot interrupt an endless wait
+                    done, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
             finally:
                 stop.set()
         return [future.result() for future in futures]
@@ -84,10 +87,12 @@ def choose_warp(task: Task, rows: Rows, bins: Bins, likelihood: Likelihood) -> T
 
 
 def _log_density(task: Task, rows: Rows, bins: Bins, scale: TargetScale) -> float:
-    """The mean over rows. Each is given the width of its cell, since a warp's slope may be 0."""
+    """The mean over rows. A root has no slope at zero, so a zero stands for the values near it."""
     posterior = posterior_of(task, rows, bins, scale, StudentT(8), _PILOT)
     losses = Chain(posterior, (*task.seed, "warp")).run(_PILOT).losses
-    values = task.target.values
-    stretch = np.gradient(scale.scaled(values)) / np.gradient(values)
-    jacobian = np.interp(rows.y, values, np.log(stretch.clip(1e-300)))
+    jacobian = np.zeros(len(rows))
+    if scale.warp:
+        least = task.target.values[task.target.values > 0][0]
+        jacobian -= np.log(scale.warp.slope(scale.warp.inverse(rows.y.clip(least / 4))))
+    jacobian -= np.log(scale.scaling.scale)
     return float(np.average(jacobian, weights=rows.weight) - np.mean(losses[-_PILOT_SCORED:]))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tnframe.engine import Problem, Rows
 from tnframe.part import check_number
 from tnframe.records import record
 from tnframe.solvers import Solver
-from tnframe.uncertainty import Draws, LowRankPosterior, Predictor, Uncertainty
+from tnframe.uncertainty import Draws, LowRankPosterior, Predictor, Sampler, Uncertainty
 
 __all__ = ["Bootstrap"]
 
@@ -48,6 +49,14 @@ class Bootstrap(Uncertainty):
             networks += [state.network for state in solution.draws[::stride]]
             noises.append(problem.update_noise(solution.state.network, solution.state.noise).noise)
         return Predictor(_Resampled(Draws.of(networks), self.resamples), tuple(noises), whole.run)
+
+    def fit_sampler(self, sampler: Sampler) -> Any:
+        """A sparse model's functions are drawn from short chains on the resamples."""
+        whole, refits = sampler.sample(), []
+        for number in range(self.resamples):
+            rows = _resampled(sampler.rows, sampler.rng("bootstrap", number))
+            refits.append(sampler.subset(rows, "bootstrap", number).starting_from(whole).sample())
+        return sampler.pooled(whole, refits)
 
 
 def _resampled(rows: Rows, rng: np.random.Generator) -> Rows:
