@@ -85,7 +85,8 @@ def _summary(results: Results, method: str, sources: dict[str, Source]) -> str:
     classes = [t for t in sources if sources[t].classes]
     scores = ratios("score", list(sources))
     return (
-        f"best score on {(scores < 1).sum()} of {len(scores)}. Score ratio {stats.gmean(scores):.3f}"
+        f"best score on {(scores < 1).sum()} of {len(scores)}."
+        f" Score ratio {stats.gmean(scores):.3f}"
         f" (numbers {stats.gmean(ratios('score', numbers)):.3f},"
         f" classes {stats.gmean(ratios('score', classes)):.3f}, worst {scores.max():.3f}),"
         f" RMSE ratio {stats.gmean(ratios('RMSE', numbers)):.3f}, in"

@@ -22,7 +22,7 @@ def _with_calendar(frame: pd.DataFrame) -> pd.DataFrame:
     for _, column in frame.items():
         if column.dtype.kind == "M":
             days = (column - pd.Timestamp("1970")).dt.days
-            columns += [days, column.dt.dayofweek, column.dt.dayofyear]
+            columns += [days, column.dt.day_of_week, column.dt.day_of_year]
         else:
             columns.append(column)
     return pd.DataFrame({f"x{number}": column for number, column in enumerate(columns)})

@@ -1,4 +1,5 @@
 import _thread
+import copy
 import subprocess
 import sys
 import threading
@@ -70,7 +71,7 @@ def test_a_mixed_table_needs_no_preparation():
 
 def test_calendar_parts_reach_beyond_the_training_days():
     times = pd.date_range("2023-01-02", periods=1000, freq="h")
-    y = np.sin(times.hour.to_numpy() / 4) + (times.dayofweek == 6) + table(1000)[0][:, 0] / 10
+    y = np.sin(times.hour.to_numpy() / 4) + (times.day_of_week == 6) + table(1000)[0][:, 0] / 10
     X = pd.DataFrame({"time": times})
     assert rmse(small().fit(X[:800], y[:800]).predict(X[800:]), y[800:]) < 0.12
 
@@ -173,6 +174,7 @@ def test_a_draw_is_a_cp_tensor_over_its_bins():
 
 def test_a_draw_on_torch_has_the_same_values_and_their_gradient(fitted):
     torch = pytest.importorskip("torch")
+    fitted = copy.copy(fitted).to("torch")
     (function,), X = fitted.sample_functions(1, 0), 1.3 * table(20, seed=1)[0]
     tensor = torch.tensor(X, requires_grad=True)
     function(tensor).sum().backward()

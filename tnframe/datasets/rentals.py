@@ -10,7 +10,7 @@ _HOMES = {"room": 0.55, "flat": 1.0, "house": 1.3}
 
 
 def make_rentals(rows: int = 2000, random_state: Any = None) -> tuple[pd.DataFrame, pd.Series]:
-    """Made-up nightly prices of holiday homes: categories, dates, missing values and a skewed target.
+    """Made-up nightly prices of holiday homes, with categories, dates and missing values.
 
     The price is a product of effects, with noise in proportion to it. Summer matters more near the
     sea, and the number of photos does not matter at all.
@@ -39,9 +39,9 @@ def make_rentals(rows: int = 2000, random_state: Any = None) -> tuple[pd.DataFra
             "night": night,
         }
     )
-    summer = np.exp(-(((X.night.dt.dayofyear - 205) / 45) ** 2))
+    summer = np.exp(-(((X.night.dt.day_of_year - 205) / 45) ** 2))
     logs = 0.6 * np.log(X.area) + 0.3 * X.rating + 0.25 * rng.normal(size=_DISTRICTS)[district]
-    logs += summer * (0.1 + 0.7 * np.exp(-X.km_to_sea / 2)) + 0.2 * X.night.dt.dayofweek.isin(
+    logs += summer * (0.1 + 0.7 * np.exp(-X.km_to_sea / 2)) + 0.2 * X.night.dt.day_of_week.isin(
         [4, 5]
     )
     price = 2 * X.home.map(_HOMES) * np.exp(logs + 0.12 * rng.normal(size=rows))

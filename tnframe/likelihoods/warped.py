@@ -149,7 +149,7 @@ class WarpedStudentT(Likelihood):
         return [(side, side * (rows.y - end) > -1e-12) for side, end in ends if math.isfinite(end)]
 
     def _completed(self, rows: Observations, noise: Noise) -> tuple[Array, Array]:
-        """The targets, with normal values beyond the bounds, and their squared residuals / σ²(x)."""
+        """The targets, with normal values beyond the bounds, and squared residuals / σ²(x)."""
         f, ratio = _functions(rows)
         xp, variance = backend_of(f), noise.variance * ratio
         target, rounding = xp.asarray(rows.y) + 0.0, self.rounding_variance_ + 0 * f

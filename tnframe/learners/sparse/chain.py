@@ -17,8 +17,8 @@ from tnframe.likelihoods.random import Key, generator
 _TRACED_ROWS = 64
 # Shares of the warm-up. A noise that may vary would explain away what f has yet to learn.
 _CONSTANT_NOISE = 0.6
-# A class says little, so terms are found sooner while each row counts double.
-_DOUBLED_CLASSES = 0.8
+# Functions that share terms move in short steps, and find them sooner while rows count double.
+_DOUBLED_ROWS = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,6 @@ class Posterior:
     rows: Observations
     likelihood: Likelihood
     priors: Sequence[SumPrior]
-    classes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +75,7 @@ class Chain:
     def sweep(self, number: int, warmed: float = 1.0) -> None:
         """`warmed` is the share of the warm-up that is done. From 1 on, the moves are the same."""
         likelihood, early = self.posterior.likelihood, warmed < _CONSTANT_NOISE
-        power = 2.0 if self.posterior.classes and warmed < _DOUBLED_CLASSES else 1.0
+        power = 2.0 if len(self.sums[0].values) > 1 and warmed < _DOUBLED_ROWS else 1.0
         # The noise's functions are cheap to learn, and move in every other sweep.
         resting = likelihood.noise_functions if early or number % 2 else 0
         for function in range(len(self.sums) - resting):

@@ -79,7 +79,7 @@ class Draw:
         return replace(self, loadings=loadings, intercepts=self.intercepts - self.intercepts.mean())
 
     def to_tensorly(self, sizes: np.ndarray) -> CPTensor:
-        """The first function at all bins, with one mode for each axis. The last rank is constant."""
+        """The first function at all bins, with a mode for each axis. The last rank is constant."""
         factors = [np.ones((size, len(self.axes) + 1)) for size in sizes]
         for term, slot, table in self.slots(sizes):
             factors[self.axes[term, slot]][:, term] *= (slot > 0) + table

@@ -53,8 +53,8 @@ class Plan:
         length, several = task.total_weight / _USUAL_ROWS, task.classes > 2
         usual = round(np.clip(40 * length**0.4, 24, 128) * (1.5 if several else 1))
         chains = chains or (1 if task.sweeps else 4 if length < 4 else 2)
-        sweeps = task.sweeps or sweeps or (150 if several else 100)
-        warm_up = int(sweeps * (0.2 if task.starts else 0.4))
+        sweeps = task.sweeps or sweeps or (150 if task.classes else 110)
+        warm_up = int(sweeps * (0.2 if task.starts else 1 / 3))
         terms = terms or usual
         return cls(terms, order, sweeps, chains, warm_up, _DRAW_BYTES * max(terms / usual, 1))
 

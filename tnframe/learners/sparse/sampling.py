@@ -31,7 +31,7 @@ def posterior_of(
     centre = float(link.inverse(np.array(task.target.mean))) if link else 0.0
     seen = Observations(y, 0 * y, rows.weight, Modes(bins), Bases(bins, rows.X))
     design, priors = Design(bins.codes(rows.X), bins.counts), plan.priors(task, likelihood, centre)
-    return Posterior(design, seen, likelihood, priors, bool(task.classes))
+    return Posterior(design, seen, likelihood, priors)
 
 
 def run_chains(

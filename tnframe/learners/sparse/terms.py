@@ -70,7 +70,7 @@ class TermSum:
         return Draw.of(self.terms, self.intercepts, self.design.bins[:, 1])
 
     def redraw(self, target: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> None:
-        """One sweep, given that each target is its value plus normal noise of precision `weight`."""
+        """One sweep, given that a target is its value plus normal noise of precision `weight`."""
         rows = np.zeros((3, *self.values.shape), np.float32)
         rows[0], rows[1] = weight, weight * (target - self.values)
         sweep(self.design, self.terms, self._slot_priors(rng), rows, self._room, rng)
