@@ -27,7 +27,7 @@ def table(count, seed):
 
 @pytest.fixture(scope="module")
 def model():
-    return AutoTensorRegressor(budget=1, n_jobs=1, random_state=0).fit(*table(150, 0))
+    return AutoTensorRegressor(budget=0.4, n_jobs=1, random_state=0).fit(*table(150, 0))
 
 
 def test_the_blend_is_accurate_and_covers(model):
@@ -77,7 +77,7 @@ def test_one_seed_gives_one_result_whatever_n_jobs_is():
 def test_rows_that_were_held_out_are_fitted_in_the_end():
     x = np.linspace(0, 1, 120)[:, None]
     y = np.where(x[:, 0] > 0.85, 3.0, 0.0) + 0.1 * np.random.default_rng(0).normal(size=120)
-    model = AutoTensorRegressor(1, TimeSeriesSplit(2), random_state=0).fit(x, y)
+    model = AutoTensorRegressor(0.3, TimeSeriesSplit(2), random_state=0).fit(x, y)
     assert_allclose(model.predict([[0.95]]), 3, atol=0.4)
 
 
@@ -85,7 +85,7 @@ def test_columns_of_noise_are_dropped():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(200, 14))
     y = np.sin(6 * X[:, 0]) * X[:, 1] + 0.05 * rng.normal(size=200)
-    model = AutoTensorRegressor(0.5, n_jobs=1, random_state=0).fit(X, y)
+    model = AutoTensorRegressor(0.15, 2, n_jobs=1, random_state=0).fit(X, y)
     assert model.leaderboard_["columns"][0] <= 6
     assert model.feature_importances_[2:].sum() < 0.03
 
@@ -94,7 +94,7 @@ def test_boosting_mends_what_short_chains_miss(monkeypatch, tmp_path):
     monkeypatch.setattr("tnframe.learners.auto.search._BOOSTING", 5.0)
     X, new = np.random.default_rng(0).uniform(size=(2, 300, 3))
     y, truth = (np.sin(7 * each.sum(1)) for each in (X, new))
-    model = AutoTensorRegressor(0.03, 2, n_jobs=1, random_state=0).fit(X, y)
+    model = AutoTensorRegressor(0.03, 2, candidates=["network"], n_jobs=1, random_state=0).fit(X, y)
     assert "correction" in set(model.leaderboard_.stage)
     mean, std = model.predict(new, return_std=True, noise=False)
     plain = model.fit_.model.model.model.predict(new)  # inside the leaderboard and the sum
@@ -144,7 +144,7 @@ def test_folds_keep_groups_whole_and_follow_a_splitter():
 def test_the_classifier_runs_from_the_command_line(tmp_path):
     X, y = table(120, 0)
     X.assign(y=np.where(y > 0.7, "high", "low")).to_csv(tmp_path / "t.csv", index=False)
-    options = ["--target", "y", "--out", str(tmp_path / "m.tnf"), "--set", "budget=0.3"]
+    options = ["--target", "y", "--out", str(tmp_path / "m.tnf"), "--set", "budget=0.1"]
     result = CliRunner().invoke(main, ["fit", str(tmp_path / "t.csv"), "--auto", *options])
     assert result.exit_code == 0, result.output
     model, (X, y) = load(tmp_path / "m.tnf"), table(300, 1)

@@ -47,7 +47,7 @@ def test_gross_outliers_do_not_hide_the_member_that_ignores_them():
 def test_timid_class_scores_get_a_gain():
     rng = np.random.default_rng(0)
     f = rng.normal(size=COUNT)
-    held_out = HeldOut(np.sign(f + rng.normal(size=COUNT)), np.ones(COUNT), True)
+    held_out = HeldOut(1.0 * (f + rng.normal(size=COUNT) > 0), np.ones(COUNT), True)
     assert_allclose(held_out.blend_weights(moments([f / 2], 1.0), np.ones(1)).gain, 2, rtol=0.1)
 
 

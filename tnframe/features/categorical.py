@@ -10,6 +10,8 @@ from tnframe.part import TableShape, check_count
 from tnframe.tables.columns import MAX_CATEGORIES
 from tnframe.tables.summary import Column
 
+DEFAULT_SIZE = 64
+
 
 class Categorical(FeatureMap):
     """An indicator for each distinct value. An unseen value gets the average over those seen.
@@ -35,7 +37,7 @@ class Categorical(FeatureMap):
             )
         by_frequency = np.argsort(np.argsort(-column.weights, kind="stable"))
         self.levels_ = column.values
-        self.indicators_ = np.minimum(by_frequency, (self.size or 64) - 1)
+        self.indicators_ = np.minimum(by_frequency, (self.size or DEFAULT_SIZE) - 1)
         self.shares_ = np.bincount(self.indicators_, column.weights) / column.weights.sum()
         return self
 

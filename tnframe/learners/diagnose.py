@@ -110,7 +110,7 @@ def warn_if_biased(task: Task, model: FittedModel) -> None:
         warnings.warn(
             f"The predictions add up to {ratio:.0%} of the targets' total. A likelihood that "
             "discounts noisy rows biases the mean of a skewed target. Where totals matter, use "
-            "likelihood='gaussian'.",
+            "an estimator with likelihood='gaussian'.",
             stacklevel=4,
         )
 

@@ -10,7 +10,8 @@ from sklearn.base import clone
 from tnframe.decompositions import CP, TT, Decomposition
 from tnframe.engine.gram import pair_count
 from tnframe.engine.problem import MAX_CORE_SIZE
-from tnframe.features import Categorical, Column, Cosine
+from tnframe.features import Column, Cosine
+from tnframe.features.categorical import DEFAULT_SIZE
 from tnframe.learners.task import Task
 from tnframe.part import TableShape
 from tnframe.solvers import Gibbs
@@ -63,7 +64,7 @@ class Recipe:
         sizes = []
         for kind, column in zip(task.schema.kinds, task.columns, strict=True):
             if kind == "category":
-                sizes.append(Categorical().fit(column, gibbs_shape(task)).modes()[0].size)
+                sizes.append(min(len(column.values), DEFAULT_SIZE))
             else:
                 sizes += [self.feature_map(column).size or 1, *[2] * column.has_gaps]
         return sizes
