@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.metrics import make_scorer, mean_squared_error, zero_one_loss
 from sklearn.model_selection import GridSearchCV
@@ -27,6 +28,16 @@ def thesis_grid(method: str, rows: float, classification: bool = False) -> dict[
     The grid also sets the solver, with ten sweeps, the likelihood and the uncertainty method.
     The thesis adds its penalty to the sum of squares and `ALS` adds it to their mean, so its λ is
     divided here by `rows`, the number of training rows.
+
+    Parameters
+    ----------
+    method : str
+    rows : float
+    classification : bool, default False
+
+    Returns
+    -------
+    dict
     """
     if not rows > 0:
         raise ValueError(f"rows is the number of training rows; got {rows!r}.")
@@ -58,6 +69,16 @@ def lowest_cwc(cv_results: dict[str, Any], tolerance: float = 0.5) -> int:
     """The candidate with the lowest CWC among those within 1 + `tolerance` of the lowest error.
 
     It is a `refit` for any scikit-learn search whose scores are "neg_error" and "neg_cwc".
+
+    Parameters
+    ----------
+    cv_results : dict
+    tolerance : float, default 0.5
+
+    Returns
+    -------
+    int
+        The candidate's position.
     """
     errors, criteria = (-np.asarray(cv_results[f"mean_test_neg_{n}"]) for n in ("error", "cwc"))
     scored = np.isfinite(errors) & np.isfinite(criteria)
@@ -70,12 +91,14 @@ def lowest_cwc(cv_results: dict[str, Any], tolerance: float = 0.5) -> int:
 class CoverageSearchCV(GridSearchCV):
     """A grid search that keeps the candidates of low error, and of those takes the lowest CWC.
 
-    The error is the mean squared error, or the share of wrong classes. The other parameters and
-    the attributes are `GridSearchCV`'s, with the scores "neg_error" and "neg_cwc". The methods for
-    intervals are passed on to `best_estimator_`.
+    The error is the mean squared error, or the share of wrong classes. The attributes are
+    `GridSearchCV`'s, with the scores "neg_error" and "neg_cwc". The methods for intervals
+    are passed on to `best_estimator_`.
 
     Parameters
     ----------
+    estimator, param_grid, cv, n_jobs, verbose, error_score
+        As in `GridSearchCV`.
     tolerance : float, default 0.5
         p: a candidate's error may be 1 + p times the lowest.
     level, coverage, steepness
@@ -116,8 +139,11 @@ class CoverageSearchCV(GridSearchCV):
         criterion = get_scorer(
             "neg_cwc", self.level, coverage=self.coverage, steepness=self.steepness
         )
-        error = zero_one_loss if is_classifier(self.estimator) else mean_squared_error
-        return {"neg_error": make_scorer(error, greater_is_better=False), "neg_cwc": criterion}
+        loss = zero_one_loss if is_classifier(self.estimator) else mean_squared_error
+        error = make_scorer(loss, greater_is_better=False)
+        if get_config()["enable_metadata_routing"]:
+            error.set_score_request(sample_weight=True)
+        return {"neg_error": error, "neg_cwc": criterion}
 
     @property
     def refit(self) -> Any:
@@ -126,27 +152,87 @@ class CoverageSearchCV(GridSearchCV):
         return partial(lowest_cwc, tolerance=self.tolerance)
 
     def predict(self, X: Any, **options: Any) -> Any:
-        """The best estimator's `predict`, with options such as `return_std`."""
+        """The best estimator's `predict`, with options such as `return_std`.
+
+        Parameters
+        ----------
+        X, **options
+            Passed on.
+
+        Returns
+        -------
+        array, or tuple of arrays
+        """
         return self._ask("predict", X, **options)
 
     def predict_interval(self, X: Any, level: float = 0.95, **options: Any) -> Any:
-        """The best regressor's `predict_interval`."""
+        """The best regressor's `predict_interval`.
+
+        Parameters
+        ----------
+        X, level, **options
+            Passed on.
+
+        Returns
+        -------
+        array
+        """
         return self._ask("predict_interval", X, level, **options)
 
     def predict_distribution(self, X: Any, **options: Any) -> Any:
-        """The best regressor's `predict_distribution`."""
+        """The best regressor's `predict_distribution`.
+
+        Parameters
+        ----------
+        X, **options
+            Passed on.
+
+        Returns
+        -------
+        Distribution
+        """
         return self._ask("predict_distribution", X, **options)
 
     def decision_interval(self, X: Any, level: float = 0.95, **options: Any) -> Any:
-        """The best classifier's `decision_interval`."""
+        """The best classifier's `decision_interval`.
+
+        Parameters
+        ----------
+        X, level, **options
+            Passed on.
+
+        Returns
+        -------
+        array
+        """
         return self._ask("decision_interval", X, level, **options)
 
     def is_confident(self, X: Any, level: float = 0.95) -> Any:
-        """The best classifier's `is_confident`."""
+        """The best classifier's `is_confident`.
+
+        Parameters
+        ----------
+        X, level
+            Passed on.
+
+        Returns
+        -------
+        array of bool
+        """
         return self._ask("is_confident", X, level)
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """The best estimator's own score: R², or the accuracy."""
+        """The best estimator's own score: R², or the accuracy.
+
+        Parameters
+        ----------
+        X, y, **params
+            Passed on.
+
+        Returns
+        -------
+        float
+        """
         return self._ask("score", X, y, **params)
 
     def _ask(self, method: str, X: Any, *arguments: Any, **options: Any) -> Any:

@@ -11,10 +11,12 @@ from sklearn.base import is_classifier
 from tnframe.cli.evaluate import fitted_targets, has_uncertainty, skip_option, target_option
 from tnframe.cli.messages import Mistake, note
 from tnframe.cli.options import OUTPUT_FILE, level_option, takes_model, takes_table
+from tnframe.inspection.outputs import Output
 from tnframe.storage.atomic import replacing
 from tnframe.tables.files import TableFile
 from tnframe.tables.files.inputs import known_inputs
 from tnframe.tables.files.labelled import labelled
+from tnframe.tables.spellings import labels
 
 _KINDS = ("function", "intervals", "calibration", "convergence")
 
@@ -37,9 +39,7 @@ _KINDS = ("function", "intervals", "calibration", "convergence")
     multiple=True,
     help="The function's axis; twice for a classifier. By default, what matters most.",
 )
-@click.option(
-    "--output", type=click.IntRange(0), default=0, help="Which of several targets, from 0."
-)
+@click.option("--output", default="0", help="One of several targets or classes, or its position.")
 @target_option
 @skip_option
 @level_option
@@ -49,7 +49,7 @@ def plot(
     out: Path,
     kind: tuple[str, ...],
     column: tuple[str, ...],
-    output: int,
+    output: str,
     target: tuple[str, ...],
     skip_unlabelled: bool,
     level: float,
@@ -60,10 +60,11 @@ def plot(
     form = out.suffix[1:].lower()
     if form not in Figure().canvas.get_supported_filetypes():
         raise click.BadParameter("name an image file, such as plot.png.", param_hint="--out")
-    if output >= (outputs := 1 if is_classifier(model) else model.fit_.model.outputs):
-        raise click.BadParameter(
-            f"the model's last output is {outputs - 1}.", param_hint="--output"
-        )
+    # A class is looked up by its label before any position, since every argument here is text.
+    named = is_classifier(model) and output in labels(model.classes_) and output != "0"
+    position = Output.of(
+        model, int(output) if output.isdecimal() and not named else output
+    ).position
     table = file.whole()
     X, y, names = (
         known_inputs(table, model.fit_.schema),
@@ -83,7 +84,7 @@ def plot(
     down = -(-len(kinds) // across)
     figure = Figure(figsize=(6 * across, 4 * down), layout="constrained")
     for number, each in enumerate(kinds, 1):
-        _draw(each, figure.add_subplot(down, across, number), model, X, y, axes, output, level)
+        _draw(each, figure.add_subplot(down, across, number), model, X, y, axes, position, level)
     with replacing(out) as picture:
         figure.savefig(picture, format=form, dpi=120)
     note(f"Saved the plot to {out}")
@@ -116,7 +117,8 @@ def _draw(
     names = model.fit_.targets.names
     truth = y if y is None or y.shape[1] > 1 else y.iloc[:, 0]
     if kind == "convergence":
-        plots.ConvergenceDisplay.from_estimator(model, output=output, ax=ax)
+        which = labels(model.classes_)[output] if is_classifier(model) else output
+        plots.ConvergenceDisplay.from_estimator(model, output=which, ax=ax)
     elif kind == "calibration":
         plots.CalibrationDisplay.from_estimator(model, X, truth, output=output, ax=ax)
     elif kind == "intervals":

@@ -8,7 +8,17 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Synthetic:
-    """Inputs `X`, noisy targets `y`, and the true `function`, whose values at `X` are `f`."""
+    """A sample of a problem whose true function is known.
+
+    Parameters
+    ----------
+    X : array of shape (n, columns)
+    y, f : arrays of shape (n,)
+        The noisy targets, and the true function's values.
+    function : callable
+        The true function of such an X.
+    noise_std : float
+    """
 
     X: np.ndarray
     y: np.ndarray

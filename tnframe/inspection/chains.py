@@ -2,12 +2,14 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tnframe.backend import to_numpy
 from tnframe.estimators.base import TensorEstimator, fit_of
+from tnframe.inspection.outputs import Output
 
 _MAX_R_HAT = 1.2
 _MIN_DRAWS = 20
@@ -15,7 +17,12 @@ _MIN_DRAWS = 20
 
 @dataclass(frozen=True, eq=False)
 class ChainDiagnostics:
-    """Split R-hat and the effective sample size, of the function at up to 64 training rows."""
+    """Split R-hat and the effective sample size, of the function at up to 64 training rows.
+
+    Parameters
+    ----------
+    r_hat, effective_size : arrays of shape (rows,)
+    """
 
     r_hat: np.ndarray
     effective_size: np.ndarray
@@ -28,9 +35,20 @@ class ChainDiagnostics:
         )
 
 
-def chain_diagnostics(model: TensorEstimator, *, output: int = 0) -> ChainDiagnostics:
-    """The diagnostics of a sampled fit, or of a blend's heaviest member. Warns if they are poor."""
-    traces = fit_of(model).details(output).traces
+def chain_diagnostics(model: TensorEstimator, *, output: Any = 0) -> ChainDiagnostics:
+    """The diagnostics of a sampled fit, or of a blend's heaviest member. Warns if they are poor.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    output : int, class or target's name, default 0
+        An integer is a position if there is one, so pass a class such as 1 as "1".
+
+    Returns
+    -------
+    ChainDiagnostics
+    """
+    traces = fit_of(model).details(Output.of(model, output).position).traces
     if traces is None or traces.shape[1] < 4:
         raise ValueError(
             "Chain diagnostics need a sampler, such as 'gibbs', that kept 4 draws a chain."

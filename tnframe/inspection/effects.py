@@ -8,17 +8,32 @@ import numpy as np
 import pandas as pd
 
 from tnframe.backend import to_numpy
-from tnframe.estimators.base import TensorEstimator, fit_of
+from tnframe.estimators.base import TensorEstimator
+from tnframe.inspection.outputs import Output
 from tnframe.part import check_level
 from tnframe.tables.inputs import on_host
 
 _POINTS = 48
+_RUG_LEVELS = (np.arange(100) + 0.5) / 100
 _BACKGROUND_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """The `mean` effect of the column `name` at its `values`, and the ends of its band."""
+    """One column's mean effect, and the ends of its band.
+
+    Parameters
+    ----------
+    name : str
+    values : array, times, or list of categories
+        Where the effect was computed.
+    mean, lower, upper : arrays like `values`
+    categorical : bool
+    rug : like `values`, optional
+        The column's percentiles in training.
+    output : str, optional
+        The target or class whose function this is.
+    """
 
     name: str
     values: Any
@@ -26,6 +41,8 @@ class Effect:
     lower: np.ndarray
     upper: np.ndarray
     categorical: bool
+    rug: Any = None
+    output: str | None = None
 
 
 def column_effect(
@@ -35,17 +52,34 @@ def column_effect(
     *,
     level: float = 0.95,
     draws: int = 60,
-    output: int = 0,
+    output: Any = 0,
     random_state: Any = 0,
 ) -> Effect:
     """The partial dependence on one column, less its average, with a band from function draws.
 
     The other columns take the values of 64 rows of X. Without X they are drawn independently, as
     in `sobol_indices`, which widens the band where columns depend on each other.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    column : int or str
+        Its range is that of training, without far outliers.
+    X : table of shape (n, columns), optional
+    level : float, default 0.95
+    draws : int, default 60
+    output : int, class or target's name, default 0
+        An integer is a position if there is one, so pass a class such as 1 as "1".
+    random_state : int or Generator, default 0
+
+    Returns
+    -------
+    Effect
     """
     check_level(level)
     rng = np.random.default_rng(random_state)
-    functions = islice(fit_of(model).functions(output, rng), draws)
+    chosen = Output.of(model, output)
+    functions = islice(chosen.functions(rng), draws)
     schema, marginals = model.fit_.schema, model.fit_.marginals
     position = schema.position(column)
     kind, seen = schema.kinds[position], marginals.values[position]
@@ -54,7 +88,9 @@ def column_effect(
     seen, shares = seen[present], np.diff(marginals.cumulative[position], prepend=0)[present]
     if not len(seen):
         raise ValueError(f"Column {column!r} had no values in training.")
-    grid = seen
+    grid = seen if kind == "category" else _without_outliers(seen)
+    rug = np.quantile(seen, _RUG_LEVELS, method="inverted_cdf", weights=shares)
+    rug = np.unique(rug[(grid[0] <= rug) & (rug <= grid[-1])])
     if kind != "category" and len(grid) > _POINTS:
         grid = np.linspace(grid[0], grid[-1], _POINTS)
     X = on_host(X)
@@ -62,16 +98,26 @@ def column_effect(
     rows = np.tile(rng.permutation(rows)[:_BACKGROUND_ROWS], (len(grid), 1, 1))
     rows[:, :, position] = grid[:, None]
     curves = np.array([f(np.concatenate(rows)).reshape(len(grid), -1).mean(1) for f in functions])
+    curves *= chosen.sign
     curves -= np.average([np.interp(seen, grid, each) for each in curves], 1, shares, keepdims=True)
     lower, upper = np.quantile(curves, [(1 - level) / 2, (1 + level) / 2], axis=0)
     name = f"column {position}" if schema.names is None else str(schema.names[position])
-    values = _as_given(grid, kind, schema.levels[position])
-    return Effect(name, values, curves.mean(0), lower, upper, kind == "category")
+    values, rug = (_as_given(each, kind, schema.levels[position]) for each in (grid, rug))
+    return Effect(name, values, curves.mean(0), lower, upper, kind == "category", rug, chosen.name)
+
+
+def _without_outliers(values: np.ndarray) -> np.ndarray:
+    """Of sorted distinct values, those within twice the width of the middle 90% from its ends."""
+    if len(values) < 10:
+        return values
+    tail = len(values) // 20 + 1
+    low, high = values[tail], values[-1 - tail]
+    return values[(low - 2 * (high - low) <= values) & (values <= high + 2 * (high - low))]
 
 
 def _as_given(numbers: np.ndarray, kind: str, levels: tuple[str, ...]) -> Any:
     if kind == "category":
         return [levels[int(code)] for code in numbers]
     if kind == "time":
-        return pd.to_datetime(numbers, unit="s")
+        return pd.DatetimeIndex((1e6 * numbers).round().astype("datetime64[us]"))
     return numbers

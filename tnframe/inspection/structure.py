@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tnframe.estimators.base import TensorEstimator, fit_of
+from tnframe.estimators.base import TensorEstimator
+from tnframe.inspection.outputs import Output
 from tnframe.part import check_level
 
 _RANK_SAMPLES = 64
@@ -19,7 +20,7 @@ def sobol_indices(
     level: float = 0.95,
     draws: int = 40,
     samples: int = 1024,
-    output: int = 0,
+    output: Any = 0,
     random_state: Any = 0,
 ) -> pd.DataFrame:
     """Each column's share of the function's variance: alone ("first"), and with others ("total").
@@ -29,12 +30,27 @@ def sobol_indices(
 
     Each of `draws` functions from the posterior gets its own `samples` quasi-random points (a power
     of two). So the intervals, "first_low" to "total_high", cover both sources of error.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    level : float, default 0.95
+    draws, samples : int, default 40 and 1024
+    output : int, class or target's name, default 0
+        An integer is a position if there is one, so pass a class such as 1 as "1".
+    random_state : int or Generator, default 0
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each column. `columns.name` is the target or class.
     """
     check_level(level)
     if draws < 2 or samples < 2 or samples & (samples - 1):
         raise ValueError("draws must be at least 2, and samples a power of two from 2.")
     rng = np.random.default_rng(random_state)
-    functions = islice(fit_of(model).functions(output, rng), draws)
+    chosen = Output.of(model, output)
+    functions = islice(chosen.functions(rng), draws)
     indices = np.array([model.fit_.marginals.sobol(each, samples, rng) for each in functions])
     low, high = np.quantile(indices, [(1 - level) / 2, (1 + level) / 2], axis=0)
     table = {
@@ -42,21 +58,33 @@ def sobol_indices(
         for number, name in enumerate(("first", "total"))
         for suffix, values in (("", indices.mean(0)), ("_low", low), ("_high", high))
     }
-    return pd.DataFrame(table, index=model.fit_.schema.names)
+    return pd.DataFrame(table, index=model.fit_.schema.names).rename_axis(columns=chosen.name)
 
 
 def effective_rank(
-    model: TensorEstimator, *, share: float = 0.99, output: int = 0, random_state: Any = 0
+    model: TensorEstimator, *, share: float = 0.99, output: Any = 0, random_state: Any = 0
 ) -> int:
     """How many products g(first columns)·h(other columns) hold this share of the variance.
 
     It is the most over all ways to cut the columns in their order, and so a lower bound on the rank
     that CP or TT needs. If it is near the rank that was fitted, a higher one may help. It is the
     median over five function draws, with inputs as in `sobol_indices`, and at most 64.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    share : float, default 0.99
+    output : int, class or target's name, default 0
+        An integer is a position if there is one, so pass a class such as 1 as "1".
+    random_state : int or Generator, default 0
+
+    Returns
+    -------
+    int
     """
     check_level(share)
     rng, ranks = np.random.default_rng(random_state), []
-    for function in islice(fit_of(model).functions(output, rng), _RANK_DRAWS):
+    for function in islice(Output.of(model, output).functions(rng), _RANK_DRAWS):
         left, right = (model.fit_.marginals.sample(_RANK_SAMPLES, rng) for _ in range(2))
         columns, rank = np.arange(left.shape[1]), 1
         for cut in columns[1:]:

@@ -13,7 +13,18 @@ _LEVELS = (np.arange(200) + 0.5) / 200
 
 
 def nll(y_true: Any, distribution: Any, *, sample_weight: Any = None) -> float:
-    """Negative log-likelihood, by the density of `predict_distribution` or one of SciPy's."""
+    """Negative log-likelihood, by the density of `predict_distribution` or one of SciPy's.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,) or (n, outputs)
+    distribution : Distribution, or a frozen one of SciPy's
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
+    """
     y = matching(y_true, to_numpy(distribution.mean()).shape or np.shape(y_true))
     return average(-to_numpy(distribution.logpdf(y)), sample_weight)
 
@@ -23,6 +34,16 @@ def crps(y_true: Any, distribution: Distribution, *, sample_weight: Any = None) 
 
     It is in the targets' units, and lower is better. For a mixture of normals it is exact. For any
     other distribution it is twice the mean pinball loss at 200 levels.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,) or (n, outputs)
+    distribution : Distribution
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
     """
     if not isinstance(distribution, Distribution):
         raise ValueError(f"crps takes what predict_distribution returns; got {distribution!r}.")

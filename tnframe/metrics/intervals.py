@@ -11,25 +11,67 @@ from tnframe.part import check_level
 
 
 def picp(y_true: Any, interval: Any, *, sample_weight: Any = None) -> float:
-    """Prediction interval coverage probability: the share of targets in their interval."""
+    """Prediction interval coverage probability: the share of targets in their interval.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,) or (n, outputs)
+    interval : array of shape (n, 2) or (n, outputs, 2)
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
+    """
     lower, upper = _ends(interval)
     y = matching(y_true, lower.shape)
     return average((lower <= y) & (y <= upper), sample_weight)
 
 
 def mpiw(interval: Any, *, sample_weight: Any = None) -> float:
-    """Mean prediction interval width."""
+    """Mean prediction interval width.
+
+    Parameters
+    ----------
+    interval : array of shape (n, 2) or (n, outputs, 2)
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
+    """
     lower, upper = _ends(interval)
     return average(upper - lower, sample_weight)
 
 
 def cicp(f_true: Any, interval: Any, *, sample_weight: Any = None) -> float:
-    """`picp` of the true function's values in confidence intervals (``noise=False``)."""
+    """`picp` of the true function's values in confidence intervals (``noise=False``).
+
+    Parameters
+    ----------
+    f_true : array of shape (n,) or (n, outputs)
+    interval : array of shape (n, 2) or (n, outputs, 2)
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
+    """
     return picp(f_true, interval, sample_weight=sample_weight)
 
 
 def mciw(interval: Any, *, sample_weight: Any = None) -> float:
-    """`mpiw` of confidence intervals."""
+    """`mpiw` of confidence intervals.
+
+    Parameters
+    ----------
+    interval : array of shape (n, 2) or (n, outputs, 2)
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
+    """
     return mpiw(interval, sample_weight=sample_weight)
 
 
@@ -45,6 +87,17 @@ def cwc(
 
     μ is `coverage` and η is `steepness`. It adds a width to a pure number, so it is meant for
     standardised targets. For its confidence form, pass the true function and confidence intervals.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,) or (n, outputs)
+    interval : array of shape (n, 2) or (n, outputs, 2)
+    coverage, steepness : float, default 0.95 and 50
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
     """
     covered = picp(y_true, interval, sample_weight=sample_weight)
     return mpiw(interval, sample_weight=sample_weight) + _penalty(covered, coverage, steepness)
@@ -53,7 +106,18 @@ def cwc(
 def classification_cicp(
     y_true: Any, y_pred: Any, confident: Any, *, sample_weight: Any = None
 ) -> float:
-    """The accuracy among the rows that are `confident`, and NaN if there are none."""
+    """The accuracy among the rows that are `confident`, and NaN if there are none.
+
+    Parameters
+    ----------
+    y_true, y_pred, confident : arrays of shape (n,)
+        The classes, and the answers of `predict` and `is_confident`.
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
+    """
     y_true, y_pred, confident = (column_or_1d(to_numpy(v)) for v in (y_true, y_pred, confident))
     check_consistent_length(y_true, y_pred, confident)
     counted = weights(y_true, sample_weight) * confident.astype(bool)
@@ -73,6 +137,18 @@ def classification_cwc(
     """`cwc` with `classification_cicp` as the coverage. With no confident row, that is 0.
 
     The thesis's `interval` is ``decision_interval(X, level, latent=True)``.
+
+    Parameters
+    ----------
+    y_true, y_pred, confident : arrays of shape (n,)
+        The classes, and the answers of `predict` and `is_confident`.
+    interval : array of shape (n, 2) or (n, classes, 2)
+    coverage, steepness : float, default 0.95 and 50
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
     """
     check_consistent_length(y_true, interval)
     covered = np.nan_to_num(
@@ -87,6 +163,17 @@ def interval_score(
     """The width, plus 2 / (1 − level) times the distance by which the target is missed.
 
     Lower is better. Unlike `cwc` it is proper: the true quantiles minimise it.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,) or (n, outputs)
+    interval : array of shape (n, 2) or (n, outputs, 2)
+    level : float, default 0.95
+    sample_weight : array of shape (n,), optional
+
+    Returns
+    -------
+    float
     """
     check_level(level)
     lower, upper = _ends(interval)

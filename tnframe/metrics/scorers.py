@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from tnframe.backend import to_numpy
 from tnframe.metrics.densities import crps, nll
@@ -45,6 +47,11 @@ def get_scorer(
     coverage, steepness : float
         The CWC's μ, which is `level` by default, and η. A regressor's CWC takes its width in
         standard deviations of y, so that the targets' units do not matter.
+
+    Returns
+    -------
+    callable
+        Under metadata routing it requests `sample_weight`, and has `set_score_request`.
     """
     names = (*_OF_OBSERVATIONS, *_OF_THE_FUNCTION)
     if name not in names:
@@ -55,17 +62,29 @@ def get_scorer(
     return _Scorer(name, level, coverage, steepness)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Scorer:
     name: str
     level: float
     coverage: float
     steepness: float
+    weight_request: bool | str | None = True
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         measure = self._of_classes if is_classifier(estimator) else self._of_numbers
-        value = measure(*last_step(estimator, X), to_numpy(y), sample_weight)
+        value = measure(*last_step(estimator, X), to_numpy(on_host(y)), sample_weight)
         return -value if self.name.startswith("neg_") else value
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Whether metadata routing passes on the weights, or under which other name."""
+        self.weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """The request for weights, which stands unless it is withdrawn."""
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self.weight_request)
+        return request
 
     def _accept_sample_weight(self) -> bool:
         """scikit-learn's searches ask this before they pass weights on."""
@@ -96,8 +115,12 @@ class _Scorer:
                 f"{self.name!r} scores a regressor. For a classifier: {', '.join(_OF_CLASSES)}."
             )
         if self.name == "neg_nll":
-            chances = to_numpy(model.predict_proba(X))
-            return float(log_loss(y, chances, sample_weight=weight, labels=model.classes_))
+            probabilities = to_numpy(model.predict_proba(X))
+            positions = pd.Index(model.classes_, dtype=object).get_indexer(y.ravel().astype(object))
+            if (positions < 0).any():
+                raise ValueError(f"y has labels outside the classes {model.classes_.tolist()}.")
+            known = range(len(model.classes_))
+            return float(log_loss(positions, probabilities, sample_weight=weight, labels=known))
         interval = on_host(model.decision_interval(X, self.level, latent=True))
         if self.name == "neg_mciw":
             return mciw(interval, sample_weight=weight)

@@ -8,15 +8,23 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.base import is_classifier
 
-from tnframe.plots.base import Display, interval_ends, one_output, percent, target_name
+from tnframe.plots.base import Display, interval_ends, one_output, percent, position_of, target_name
 from tnframe.plots.sections import Section
 
 
 @dataclass(eq=False)
 class BandDisplay(Display):
-    """The `mean` along `x`, with the (lower, upper) ends of the bands around it.
+    """A regressor's mean along one column, with two bands around it.
 
-    `confidence` is the band of the function, and `prediction` that of a new observation.
+    Parameters
+    ----------
+    x, mean : arrays of shape (points,)
+    confidence, prediction : (lower, upper)
+        The bands of the function, and of a new observation.
+    level : float, default 0.95
+    observed : (x, y), optional
+    truth : array of shape (points,), optional
+    xlabel, ylabel : str
     """
 
     x: Any
@@ -38,7 +46,7 @@ class BandDisplay(Display):
         *,
         column: int | str = 0,
         level: float = 0.95,
-        output: int = 0,
+        output: Any = 0,
         margin: float = 0.0,
         truth: Callable[[np.ndarray], np.ndarray] | None = None,
         ax: Axes | None = None,
@@ -47,20 +55,27 @@ class BandDisplay(Display):
 
         Parameters
         ----------
+        estimator : fitted regressor
+        X : table of shape (n, columns)
         y : array, optional
             Drawn as points. With several columns they need not lie in the band, since it holds
             the other columns at their median, or at their commonest category.
         column : int or str, default 0
-        output : int, default 0
-            Which of several outputs.
+        level : float, default 0.95
+        output : int or target's name, default 0
         margin : float, default 0
             How far to go beyond each end, as a share of the column's range.
         truth : callable, optional
             The true function of an (n, columns) array, to draw as well.
+        ax : Axes, optional
+
+        Returns
+        -------
+        BandDisplay
         """
         if is_classifier(estimator):
             raise ValueError("BandDisplay draws a regressor. For classes, use BoundaryDisplay.")
-        section = Section.of(X, [column])
+        section, output = Section.of(X, [column]), position_of(estimator, output)
         x = section.grid(0, 300, margin)
         rows = section.rows(x)
         return cls(

@@ -8,13 +8,24 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tnframe.backend import to_numpy
+from tnframe.inspection.outputs import Output
+from tnframe.tables.inputs import on_host
 
 
 class Display(ABC):
     """Holds the numbers of one plot. After `plot`, it has the attributes `ax_` and `figure_`."""
 
     def plot(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or in a new figure."""
+        """Draw on `ax`, or in a new figure.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+
+        Returns
+        -------
+        self
+        """
         self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
         self.figure_ = ax.figure
         with plt.rc_context({"date.converter": "concise"}):
@@ -32,9 +43,14 @@ class Display(ABC):
         """Draw the numbers, and name the axes."""
 
 
+def position_of(regressor: Any, output: Any) -> int:
+    """The position of an output that is given by position or by its target's name."""
+    return Output.of(regressor, output).position if isinstance(output, str) else output
+
+
 def one_output(values: Any, output: int) -> np.ndarray:
     """(n,) values, from a regressor's (n,) or (n, outputs)."""
-    values = to_numpy(values).reshape(len(values), -1)
+    values = to_numpy(on_host(values)).reshape(len(values), -1)
     if not -values.shape[1] <= output < values.shape[1]:
         raise ValueError(f"There is no output {output!r} among {values.shape[1]}.")
     return values[:, output]

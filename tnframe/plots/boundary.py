@@ -20,9 +20,18 @@ _UNCERTAIN_COLOR = "0.78"
 
 @dataclass(eq=False)
 class BoundaryDisplay(Display):
-    """`probabilities` (rows, columns, classes) and `confident` (rows, columns) on a grid.
+    """A classifier's regions on a grid of two columns.
 
-    `x` runs along the grid's columns, and `y` along its rows.
+    Parameters
+    ----------
+    x, y : arrays
+        Along the grid's columns, and along its rows.
+    probabilities : array of shape (rows, columns, classes)
+    confident : array of shape (rows, columns)
+    classes : array
+    level : float, default 0.95
+    observed : (x, y, classes), optional
+    xlabel, ylabel : str
     """
 
     x: Any
@@ -49,8 +58,22 @@ class BoundaryDisplay(Display):
     ) -> Self:
         """Draw a fitted classifier over the ranges of two columns of X.
 
-        The grey region is where `is_confident` is false. The other parameters are those of
-        `BandDisplay.from_estimator`.
+        Parameters
+        ----------
+        estimator : fitted estimator
+        X : table of shape (n, columns)
+        y : array, optional
+            Drawn as points.
+        columns : two ints or names, default (0, 1)
+        level : float, default 0.95
+            The grey region is where `is_confident` is false at this level.
+        margin : float, default 0
+            How far to go beyond each end, as a share of the column's range.
+        ax : Axes, optional
+
+        Returns
+        -------
+        BoundaryDisplay
         """
         if not is_classifier(estimator):
             raise ValueError("BoundaryDisplay draws a classifier. For numbers, use BandDisplay.")

@@ -12,7 +12,7 @@ from sklearn.utils import check_consistent_length
 
 from tnframe.backend import to_numpy
 from tnframe.metrics import picp
-from tnframe.plots.base import Display, interval_ends, one_output
+from tnframe.plots.base import Display, interval_ends, one_output, position_of
 
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _BINS = 8
@@ -23,6 +23,11 @@ class CalibrationDisplay(Display):
     """`observed` shares against `stated` probabilities, each from `counts` rows.
 
     The grey band is where a calibrated model's points lie 95% of the time.
+
+    Parameters
+    ----------
+    stated, observed, counts : arrays of shape (points,)
+    xlabel, ylabel : str
     """
 
     stated: np.ndarray
@@ -39,34 +44,58 @@ class CalibrationDisplay(Display):
         y: Any,
         *,
         levels: Sequence[float] = _LEVELS,
-        output: int = 0,
+        output: Any = 0,
         ax: Axes | None = None,
     ) -> Self:
-        """Draw a regressor's coverage at `levels`, on rows that it was not fitted to.
+        """Draw a regressor's coverage at `levels`, or how often a classifier's forecasts come true.
 
-        For a classifier, it is the accuracy against the predicted class's probability, in bins of
-        equally many rows.
+        For two classes, it is the share of the second against its probability, in tenths. For more,
+        it is the accuracy against the predicted class's probability, in bins of equally many rows.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+        X, y
+            Rows that it was not fitted to.
+        levels : sequence of float, default 0.1 to 0.95
+        output : int or target's name, default 0
+        ax : Axes, optional
+
+        Returns
+        -------
+        CalibrationDisplay
         """
         check_consistent_length(X, y)
         if is_classifier(estimator):
-            stated = to_numpy(estimator.predict_proba(X)).max(1)
-            right = to_numpy(estimator.predict(X)) == to_numpy(y).ravel()
-            bins = np.array_split(np.argsort(stated), min(_BINS, len(stated)))
-            return cls(
-                np.array([stated[rows].mean() for rows in bins]),
-                np.array([right[rows].mean() for rows in bins]),
-                np.array([len(rows) for rows in bins]),
-                "probability of the predicted class",
-                "share of predictions that are right",
-            ).plot(ax)
+            return cls._of_classes(estimator, X, to_numpy(y).ravel()).plot(ax)
+        output = position_of(estimator, output)
         y, levels = one_output(y, output), sorted(levels)
         ends = (interval_ends(estimator, X, level, True, output) for level in levels)
         covered = [picp(y, np.stack(each, -1)) for each in ends]
         return cls(np.array(levels), np.array(covered), np.full(len(levels), len(y))).plot(ax)
 
+    @classmethod
+    def _of_classes(cls, estimator: Any, X: Any, y: np.ndarray) -> Self:
+        probabilities, classes = to_numpy(estimator.predict_proba(X)), estimator.classes_
+        if len(classes) == 2:
+            stated, happened = probabilities[:, 1], y == classes[1]
+            tenths = np.digitize(stated, np.arange(1, 10) / 10)
+            bins = [np.flatnonzero(tenths == each) for each in np.unique(tenths)]
+            names = f"probability of class {classes[1]}", f"share of rows in class {classes[1]}"
+        else:
+            stated, happened = probabilities.max(1), classes[probabilities.argmax(1)] == y
+            bins = np.array_split(np.argsort(stated), min(_BINS, len(stated)))
+            names = "probability of the predicted class", "share of predictions that are right"
+        return cls(
+            np.array([stated[rows].mean() for rows in bins]),
+            np.array([happened[rows].mean() for rows in bins]),
+            np.array([len(rows) for rows in bins]),
+            *names,
+        )
+
     def _draw(self, ax: Axes) -> None:
         low, high = (end / self.counts for end in binom.interval(0.95, self.counts, self.stated))
         ax.fill_between(self.stated, low, high, color="0.88", linewidth=0, label="within chance")
-        ax.plot(self.stated, self.stated, "--", color="0.4", linewidth=1, label="calibrated")
+        ax.plot([0, 1], [0, 1], "--", color="0.4", linewidth=1, label="calibrated")
         ax.plot(self.stated, self.observed, "o-", color="C0", markersize=4, label="observed")
         ax.set(xlabel=self.xlabel, ylabel=self.ylabel)

@@ -6,26 +6,44 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from sklearn.utils.validation import check_is_fitted
 
+from tnframe.inspection.outputs import Output
 from tnframe.plots.base import Display
 
 
 @dataclass(eq=False)
 class ConvergenceDisplay(Display):
-    """A (chains, sweeps) `history`: a sampler's training loss, or another solver's objective."""
+    """A sampler's training loss, or another solver's objective, sweep by sweep.
+
+    Parameters
+    ----------
+    history : array of shape (chains, sweeps)
+    output : str, optional
+        The target or class, if there are several networks.
+    """
 
     history: np.ndarray
+    output: str | None = None
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, output: int = 0, ax: Axes | None = None) -> Self:
-        """Draw a fitted estimator's `history_`. `output` picks one of several networks."""
-        check_is_fitted(estimator)
-        histories = estimator.history_
-        histories = histories if isinstance(histories, list) else [histories]
-        if not -len(histories) <= output < len(histories):
-            raise ValueError(f"There is no output {output!r} among {len(histories)}.")
-        return cls(histories[output]).plot(ax)
+    def from_estimator(cls, estimator: Any, *, output: Any = 0, ax: Axes | None = None) -> Self:
+        """Draw a fitted estimator's `history_`.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+        output : int, class or target's name, default 0
+        ax : Axes, optional
+
+        Returns
+        -------
+        ConvergenceDisplay
+        """
+        chosen = Output.of(estimator, output)
+        history = estimator.history_
+        if isinstance(history, list):
+            return cls(history[chosen.position], chosen.name).plot(ax)
+        return cls(history).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         chains, sweeps = self.history.shape
@@ -34,4 +52,5 @@ class ConvergenceDisplay(Display):
             ax.plot(range(1, sweeps + 1), values, ".-" if sweeps < 30 else "-", label=label)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         scale = "log" if (self.history > 0).all() else "linear"
-        ax.set(xlabel="sweep", ylabel="training loss", yscale=scale)
+        of = f" of {self.output}" if self.output else ""
+        ax.set(xlabel="sweep", ylabel=f"training loss{of}", yscale=scale)

@@ -1,17 +1,33 @@
 """One column's effect, with its band."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from tnframe.inspection import Effect, column_effect
 from tnframe.plots.base import Display, percent
 
+# A column with no more values than this is drawn at those alone, and not as a curve.
+_MAX_DISCRETE = 8
+_MAX_LETTERS = 24
+_LETTER_POINTS = 7
+_LINE_POINTS = 12
+
 
 @dataclass(eq=False)
 class EffectDisplay(Display):
-    """An `effect` from `tnframe.inspection.column_effect`."""
+    """A column's effect: a curve above a rug of its percentiles, or a point for each value.
+
+    Parameters
+    ----------
+    effect : Effect
+        From `tnframe.inspection.column_effect`.
+    level : float, default 0.95
+    """
 
     effect: Effect
     level: float = 0.95
@@ -24,23 +40,57 @@ class EffectDisplay(Display):
         X: Any = None,
         *,
         level: float = 0.95,
-        output: int = 0,
+        output: Any = 0,
         ax: Axes | None = None,
     ) -> Self:
-        """Draw the partial dependence on a column, averaged over rows of X if it is given."""
+        """Draw the partial dependence on a column, averaged over rows of X if it is given.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+        column, X, level, output
+            As in `tnframe.inspection.column_effect`.
+        ax : Axes, optional
+
+        Returns
+        -------
+        EffectDisplay
+        """
         return cls(column_effect(estimator, column, X, level=level, output=output), level).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         effect, label = self.effect, f"{percent(self.level)} band"
+        ends, few = (effect.lower, effect.upper), len(effect.values) <= _MAX_DISCRETE
         ax.axhline(0, color="0.7", linewidth=0.8)
-        if effect.categorical:
-            places = range(len(effect.values))
-            ax.vlines(places, effect.lower, effect.upper, color="C0", alpha=0.4, lw=6, label=label)
-            ax.plot(places, effect.mean, "o", color="C0")
-            ax.set_xticks(places, effect.values, parse_math=False)
-            ax.set_xlim(-0.5, len(places) - 0.5)
+        if effect.categorical or few:
+            places = np.arange(len(effect.values)) if effect.categorical else effect.values
+            width = min(6, 150 / len(places))
+            ax.vlines(places, *ends, color="C0", alpha=0.4, linewidth=width, label=label)
+            ax.plot(places, effect.mean, "o", color="C0", markersize=max(width, 2))
+            if effect.categorical:
+                _name_categories(ax, effect.values)
+            elif effect.values.dtype.kind == "f":
+                ax.xaxis.set_major_locator(MaxNLocator(min_n_ticks=2, integer=True))
+                ax.margins(x=0.5 / len(places))
         else:
-            ends = effect.lower, effect.upper
             ax.fill_between(effect.values, *ends, color="C0", alpha=0.3, linewidth=0, label=label)
             ax.plot(effect.values, effect.mean, color="C0")
-        ax.set(xlabel=effect.name, ylabel="effect")
+            if effect.rug is not None:
+                bottom = ax.get_xaxis_transform()
+                ax.vlines(effect.rug, 0, 0.03, color="0.3", linewidth=0.6, transform=bottom)
+        ax.set(
+            xlabel=effect.name, ylabel=f"effect on {effect.output}" if effect.output else "effect"
+        )
+
+
+def _name_categories(ax: Axes, names: list[str]) -> None:
+    """Upright where they would touch, and only every few where they still would."""
+    points = 72 * ax.bbox.width / ax.figure.dpi
+    step = math.ceil(_LINE_POINTS * len(names) / points)
+    texts = [
+        name if len(name) <= _MAX_LETTERS else name[: _MAX_LETTERS - 1] + "…" for name in names
+    ]
+    crowded = _LETTER_POINTS * (max(map(len, texts)) + 1) * len(names) > points
+    places = range(0, len(names), step)
+    ax.set_xticks(places, texts[::step], rotation=90 * crowded, parse_math=False)
+    ax.set_xlim(-0.5, len(names) - 0.5)

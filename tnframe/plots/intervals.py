@@ -9,14 +9,22 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_consistent_length
 
 from tnframe.backend import to_numpy
-from tnframe.plots.base import Display, interval_ends, one_output, percent, target_name
+from tnframe.plots.base import Display, interval_ends, one_output, percent, position_of, target_name
 
 
 @dataclass(eq=False)
 class SortedIntervalDisplay(Display):
-    """Predictions with their intervals, for any number of columns. All arrays are (n,).
+    """Predictions with their intervals, for any number of columns.
 
-    A classifier also has `confident`, and `wrong` in place of `observed`.
+    Parameters
+    ----------
+    predicted, lower, upper : arrays of shape (n,)
+    level : float, default 0.95
+    observed : array of shape (n,), optional
+        A regressor's targets.
+    confident, wrong : arrays of shape (n,), optional
+        A classifier's.
+    ylabel : str
     """
 
     predicted: np.ndarray
@@ -37,16 +45,32 @@ class SortedIntervalDisplay(Display):
         *,
         level: float = 0.95,
         noise: bool = True,
-        output: int = 0,
+        output: Any = 0,
         ax: Axes | None = None,
     ) -> Self:
         """Draw a regressor's `predict_interval`, or a classifier's `decision_interval`.
 
         With more than two classes it is that of each row's predicted class. Given y, the rows
         outside their interval, or of another class than predicted, are marked.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+        X : table of shape (n, columns)
+        y : array, optional
+        level : float, default 0.95
+        noise : bool, default True
+            Whether a regressor's intervals are of new observations.
+        output : int or target's name, default 0
+        ax : Axes, optional
+
+        Returns
+        -------
+        SortedIntervalDisplay
         """
         check_consistent_length(X, y)
         if not is_classifier(estimator):
+            output = position_of(estimator, output)
             return cls(
                 one_output(estimator.predict(X), output),
                 *interval_ends(estimator, X, level, noise, output),

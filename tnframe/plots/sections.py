@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from tnframe.backend import is_tensor, to_numpy
-from tnframe.tables.schema import as_table
+from tnframe.tables.schema import as_table, columns_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Section:
         """The cut along columns of numbers or times, each given by name or by position."""
         table = as_table(X, "A plot")
         table = pd.DataFrame(to_numpy(table) if is_tensor(table) else table)
+        table = pd.concat(columns_of(table), axis=1)
         positions = tuple(_position(table, column) for column in columns)
         if len(set(positions)) < len(positions):
             raise ValueError(f"A plot needs different columns; got {columns!r}.")

@@ -21,7 +21,19 @@ MAX_BYTES = 4 * 2**30
 
 
 def write(value: Any, path: str | os.PathLike[str]) -> None:
-    """Save a value. An earlier file at `path` stays whole until the new one is complete."""
+    """Save a value. An earlier file at `path` stays whole until the new one is complete.
+
+    Parameters
+    ----------
+    value : estimator, part, record, or arrays and plain values
+    path : str or path
+        A pipe or a device is written to directly.
+
+    Raises
+    ------
+    ModelFileError
+        If a model file cannot hold the value.
+    """
     flattener = Flattener()
     tree = json.dumps(flattener.node(value, "The model"), separators=(",", ":"))
     tensors = flattener.tensors
@@ -42,7 +54,21 @@ def write(value: Any, path: str | os.PathLike[str]) -> None:
 
 
 def read(path: str | os.PathLike[str]) -> Any:
-    """The value saved at `path`, with its arrays in NumPy."""
+    """The value saved at `path`, with its arrays in NumPy.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    object
+
+    Raises
+    ------
+    ModelFileError
+        If the file is truncated, damaged, foreign or newer, or needs a missing plugin.
+    """
     # Python's own errors name the path, and say if it is a directory or unreadable.
     with Path(path).open("rb") as opened:
         _check_size(os.fstat(opened.fileno()).st_size, str(path))

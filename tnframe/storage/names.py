@@ -25,7 +25,18 @@ class ModelFileError(ValueError):
 
 
 def saved_as(name: str) -> Callable[[type[T]], type[T]]:
-    """Declare an estimator storable under `name`, with its parameters and its `fit_`."""
+    """Declare an estimator storable under `name`, with its parameters and its `fit_`.
+
+    Parameters
+    ----------
+    name : str
+        What model files call the class, so it may never change.
+
+    Returns
+    -------
+    callable
+        A class decorator.
+    """
     return declare(ESTIMATORS, name)
 
 

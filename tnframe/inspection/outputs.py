@@ -1,0 +1,54 @@
+"""Which of a model's functions is meant, by position, by class or by the target's name."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tnframe.estimators.base import TensorEstimator, fit_of
+from tnframe.estimators.fitted import Fit
+from tnframe.tables.spellings import labels, listing, matched
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """The function at a `position`, and its `name`, such as "class high", if it has one.
+
+    Two classes share the second's function, so the first has the `sign` −1.
+    """
+
+    fit: Fit
+    position: int
+    name: str | None
+    sign: int = 1
+
+    @classmethod
+    def of(cls, model: TensorEstimator, output: Any) -> Self:
+        """An integer is a position if there is one. Anything else is a class or a target's name."""
+        fit = fit_of(model)
+        classes, count = fit.targets.classes, fit.model.outputs
+        known = list(fit.targets.names or ()) if classes is None else labels(classes)
+        shared = int(classes is not None and count == 1)
+        (label,) = matched([output], known)
+        is_integer = isinstance(output, int | np.integer) and not isinstance(output, bool)
+        if is_integer and -count <= output < count:
+            at = output % count + shared
+            if classes is not None and not shared and label in known and label != known[at]:
+                warnings.warn(
+                    f"output={output} is taken for a position, which is that of the class "
+                    f"{known[at]}. For the class {output}, pass the text {label!r}.",
+                    stacklevel=3,
+                )
+        elif label in known:
+            at = known.index(label)
+        else:
+            names = f" Their names are {listing(known)}." * bool(known)
+            raise ValueError(f"There is no output {output!r} among {count}.{names}")
+        name = "class " * (classes is not None) + known[at] if known else None
+        return cls(fit, max(at - shared, 0), name, -1 if at < shared else 1)
+
+    def functions(self, rng: np.random.Generator) -> Iterator[Callable[[np.ndarray], np.ndarray]]:
+        """Endless draws of the function, without its sign."""
+        return self.fit.functions(self.position, rng)
