@@ -18,6 +18,8 @@ SMALL = {
     "classifier": NETWORK,
     "auto_regressor": {"budget": 0.02, "splitter": 2},
     "auto_classifier": {"budget": 0.02, "splitter": 2},
+    "sparse_regressor": {"terms": 12, "sweeps": 40, "chains": 1},
+    "sparse_classifier": {"terms": 12, "sweeps": 40, "chains": 1},
     "kernel_gp": {"decomposition": TT(2), "features": Cosine(8), "epochs": 1, "inducing_points": 8},
 }
 NAMES = [name for name, cls in ESTIMATORS.items() if cls.__module__.startswith("tnframe.")]

@@ -1,7 +1,8 @@
 """The NumPy backend."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from tnframe.backend.base import Array, Backend
 
 # To broadcast along rows shorter than its buffer, NumPy copies them into it, at twice the cost.
 _BUFFER_ENTRIES = 128
+_lock = threading.Lock()
 
 
 class NumpyBackend(Backend):
@@ -76,7 +78,16 @@ class NumpyBackend(Backend):
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
-        limited = all(library.num_threads == 1 for library in thin.blas().lib_controllers)
-        with nullcontext() if limited else thin.blas().limit(limits=1), np.errstate():
-            np.setbufsize(_BUFFER_ENTRIES)  # for this thread, until errstate restores it
-            yield
+        # threadpoolctl lets only the thread that set a limit lift it. So a limit that is in place is
+        # left alone, and the lock keeps a thread from finding one half set.
+        with _lock:
+            limited = all(library.num_threads == 1 for library in thin.blas().lib_controllers)
+            stack = ExitStack()
+            stack.enter_context(nullcontext() if limited else thin.blas().limit(limits=1))
+        try:
+            with np.errstate():
+                np.setbufsize(_BUFFER_ENTRIES)  # for this thread, until errstate restores it
+                yield
+        finally:
+            with _lock:
+                stack.close()

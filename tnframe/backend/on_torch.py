@@ -1,5 +1,6 @@
 """The torch backend. Importing this module imports torch."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -9,7 +10,10 @@ import numpy as np
 import torch
 
 from tnframe.backend import thin
-from tnframe.backend.base import Array, Backend
+from tnframe.backend.base import WORKER, Array, Backend
+
+_lock = threading.Lock()
+_limited: list[tuple[threading.Thread, int]] = []
 
 
 class TorchBackend(Backend):
@@ -86,13 +90,22 @@ class TorchBackend(Backend):
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
-        before = torch.get_num_threads()
-        torch.set_num_threads(1)
+        # torch keeps the number per thread, and a new thread copies the last one that was set. So
+        # one that starts during another's fit finds 1, and must restore what that fit found.
+        thread = threading.current_thread()
+        with _lock:
+            before = _limited[0][1] if _limited else torch.get_num_threads()
+            _limited.append((thread, before))
+            torch.get_num_threads()  # a thread's first call would undo the next line
+            torch.set_num_threads(1)
         try:
             yield
         finally:
-            if before != 1:
-                torch.set_num_threads(before)
+            with _lock:
+                _limited.remove((thread, before))
+                done = (thread, before) not in _limited and not thread.name.startswith(WORKER)
+                if done or not _limited:
+                    torch.set_num_threads(before)
 
 
 def _resident(values: np.ndarray, device: str) -> torch.Tensor:
