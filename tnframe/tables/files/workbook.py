@@ -21,7 +21,7 @@ def batches(path: Path, dialect: Dialect) -> Iterator[Cells]:
         if dialect.sheet not in (None, *book.sheet_names):
             names = listing(book.sheet_names)
             raise ValueError(f"{path} has no sheet {dialect.sheet!r}, only {names}.")
-        sheet = book.parse(dialect.sheet or 0, header=None, dtype=object, na_filter=False)
+        sheet = pd.read_excel(book, dialect.sheet or 0, header=None, dtype=object, na_filter=False)
     sheet = sheet.iloc[dialect.skip_lines :]
     # pandas gives NaN for every error value, and "" for an empty cell.
     if len(errors := sheet.index[sheet.isna().any(axis=1)]):
