@@ -161,6 +161,11 @@ def test_standard_input_and_other_delimiters_give_the_clean_files_result():
         pd.testing.assert_frame_equal(predict("-", input=text), expected)
 
 
+def test_points_that_may_group_digits_are_pointed_out():
+    with pytest.warns(UserWarning, match="'c', a point.*--thousands"):
+        column(["1.234", "950"], ".csv", sep=";")
+
+
 def test_a_workbook_gives_the_clean_files_result():
     pytest.importorskip("openpyxl")
     report, expected = fit().stdout, predict()

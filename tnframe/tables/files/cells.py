@@ -13,7 +13,7 @@ from tnframe.tables.spellings import listing
 
 LAYOUT_ADVICE = (
     "If a title or comments stand above the header, pass --skip-lines with their number. "
-    "If the cells were split at the wrong mark, name the right one with --delimiter."
+    "For another mark between cells pass --delimiter, and for another sheet --sheet."
 )
 
 

@@ -18,6 +18,7 @@ from tnframe.tables.times import as_times, iso_time
 MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
 # What else people write for a quantity or a date: "1,5", "(3)", "12 kg", "about 1.20", "FY 2021".
 _QUANTITY = re.compile(rf"^\W*\d|\d[.,:]\d|\b(19|20)\d\d\b|{AMOUNT_OR_DATE.pattern}", re.IGNORECASE)
+_GROUPED = re.compile(r"0|-?[1-9]\d{0,2}(\.\d{3})?")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 
 
@@ -74,7 +75,20 @@ def _parsed(table: Cells, cells: pd.Series, kind: str | None, levels: Collection
         raise ValueError(
             f"{table.place(line, text.name)}: {text[line]!r} is not a {kind}. {advice}"
         )
+    if kind == "number" and _may_be_grouped(text, table.dialect):
+        warnings.warn(
+            f"In column {text.name!r}, a point is taken for the decimal mark. If it groups digits, "
+            "as it often does between semicolons, pass --thousands . --decimal ','.",
+            stacklevel=2,
+        )
     return as_times(values) if kind == "time" else values
+
+
+def _may_be_grouped(text: pd.Series, dialect: Dialect) -> bool:
+    """Whether 1.234 may be a thousand and more: every point has three digits after it."""
+    if (dialect.delimiter, dialect.decimal, dialect.thousands) != (";", ".", ""):
+        return False
+    return all(map(_GROUPED.fullmatch, text)) and any("." in cell for cell in text)
 
 
 def _is_marked(cells: pd.Series, dialect: Dialect) -> pd.Series:
