@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -42,7 +43,7 @@ def under_header(
     rows = dropwhile(lambda row: _is_blank(row[1]), rows)
     first, header = next(rows, (0, [""]))
     records = _records(rows, first, header, path)
-    while batch := dict(islice(records, _BATCH_CELLS // len(header) + 1)):
+    while batch := dict(islice(records, math.ceil(_BATCH_CELLS / len(header)))):
         frame = pd.DataFrame(batch.values(), pd.Index(batch, name=unit), header, dtype=object)
         yield Cells(path, frame, dialect)
 
