@@ -94,7 +94,8 @@ def test_a_classifiers_intervals_and_calibration(labels):
     assert f"wrong ({1 - accuracy:.1%})" in legend(display)
     assert ((display.lower < display.predicted) & (display.predicted < display.upper)).all()
     curve = CalibrationDisplay.from_estimator(model, X, labels)
-    assert np.average(curve.observed, weights=curve.counts) == pytest.approx(accuracy)
+    expected = labels.mean() if labels.dtype == bool else accuracy
+    assert np.average(curve.observed, weights=curve.counts) == pytest.approx(expected)
 
 
 def test_calibration_is_the_coverage_at_each_level():

@@ -19,7 +19,7 @@ class Mistake(click.ClickException):
 class PlainGroup(click.Group):
     """Shows the library's errors and warnings as one plain message each, with no traceback."""
 
-    def main(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def main(self, *arguments: Any, **options: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
