@@ -76,6 +76,8 @@ class Cells:
 
     def filled(self) -> Self:
         """Without the rows of a CSV file or a sheet in which every cell is empty."""
+        if any(dtype.kind != "O" for dtype in self.frame.dtypes):
+            return self
         empty = self.frame
         for position in range(empty.shape[1]):
             empty = empty[empty.iloc[:, position].isin([""])]
