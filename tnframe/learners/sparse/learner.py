@@ -13,6 +13,7 @@ from tnframe.likelihoods import Likelihood
 from tnframe.models import FittedModel
 from tnframe.models.wrappers import innermost
 from tnframe.part import check_count, check_number
+from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
 from tnframe.uncertainty import choose_for_sampler
 
 MAX_ORDER = 16
@@ -29,6 +30,7 @@ class SparseSampler(Learner):
     """
 
     iterates = True
+    max_categories = MAX_SPARSE_CATEGORIES
 
     def __init__(
         self,
@@ -61,7 +63,12 @@ class SparseSampler(Learner):
         return self._plan(task).sweep_cost(rows, max_knots(task), task.classes)
 
     def candidates(self, task: Task, max_cost: float) -> Iterable[Candidate]:
-        return ()
+        """Its defaults, and more terms of a higher order."""
+        likelihood, terms = "softmax" if task.classes else "warped_t", self._plan(task).terms
+        return [
+            Candidate("sparse", SparseSampler(), likelihood),
+            Candidate("larger sparse", SparseSampler(round(2.5 * terms), 6), likelihood),
+        ]
 
     def _plan(self, task: Task, ends: int = 0) -> Plan:
         chains = self.chains or (ends if task.sweeps else None)
