@@ -78,8 +78,8 @@ class NumpyBackend(Backend):
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
-        # threadpoolctl lets only the thread that set a limit lift it. So a limit that is in place is
-        # left alone, and the lock keeps a thread from finding one half set.
+        # threadpoolctl lets only the thread that set a limit lift it. So a limit that is in place
+        # is left alone, and the lock keeps a thread from finding one half set.
         with _lock:
             limited = all(library.num_threads == 1 for library in thin.blas().lib_controllers)
             stack = ExitStack()

@@ -28,7 +28,7 @@ class Categorical(FeatureMap):
         check_count(self, "size", 1, MAX_SIZE)
 
     def fit(self, column: Column, table: TableShape) -> Self:
-        if len(column.values) > MAX_CATEGORIES + 1:  # a frame's gaps are one more
+        if len(column.values) > MAX_CATEGORIES + 1:  # a frame's missing values are one more
             raise ValueError(
                 f"A categorical column may have at most {MAX_CATEGORIES:,} categories. "
                 "Drop the column if it is an identifier, or group its values."

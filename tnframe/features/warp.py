@@ -16,7 +16,7 @@ def smooth_quantiles(places: np.ndarray, weights: np.ndarray) -> tuple[np.ndarra
     """Knots in [0, 1], and the quantile at each, for weighted sorted places in [0, 1].
 
     The sample's own quantile is jagged, and would make every smooth function rough. This is the
-    widest kernel estimate that stays within sampling error of it, so an evenly spread column is
+    widest kernel estimate that stays within sampling error of it, so a uniform column is
     not warped at all.
     """
     cumulative = np.cumsum(weights)

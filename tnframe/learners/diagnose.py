@@ -116,7 +116,7 @@ def warn_if_biased(task: Task, model: FittedModel) -> None:
 
 
 def _probe_rows(owner: Problem | Task, count: int) -> Rows:
-    """Rows spread over the targets' order, so that a rare class or a tail gets its share."""
+    """Rows evenly spaced in the targets' order, so that a rare class or a tail gets its share."""
     rows = owner.rows
     if len(rows) > PIECE_ROWS:
         rows = rows[np.sort(owner.rng("probe").choice(len(rows), _MOST_ROWS, replace=False))]
@@ -126,7 +126,7 @@ def _probe_rows(owner: Problem | Task, count: int) -> Rows:
 
 
 def _probe(problem: Problem, posterior: Posterior, noises: Sequence[Noise]) -> _Probe:
-    """A weak signal shows only in many rows, which are taken if the first few leave it in doubt."""
+    """A weak signal shows only in many rows, which are taken if the first few are inconclusive."""
     probe = _probe_at(problem, posterior, noises, _probe_rows(problem, _PROBE_ROWS))
     if probe.gain < 5 * _MIN_SKILL and len(problem.rows) > _PROBE_ROWS:
         return _probe_at(problem, posterior, noises, _probe_rows(problem, _MOST_ROWS))

@@ -71,13 +71,13 @@ class Heteroscedastic(Likelihood):
     def predictive(
         self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
     ) -> Mixture:
-        """Normals over Gauss-Hermite nodes of log σ²(x), whose spread is that of the draws."""
+        """Normals over Gauss-Hermite nodes of log σ²(x), whose variance is that of the draws."""
         xp, levels = backend_of(bases[0]), np.log([[each.variance] for each in draws])
         logs = xp.constant(levels) + _log_ratios(draws, modes, bases)
         if len(draws) == 1:
             return Mixture.normal(xp.zeros(1), xp.exp(logs[0]))
-        spread = (((logs - logs.mean(0)) ** 2).mean(0) + 1e-12) ** 0.5
-        variances = xp.exp(logs.mean(0) + xp.constant(_NODES[:, None]) * spread)
+        std = (((logs - logs.mean(0)) ** 2).mean(0) + 1e-12) ** 0.5
+        variances = xp.exp(logs.mean(0) + xp.constant(_NODES[:, None]) * std)
         return Mixture(xp.constant(_NODE_WEIGHTS / _NODE_WEIGHTS.sum()), xp.zeros(1, 1), variances)
 
 

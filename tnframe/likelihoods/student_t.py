@@ -39,8 +39,8 @@ class StudentT(Likelihood):
 
     def scaling(self, target: Column) -> tuple[float, float]:
         """The median and the 10% to 90% range, which one wild target cannot stretch."""
-        spread = (target.quantile(0.9) - target.quantile(0.1)) / (2 * special.ndtri(0.9))
-        return (target.quantile(0.5), float(spread)) if spread else super().scaling(target)
+        scale = (target.quantile(0.9) - target.quantile(0.1)) / (2 * special.ndtri(0.9))
+        return (target.quantile(0.5), float(scale)) if scale else super().scaling(target)
 
     def log_density(self, rows: Observations, noise: Noise) -> Array:
         nu = self.degrees

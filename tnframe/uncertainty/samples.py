@@ -1,4 +1,4 @@
-"""The spread of posterior draws."""
+"""The variance of posterior draws."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from tnframe.uncertainty.tangent import TangentDraws
 
 
 class Samples(Uncertainty):
-    """The mean and spread of the function over posterior draws.
+    """The mean and variance of the function over posterior draws.
 
     After a solver that gives one network, `Gibbs` starts from there, under its own prior. On
     tables of up to 1,000 rows with almost no noise, the draws come from linearisations of the

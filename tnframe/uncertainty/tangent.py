@@ -42,7 +42,7 @@ class TangentDraws(LowRankPosterior):
 
     @staticmethod
     def suit(problem: Problem, solution: Solution) -> bool:
-        """Whether the table has at most 1,000 rows, and noise under a tenth of its spread."""
+        """Whether the table has at most 1,000 rows, and noise of under 1% of its variance."""
         small = max(len(problem.rows), problem.total_weight) <= _MAX_ROWS
         return small and mean_variance([state.noise for state in solution.draws]) < _MAX_NOISE
 

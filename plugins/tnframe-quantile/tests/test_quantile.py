@@ -25,7 +25,7 @@ def test_is_registered():
     "solver", [ALS(tol=1e-4), Gibbs(sweeps=120, chains=1)], ids=["als", "gibbs"]
 )
 @pytest.mark.parametrize("quantile", [0.1, 0.5, 0.9])
-def test_predicts_the_quantile_when_the_spread_varies(solver, quantile):
+def test_predicts_the_quantile_when_the_noise_varies(solver, quantile):
     rng = np.random.default_rng(0)
     x = rng.uniform(size=2000)
     truth = norm(np.sin(3 * x), 0.1 + 0.5 * x)

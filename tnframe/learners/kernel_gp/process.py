@@ -55,7 +55,7 @@ class SparseProcess(gpytorch.models.ApproximateGP):
         mean_field: bool = True,
         skip: bool = True,
     ) -> Self:
-        """A start: points spread over the latents, and signal and noise both the size of y − z₁."""
+        """A start: points that cover the latents, and signal and noise both the size of y − z₁."""
         sample = to_numpy(latents)[rng.permutation(len(y))[: max(count, _SEEDING_ROWS)]]
         lengthscales = np.maximum(sample.std(0), 0.1) * math.sqrt(sample.shape[1])
         _, picks = kmeans_plusplus(

@@ -64,7 +64,7 @@ def descend_regularization(problem: Problem, held_out: Rows | None) -> Network:
 
 
 def with_latents(problem: Problem, network: Network, count: int, orthogonalize: bool) -> Network:
-    """A network of `count` outputs: the given function, then random ones of unit spread.
+    """A network of `count` outputs: the given function, then random ones of unit variance.
 
     Copies of the first output would get equal gradients, and stay copies.
     """
@@ -79,8 +79,8 @@ def with_latents(problem: Problem, network: Network, count: int, orthogonalize: 
     probe = problem.rows[:: math.ceil(len(problem.rows) / _PROBE_ROWS)]
     others = to_numpy(network.outputs(problem.bases(probe)))[1:]
     # The second term is for outputs that are constant but for rounding.
-    spreads = np.r_[1.0, others.std(1) + 1e-3 * abs(others).max(1)]
-    network = network.with_core(-1, xp.asarray((head.T / np.where(spreads, spreads, 1.0)).T))
+    stds = np.r_[1.0, others.std(1) + 1e-3 * abs(others).max(1)]
+    network = network.with_core(-1, xp.asarray((head.T / np.where(stds, stds, 1.0)).T))
     return network.shifted(0, network.n_modes) if orthogonalize else network
 
 
@@ -92,8 +92,8 @@ def _regrown(problem: Problem, network: Network, rng: np.random.Generator) -> li
     cores = []
     for index, (core, shape) in enumerate(zip(network.cores, problem.core_shapes, strict=True)):
         old = to_numpy(core)
-        spread = math.sqrt((old**2).mean()) * (index == network.n_modes - 1)
-        grown = spread * rng.standard_normal(shape)
+        std = math.sqrt((old**2).mean()) * (index == network.n_modes - 1)
+        grown = std * rng.standard_normal(shape)
         grown[tuple(map(slice, old.shape))] = old
         cores.append(grown)
     return cores

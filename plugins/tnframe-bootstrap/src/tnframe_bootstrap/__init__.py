@@ -21,7 +21,7 @@ _DRAWS_PER_RESAMPLE = 20
 
 
 class Bootstrap(Uncertainty):
-    """The mean and spread of fits to resampled rows, each continued from the fit to all rows.
+    """The mean and variance of fits to resampled rows, each continued from the fit to all rows.
 
     If `fit` was given `groups`, whole groups are resampled. The noise is taken on all rows, a
     third of which each resample has not seen, so it is not just the training error.
@@ -67,9 +67,9 @@ def _resampled(rows: Rows, rng: np.random.Generator) -> Rows:
 @record("tnframe_bootstrap.resampled")
 @dataclass(frozen=True, eq=False)
 class _Resampled(LowRankPosterior):
-    """The spread between `count` fits, each the mean of an equal share of the `draws`.
+    """The variance between `count` fits, each the mean of an equal share of the `draws`.
 
-    The spread within a sampler's draws is left out: it would count the same doubt twice.
+    The variance within a sampler's draws is left out: it would count the same uncertainty twice.
     """
 
     draws: Draws
@@ -79,7 +79,7 @@ class _Resampled(LowRankPosterior):
     def width(self) -> int:
         return self.draws.width
 
-    def spread(self, bases: Sequence[Array]) -> tuple[Array, Array]:
+    def mean_and_root(self, bases: Sequence[Array]) -> tuple[Array, Array]:
         fits = self.draws.values(bases).reshape(self.count, -1, bases[0].shape[1]).mean(1)
         return fits.mean(0), (fits - fits.mean(0)) / math.sqrt(self.count - 1)
 

@@ -18,9 +18,9 @@ _MAX_SCORE = 3.0
 
 
 class Hermite(NumericMap):
-    """Polynomials orthonormal under the normal distribution with the column's mean and spread.
+    """Polynomials orthonormal under the normal distribution with the column's mean and variance.
 
-    The spread is widened, where need be, until the range lies within three deviations: farther
+    The variance is raised, where need be, until the range lies within three deviations: farther
     out, high degrees grow so fast that one row would swamp all the others.
 
     See `NumericMap` for `bounds`, and for `size`, which is at most 32.
