@@ -14,8 +14,14 @@ from sklearn.base import BaseEstimator
 class TableShape:
     """What the default rank and basis size are chosen from.
 
-    `rows` is the sum of the sample weights, and `budget` the number of coefficients that one
-    column's core may have: the solver's `parameters_per_row` × rows / columns.
+    Parameters
+    ----------
+    rows : float
+        The sum of the sample weights.
+    columns : int
+    budget : float
+        The number of coefficients that one column's core may have: the solver's
+        `parameters_per_row` × rows / columns.
     """
 
     rows: float
@@ -60,7 +66,17 @@ def check_number(
     optional: bool = False,
     strict: bool = False,
 ) -> None:
-    """Check that a setting is a finite number in [low, high], or in (low, high] if `strict`."""
+    """Check that a setting is a finite number in [low, high].
+
+    Parameters
+    ----------
+    owner : object
+    name : str
+        The owner's attribute that holds the setting.
+    low, high : float, default 0 and inf
+    integer, optional, strict : bool, default False
+        Whether it must be an integer, may be None, and must lie in (low, high].
+    """
     value: Any = getattr(owner, name)
     if value is None and optional:
         return
@@ -73,11 +89,22 @@ def check_number(
 
 
 def check_level(level: float) -> None:
-    """Check that an interval's level is a probability."""
+    """Check that an interval's level is a probability.
+
+    Parameters
+    ----------
+    level : float
+    """
     if not (isinstance(level, float | np.floating) and 0 < level < 1):
         raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level!r}.")
 
 
 def check_count(owner: object, name: str, low: int = 1, high: float = math.inf) -> None:
-    """Check that a setting is None (chosen from the table) or an integer in [low, high]."""
+    """Check that a setting is None (chosen from the table) or an integer in [low, high].
+
+    Parameters
+    ----------
+    owner, name, low, high
+        As in `check_number`, but `low` is 1 by default.
+    """
     check_number(owner, name, low, high, integer=True, optional=True)

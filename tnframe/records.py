@@ -14,15 +14,35 @@ RECORDS: dict[str, type] = {}
 
 
 def record(name: str) -> Callable[[type[T]], type[T]]:
-    """Declare a dataclass storable under `name`.
+    """Declare a dataclass storable.
 
     Its fields may be arrays, plain values, parts, other records, and tuples of these.
+
+    Parameters
+    ----------
+    name : str
+        What model files call it.
+
+    Returns
+    -------
+    class decorator
     """
     return declare(RECORDS, name)
 
 
 def declare(table: dict[str, type], name: str) -> Callable[[type[T]], type[T]]:
-    """A decorator that enters a class in `table`. Only its own redefinition may replace it."""
+    """Enter a class in a table. Only its own redefinition may replace it.
+
+    Parameters
+    ----------
+    table : dict
+    name : str
+        The class's key.
+
+    Returns
+    -------
+    class decorator
+    """
 
     def enter(cls: type[T]) -> type[T]:
         earlier = table.get(name, cls)
@@ -35,7 +55,17 @@ def declare(table: dict[str, type], name: str) -> Callable[[type[T]], type[T]]:
 
 
 def moved(value: Any, backend: Backend) -> Any:
-    """A copy of a dataclass, or of a tuple of them, with every array on `backend`."""
+    """A copy with every array on `backend`.
+
+    Parameters
+    ----------
+    value : dataclass, or tuple of them
+    backend : Backend
+
+    Returns
+    -------
+    the same type as `value`
+    """
     if isinstance(value, np.ndarray) or is_tensor(value):
         return backend.asarray(value)
     if isinstance(value, Backend):

@@ -181,15 +181,28 @@ def installed() -> Registry:
 
 
 def available(kind: str) -> dict[str, type[Part]]:
-    """``{name: class}`` for one kind of part.
+    """The installed parts of one kind.
 
-    The kinds are "decomposition", "features", "likelihood", "solver", "uncertainty" and "learner".
+    Parameters
+    ----------
+    kind : {"decomposition", "features", "likelihood", "solver", "uncertainty", "learner"}
+
+    Returns
+    -------
+    dict
+        ``{name: class}``.
     """
     return installed().available(kind)
 
 
 def register(plugin: object) -> None:
-    """Add a plugin to this process: a module, class or object with `hookimpl` functions."""
+    """Add a plugin to this process.
+
+    Parameters
+    ----------
+    plugin : module, class or object
+        Anything with `hookimpl` functions.
+    """
     installed().register(plugin)
 
 

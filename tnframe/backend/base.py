@@ -25,6 +25,11 @@ class Backend(ABC):
     A name that is not defined here (``exp``, ``where``, ``stack``, ``qr``, ...) is TensorLy's
     function for this library. New arrays always come from the methods below, because TensorLy's
     own constructors default to float32 on torch.
+
+    Parameters
+    ----------
+    dtype : {"float64", "float32"}, default "float64"
+    device : str, default "cpu"
     """
 
     name: ClassVar[str]

@@ -13,7 +13,15 @@ _SINGULAR_EIGENVALUE = 1e-14
 
 @dataclass(frozen=True)
 class InverseRoot:
-    """B with BBᵀ = A⁺: either L⁻ᵀ for A = LLᵀ, or V·diag(s)^(-1/2)·Vᵀ over A's range."""
+    """B with BBᵀ = A⁺: either L⁻ᵀ for A = LLᵀ, or V·diag(s)^(-1/2)·Vᵀ over A's range.
+
+    Parameters
+    ----------
+    lower : array, optional
+        L.
+    vectors, scales : array, optional
+        V and s^(-1/2), where there is no L.
+    """
 
     lower: Array | None = None
     vectors: Array = None
@@ -41,7 +49,17 @@ class InverseRoot:
 
 
 def inverse_root(matrix: Array) -> InverseRoot:
-    """Factorise by Cholesky, or by eigenvalues where the matrix is singular."""
+    """Factorise by Cholesky, or by eigenvalues where the matrix is singular.
+
+    Parameters
+    ----------
+    matrix : array of shape (P, P)
+        Symmetric and positive semidefinite.
+
+    Returns
+    -------
+    InverseRoot
+    """
     xp = backend_of(matrix)
     lower = xp.cholesky(matrix)
     if lower is not None and (lower.diagonal() ** 2 > _SINGULAR_PIVOT * matrix.diagonal()).all():
@@ -52,7 +70,16 @@ def inverse_root(matrix: Array) -> InverseRoot:
 
 
 def square_root(matrix: Array) -> Array:
-    """A square S with SSᵀ = matrix. Eigenvalues that rounding made negative count as zero."""
+    """A square S with SSᵀ = matrix. Eigenvalues that rounding made negative count as zero.
+
+    Parameters
+    ----------
+    matrix : array of shape (P, P)
+
+    Returns
+    -------
+    array of shape (P, P)
+    """
     xp = backend_of(matrix)
     lower = xp.cholesky(matrix)
     if lower is not None:

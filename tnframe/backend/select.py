@@ -11,7 +11,19 @@ from tnframe.backend.on_numpy import NumpyBackend
 
 
 def get_backend(name: str = "numpy", device: Any = None, dtype: Any = "float64") -> Backend:
-    """The backend ``"numpy"`` or ``"torch"``, checked to be usable on this device."""
+    """A backend, checked to be usable on this device.
+
+    Parameters
+    ----------
+    name : {"numpy", "torch"}, default "numpy"
+    device : str, optional
+        A torch device that has float64, which "mps" does not. The CPU by default.
+    dtype : {"float64", "float32"}, default "float64"
+
+    Returns
+    -------
+    Backend
+    """
     label = str(getattr(dtype, "__name__", dtype or "float64")).removeprefix("torch.")
     label = "float64" if label == "float" else label
     if label not in ("float32", "float64"):
@@ -56,13 +68,32 @@ def _torch_backend(dtype: str, device: str) -> Backend:
 
 
 def is_tensor(value: Any) -> bool:
-    """Whether `value` is a torch tensor. Never imports torch."""
+    """Whether `value` is a torch tensor. Never imports torch.
+
+    Parameters
+    ----------
+    value : object
+
+    Returns
+    -------
+    bool
+    """
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
 
 
 def backend_of(array: Array) -> Backend:
-    """The backend that holds `array`: float32 for a float32 array, and float64 for any other."""
+    """The backend that holds an array.
+
+    Parameters
+    ----------
+    array : array or tensor
+
+    Returns
+    -------
+    Backend
+        In float32 for a float32 array, and in float64 for any other.
+    """
     return _backend_for(array.dtype, None if isinstance(array.dtype, np.dtype) else array.device)
 
 
@@ -75,5 +106,14 @@ def _backend_for(dtype: Any, device: Any) -> Backend:
 
 
 def to_numpy(array: Array) -> np.ndarray:
-    """`array` as a NumPy array on the host, outside any autograd graph."""
+    """The same values on the host, outside any autograd graph.
+
+    Parameters
+    ----------
+    array : array-like or tensor
+
+    Returns
+    -------
+    numpy.ndarray
+    """
     return array.detach().cpu().numpy() if is_tensor(array) else np.asarray(array)

@@ -13,9 +13,15 @@ from tnframe.records import moved, record
 @record("network")
 @dataclass(frozen=True, eq=False)
 class Network:
-    """One core per mode, then the head. Cores are never changed in place.
+    """A weight tensor, kept as cores that are never changed in place.
 
     `bases` below is one (M_d, n) array of features per mode.
+
+    Parameters
+    ----------
+    decomposition : Decomposition
+    cores : tuple of array
+        One per mode, then the head.
     """
 
     decomposition: Decomposition
@@ -56,7 +62,7 @@ class Network:
         return replace(self, cores=tuple(cores))
 
     def to_vector(self) -> Array:
-        """The modes' cores, flat and end to end. The head adds no freedom, and is left out."""
+        """The modes' cores, flat and end to end. The head is redundant, and is left out."""
         return backend_of(self.head).concatenate([core.reshape(-1) for core in self.cores[:-1]])
 
     def with_vector(self, vector: Array) -> Self:

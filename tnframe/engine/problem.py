@@ -43,8 +43,24 @@ class Problem:
     """Rows with scaled targets, and the parts that model them.
 
     Rows stay put and sums travel: a solver names a network and gets a sum back, as float64 arrays
-    of `backend`. It never learns how the rows are held. `start` is an earlier run to continue.
-    The likelihood sees the network's value plus `offset`, which sets the level under a link.
+    of `backend`. It never learns how the rows are held.
+
+    Parameters
+    ----------
+    rows : Rows
+    encoder : Encoder
+    decomposition : Decomposition
+    likelihood : Likelihood
+    table : TableShape
+    row_backend : Backend
+        Of the arithmetic over rows, which may be in float32.
+    seed : tuple, default (0,)
+    resources : Resources, optional
+    start : Run, optional
+        An earlier run to continue.
+    offset : float, default 0
+        The likelihood sees the network's value plus this, which sets the level under a link.
+    target_type : {"number", "class"}, default "number"
     """
 
     rows: Rows

@@ -12,7 +12,13 @@ from tnframe.records import record
 @record("state")
 @dataclass(frozen=True, eq=False)
 class State:
-    """A network with the likelihood's parameters."""
+    """A network with the likelihood's parameters.
+
+    Parameters
+    ----------
+    network : Network
+    noise : Noise
+    """
 
     network: Network
     noise: Noise
@@ -21,10 +27,17 @@ class State:
 @record("run")
 @dataclass(frozen=True, eq=False)
 class Run:
-    """How a solver's run went: where each chain ended, and its (chains, sweeps) `history`.
+    """How a solver's run went.
 
-    A sampler records the training loss, and any other solver its objective. A sampler may add
-    `traces`: the function at a few rows, as (chains, draws, rows).
+    Parameters
+    ----------
+    ends : tuple of State
+        Where each chain ended.
+    history : array of shape (chains, sweeps)
+        A sampler records the training loss, and any other solver its objective.
+    sampled, converged : bool
+    traces : array of shape (chains, draws, rows), optional
+        A sampler's function at a few rows.
     """
 
     ends: tuple[State, ...]
@@ -36,10 +49,18 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """Names the rows' working targets t and weights W: the likelihood's, taken at `state`.
+    """Names the rows' working targets t and weights W, which are the likelihood's.
 
-    With a `key` they are the draws that it seeds, and otherwise expectations. With `fisher`, W is
-    the Fisher weight. Blocks remember them for as long as they are handed the same object.
+    Blocks remember them for as long as they are handed the same object.
+
+    Parameters
+    ----------
+    state : State
+        Where they are taken.
+    key : tuple, optional
+        With one they are the draws that it seeds, and otherwise expectations.
+    fisher : bool, default False
+        Whether W is the Fisher weight.
     """
 
     state: State
@@ -49,10 +70,17 @@ class Response:
 
 @dataclass(frozen=True, eq=False)
 class CoreSums:
-    """`gram` = CᵀWC and `gradient` = CᵀW(t − f), for the design C of one core or of several.
+    """Sums over rows, for the design C of one core or of several.
 
-    W includes the sample weights and 1 / noise variance. So `gradient` is that of the
-    log-likelihood, and solving for a step from it keeps the last digits of a close fit.
+    W includes the sample weights and 1 / noise variance.
+
+    Parameters
+    ----------
+    gram : array
+        CᵀWC.
+    gradient : array
+        CᵀW(t − f), that of the log-likelihood. Solving for a step from it keeps the last digits of
+        a close fit.
     """
 
     gram: Array

@@ -9,15 +9,30 @@ from tnframe.storage import saved_as
 
 @saved_as("classifier")
 class TensorClassifier(Classification):
-    """Class probabilities from a tensor network, with the doubt about them.
+    """Class probabilities from a tensor network, with their uncertainty.
 
     Two classes take one network. More take one each, against the rest, and their probabilities
-    are normalised. The parameters are those of `TensorRegressor`, but for the default likelihood.
+    are normalised.
 
     Parameters
     ----------
     likelihood : str or Likelihood, default "probit"
         "gaussian" is least squares on ±1.
+    decomposition, features, solver, uncertainty, weighting, warm_start, random_state
+        As in `TensorRegressor`.
+    backend, device, dtype, n_jobs, max_memory, verbose
+        As in `TensorRegressor`.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+    n_features_in_, feature_names_in_, encoder_, network_, history_, feature_importances_
+        As in `TensorRegressor`. With more than two classes, each class is an output.
+
+    References
+    ----------
+    Smeenk (2023). Uncertainty quantification for tensor network constrained kernel machines.
+    TU Delft. The model and its linearised intervals are from there; the Gibbs sampler is not.
 
     Examples
     --------

@@ -55,6 +55,19 @@ class TensorKernelGP(Regression):
     weighting, device, dtype, n_jobs, max_memory, warm_start, random_state, verbose
         As in `TensorRegressor`. A warm start skips pre-training, and keeps the inducing points.
 
+    Attributes
+    ----------
+    network_ : Network, or a list with one for each output
+        The trained network z.
+    history_ : array of shape (1, epochs + 1), or a list with one for each output
+        The held-out MSE of the standardised target, at the start and after each epoch.
+    n_features_in_, feature_names_in_, encoder_, noise_variance_, feature_importances_
+        As in `TensorRegressor`.
+
+    References
+    ----------
+    Kirstein, Sommer and Eigel (2022). Tensor Train Kernel Learning for Gaussian Process Regression.
+
     Examples
     --------
     >>> from tnframe.datasets.kernel_learning import make_friedman

@@ -45,6 +45,27 @@ class TensorRegressor(Regression):
     verbose : bool, default False
         Whether to show a progress bar on standard error.
 
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had names.
+    encoder_ : Encoder
+        The fitted feature maps.
+    network_ : Network, or a list with one for each output
+        The final network, or a sampler's last draw, of the standardised target.
+    history_ : array of shape (chains, sweeps), or a list with one for each output
+        A sampler's training loss, or another solver's objective.
+    noise_variance_ : float, or a list with one for each output
+        In the target's units.
+    feature_importances_ : array of shape (columns,)
+        Total Sobol indices, scaled to sum to 1. Each read computes them afresh.
+
+    References
+    ----------
+    Smeenk (2023). Uncertainty quantification for tensor network constrained kernel machines.
+    TU Delft. The model and its linearised intervals are from there; the Gibbs sampler is not.
+
     Examples
     --------
     >>> import numpy as np

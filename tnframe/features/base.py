@@ -19,8 +19,13 @@ MAX_SIZE = 256
 class ProductBasis:
     """A few functions that span all the products z_i·z_j, which makes the Gram matrix cheap.
 
-    ``span(x)`` is (Q, n). For index arrays i and j of length P, ``coefficients(i, j)`` is the
-    (P, Q) NumPy array with ``z[i] * z[j] == coefficients(i, j) @ span(x)``.
+    Parameters
+    ----------
+    span : callable
+        ``span(x)`` is (Q, n).
+    coefficients : callable
+        For index arrays i and j of length P, ``coefficients(i, j)`` is the (P, Q) NumPy array with
+        ``z[i] * z[j] == coefficients(i, j) @ span(x)``.
     """
 
     span: Callable[[Array], Array]
@@ -31,9 +36,15 @@ class ProductBasis:
 class Mode:
     """One axis of the weight tensor.
 
-    ``basis(x)`` maps a column's n raw values, in float64 on any backend, to (M, n) features.
-    `constant` holds the coefficients that best give the function 1. `roughness` is each basis
-    function's degree or frequency, counted from 0; it is all zeros if none is smoother.
+    Parameters
+    ----------
+    basis : callable
+        Maps a column's n raw values, in float64 on any backend, to (M, n) features.
+    constant : array of shape (M,)
+        The coefficients that best give the function 1.
+    roughness : array of shape (M,)
+        Each basis function's degree or frequency, counted from 0. All zeros if none is smoother.
+    products : ProductBasis, optional
     """
 
     basis: Callable[[Array], Array]
@@ -99,7 +110,7 @@ class NumericMap(FeatureMap):
 
     min_size: ClassVar[int] = 1
     reach: ClassVar[float] = 0.0
-    """How many ranges outside its own the basis keeps growing, and so widens intervals itself."""
+    """How many ranges outside its own the basis keeps growing, and so itself adds variance."""
 
     def __init__(self, size: int | None = None, bounds: tuple[float, float] | None = None) -> None:
         self.size = size

@@ -11,7 +11,10 @@ _OVERLAP = 4  # a spline meets itself and its next three neighbours
 class BSpline(NumericMap):
     """Cubic B-splines on evenly spaced knots, held at their edge values beyond the range.
 
-    See `NumericMap` for `bounds`, and for `size`, which is at least 4.
+    Parameters
+    ----------
+    size, bounds
+        See `NumericMap`. `size` is at least 4.
     """
 
     min_size = 4

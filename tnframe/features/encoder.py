@@ -19,12 +19,17 @@ _MISSING_DISTANCE = 0.5
 @record("encoder")
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """One fitted feature map per column.
+    """From tables, which are (n, columns) float64 arrays on any backend, to features.
 
-    A missing value (NaN) is read as the column's median. A column that had any in training also
-    gets a two-level mode that tells them apart, and so no row is dropped.
-
-    Tables are (n, columns) float64 arrays on any backend.
+    Parameters
+    ----------
+    maps : tuple of FeatureMap
+        A fitted one for each column.
+    medians : tuple of float
+        What a missing value (NaN) is read as, in each column.
+    has_gaps : tuple of bool
+        Which columns had missing values in training. These also get a two-level mode that tells
+        them apart, and so no row is dropped.
     """
 
     maps: tuple[FeatureMap, ...]

@@ -44,7 +44,10 @@ class _Polynomials(NumericMap):
 class Legendre(_Polynomials):
     """Polynomials orthonormal under ∫ f·g over the range, scaled to [0, 1].
 
-    See `NumericMap` for `size` and `bounds`.
+    Parameters
+    ----------
+    size, bounds
+        See `NumericMap`.
     """
 
     def _legendre_series(self) -> np.ndarray:
@@ -54,7 +57,12 @@ class Legendre(_Polynomials):
 class H1(_Polynomials):
     """Polynomials orthonormal under ∫ f·g + f'·g' over the range, scaled to [0, 1].
 
-    ‖W‖_F is then the function's mixed Sobolev norm. See `NumericMap` for `size` and `bounds`.
+    ‖W‖_F is then the function's mixed Sobolev norm.
+
+    Parameters
+    ----------
+    size, bounds
+        See `NumericMap`.
     """
 
     def _legendre_series(self) -> np.ndarray:

@@ -15,7 +15,10 @@ from tnframe.tables.summary import Column
 class Power(NumericMap):
     """Powers 1, u, …, u^(M−1) of the column scaled to [0, 1].
 
-    See `NumericMap` for `size` and `bounds`.
+    Parameters
+    ----------
+    size, bounds
+        See `NumericMap`.
     """
 
     reach = 1.0
@@ -27,8 +30,10 @@ class Power(NumericMap):
 class QuantizedPower(NumericMap):
     """The span of `Power` for M = 2^K, as K modes [1, u^(2^k)].
 
-    See `NumericMap` for `bounds`. `size` must be a power of two, and its default is rounded down
-    to one.
+    Parameters
+    ----------
+    size, bounds
+        See `NumericMap`. `size` must be a power of two, and its default is rounded down to one.
     """
 
     min_size = 2

@@ -26,8 +26,17 @@ class _OrZero:
 def search_space(model: str, n_features: int) -> dict[str, Any]:
     """The published distributions of the settings, for any of scikit-learn's random searches.
 
-    `model` is "ttkl" or "cpkl" for a `TensorKernelGP`, or "tt" for a `TensorRegressor`. The
-    latent size is drawn up to `n_features`. A polynomial of degree J has the size J + 1.
+    Parameters
+    ----------
+    model : {"ttkl", "cpkl", "tt"}
+        The first two are for a `TensorKernelGP`, and "tt" for a `TensorRegressor`.
+    n_features : int
+        The latent size is drawn up to this.
+
+    Returns
+    -------
+    dict
+        From settings to distributions or lists. A polynomial of degree J has the size J + 1.
     """
     weights = loguniform(1e-10, 1e-1)
     tt = {
@@ -75,8 +84,23 @@ def halving_search(
 ) -> HalvingRandomSearchCV:
     """An unfitted search in which each round keeps a third of the settings, for thrice the epochs.
 
-    Candidates are scored by their squared error on 15% of the rows. `estimator` is a
-    `TensorKernelGP` with the settings that stay fixed, and `options` go to the search.
+    Candidates are scored by their squared error on 15% of the rows.
+
+    Parameters
+    ----------
+    space : dict
+        Such as that of `search_space`.
+    estimator : TensorKernelGP, optional
+        With the settings that stay fixed.
+    n_candidates, max_epochs : int, default 27
+        The candidates of the first round, and the most epochs of the last.
+    random_state : int or RandomState, optional
+    **options
+        They go to the search.
+
+    Returns
+    -------
+    sklearn.model_selection.HalvingRandomSearchCV
     """
     cuts = len(np.base_repr(n_candidates, 3)) - 1  # ⌊log₃⌋, with no rounding error
     defaults = {

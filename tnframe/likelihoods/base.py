@@ -19,9 +19,14 @@ from tnframe.records import record
 @record("noise")
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """A likelihood's own parameters: an overall `variance`, and any others as `coefficients`.
+    """A likelihood's own parameters.
 
-    Weights of rows are in units of 1 / variance, so the variance alone scales the noise.
+    Parameters
+    ----------
+    variance : float
+        The overall one. Weights of rows are in units of 1 / variance, so it alone scales the noise.
+    coefficients : array, optional
+        Any others.
     """
 
     variance: float
@@ -30,10 +35,19 @@ class Noise:
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """A block of rows: scaled targets `y`, function values `f`, and sample weights, each (n,).
+    """A block of rows.
 
-    `bases` holds the features of the `modes`. `random` is None unless the solver samples. For
-    a likelihood of K functions, `f` is (K, n), and `function` is the one that is being updated.
+    Parameters
+    ----------
+    y, f, sample_weight : array of shape (n,)
+        Scaled targets, function values and weights. For a likelihood of K functions, `f` is (K, n).
+    modes : sequence of Mode
+    bases : sequence of array
+        The features of the modes.
+    random : RowRandom, optional
+        None unless the solver samples.
+    function : int, default 0
+        Which of the K functions is being updated.
     """
 
     y: Array
@@ -83,7 +97,12 @@ class NewRows:
 
 @dataclass(frozen=True, eq=False)
 class Working:
-    """The weighted least-squares problem that stands in for the likelihood, in each row."""
+    """The weighted least-squares problem that stands in for the likelihood, in each row.
+
+    Parameters
+    ----------
+    target, weight : array of shape (n,)
+    """
 
     target: Array
     weight: Array
@@ -93,8 +112,12 @@ class Working:
 class RowSums:
     """The training rows, as a likelihood's update sees them.
 
-    ``total(function)`` calls the function on the `Observations` of every block, and adds up, in
-    float64, the tuples of arrays that it returns.
+    Parameters
+    ----------
+    total : callable
+        ``total(function)`` calls the function on the `Observations` of every block, and adds up, in
+        float64, the tuples of arrays that it returns.
+    modes : sequence of Mode
     """
 
     total: Callable[[Callable[[Observations], tuple[Array, ...]]], tuple[Array, ...]]
@@ -205,12 +228,33 @@ class Likelihood(Part):
 
 
 def mean_variance(draws: Sequence[Noise]) -> float:
-    """The overall variance, averaged over draws."""
+    """The overall variance, averaged over draws.
+
+    Parameters
+    ----------
+    draws : sequence of Noise
+
+    Returns
+    -------
+    float
+    """
     return sum(noise.variance for noise in draws) / len(draws)
 
 
 def next_variance(squares: Array, count: Array, rng: np.random.Generator | None) -> float:
-    """squares / count, or a draw from its posterior under a vague inverse-gamma prior."""
+    """The noise variance, estimated as squares / count.
+
+    Parameters
+    ----------
+    squares, count : float
+        The weighted sum of squared residuals, and the sum of the weights.
+    rng : Generator or None
+        With one, it is drawn from its posterior under a vague inverse-gamma prior.
+
+    Returns
+    -------
+    float
+    """
     if rng is None:
         return max(float(squares / count), 1e-24)
     # With far less than one row of weight, a gamma draw could round to zero.

@@ -23,10 +23,19 @@ def generator(*key: int | str) -> np.random.Generator:
 
 @dataclass(frozen=True)
 class RowRandom:
-    """One draw for each of `count` rows, the first of which has the global number `first_row`.
+    """One draw for each row of a block, made on the host.
 
-    Draws are made on the host. Parameters that follow from the rows' `weight`, a NumPy array, need
-    not be fetched from a device.
+    Parameters
+    ----------
+    key : tuple
+        The seed.
+    first_row, count : int
+        The global number of the first row, and how many there are.
+    backend : Backend
+        Where the draws go.
+    weight : numpy.ndarray, optional
+        The rows' weights, so that parameters that follow from them need not be fetched from a
+        device.
     """
 
     key: Key

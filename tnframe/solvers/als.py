@@ -19,7 +19,11 @@ class ALS(PenalizedSolver):
 
     With normal noise the objective never rises. Cores are kept normalised, and a small λ is
     reached from 0.01 over the first sweeps, which keeps networks of many modes from stalling.
-    See `PenalizedSolver` for `regularization`, `sweeps` and `tol`.
+
+    Parameters
+    ----------
+    regularization, sweeps, tol
+        See `PenalizedSolver`.
     """
 
     def iterate(self, problem: Problem, state: State, sweeps: int) -> Iterator[Step]:

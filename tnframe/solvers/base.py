@@ -16,7 +16,16 @@ from tnframe.solvers.priors import CorePrior
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """One state or many `draws`, and the Gaussian prior of each mode's core at the last of them."""
+    """What a solver found.
+
+    Parameters
+    ----------
+    draws : tuple of State
+        One state, or a sampler's many.
+    priors : tuple of CorePrior
+        The Gaussian prior of each mode's core at the last of them.
+    run : Run
+    """
 
     draws: tuple[State, ...]
     priors: tuple[CorePrior, ...]
@@ -47,7 +56,15 @@ class Solver(Part):
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """The result of one sweep. While `warming_up`, a flat objective does not mean convergence."""
+    """The result of one sweep.
+
+    Parameters
+    ----------
+    state : State
+    objective : float
+    warming_up : bool, default False
+        While it is true, a flat objective does not mean convergence.
+    """
 
     state: State
     objective: float

@@ -18,7 +18,12 @@ class GaussNewton(PenalizedSolver):
 
     A sweep solves (JᵀJ + NλH + μI)·step = −gradient, with H = blockdiag(I⊗Γ_d), and raises the
     damping μ until the objective falls. It costs N·P² for P coefficients, and needs few sweeps
-    where ALS crawls. See `PenalizedSolver` for `regularization`, `sweeps` and `tol`.
+    where ALS crawls.
+
+    Parameters
+    ----------
+    regularization, sweeps, tol
+        See `PenalizedSolver`.
     """
 
     def check_problem(self, problem: Problem) -> None:

@@ -8,12 +8,33 @@ from tnframe.features import Mode
 
 
 def neutral_core(decomposition: Decomposition, mode: Mode, bonds: tuple[int, ...]) -> np.ndarray:
-    """The mode's coefficients for the constant 1, times the decomposition's identity."""
+    """The mode's coefficients for the constant 1, times the decomposition's identity.
+
+    Parameters
+    ----------
+    decomposition : Decomposition
+    mode : Mode
+    bonds : tuple of int
+
+    Returns
+    -------
+    array of shape (M, \\*bonds)
+    """
     return np.multiply.outer(mode.constant, decomposition.identity(tuple(bonds)))
 
 
 def decay(roughness: np.ndarray, knee: float, power: float) -> np.ndarray:
-    """A Matérn spectrum over the basis, which sums to 1."""
+    """A Matérn spectrum over the basis: (1 + (roughness / knee)²)^(−power), scaled to sum to 1.
+
+    Parameters
+    ----------
+    roughness : array of shape (M,)
+    knee, power : float
+
+    Returns
+    -------
+    array of shape (M,)
+    """
     spectrum = (1 + (roughness / knee) ** 2) ** -power
     return spectrum / spectrum.sum()
 
@@ -23,6 +44,15 @@ def initial_state(problem: Problem, chain: int = 0) -> State:
 
     Random cores would make products over many modes underflow. The noise shrinks with the number
     of modes, so that their product stays of order one.
+
+    Parameters
+    ----------
+    problem : Problem
+    chain : int, default 0
+
+    Returns
+    -------
+    State
     """
     if problem.start is not None:
         return problem.start.ends[chain % len(problem.start.ends)]

@@ -12,7 +12,14 @@ from tnframe.engine import CoreSums
 
 @dataclass(frozen=True, eq=False)
 class CorePrior:
-    """N(mean, P⁻¹) with P = diag(by_feature) ⊗ by_bond, of shapes (M,) and (K, K)."""
+    """N(mean, P⁻¹) with P = diag(by_feature) ⊗ by_bond.
+
+    Parameters
+    ----------
+    mean : array of the core's shape
+    by_feature : array of shape (M,)
+    by_bond : array of shape (K, K)
+    """
 
     mean: Array
     by_feature: Array

@@ -14,11 +14,18 @@ from tnframe.tables.summary import Column
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Inputs (n, columns), targets (n,) and positive weights (n,), as NumPy arrays.
+    """A table's numbers, as NumPy arrays.
 
-    `groups` labels the rows for a splitter. The rows of a mapped file or a Dask collection are
-    arrays that are read on demand: the methods here leave them where they are, but for `loaded`
-    and a small table's `canonical`.
+    The rows of a mapped file or a Dask collection are arrays that are read on demand: the methods
+    here leave them where they are, but for `loaded` and a small table's `canonical`.
+
+    Parameters
+    ----------
+    X : array of shape (n, columns)
+    y, weight : array of shape (n,)
+        Targets, and positive weights.
+    groups : array of shape (n,), optional
+        Labels for a splitter.
     """
 
     X: np.ndarray

@@ -13,9 +13,17 @@ MAX_KNOTS = 1024
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Sorted distinct `values` with the `weights` of their rows, and the exact mean and spread.
+    """A summary of one column, to which a feature map is fitted.
 
-    Beyond 1,024 distinct values, they are thinned to quantiles and the two extremes.
+    Parameters
+    ----------
+    values, weights : array
+        The sorted distinct values, and the weights of their rows. Beyond 1,024 distinct values,
+        they are thinned to quantiles and the two extremes.
+    mean, std : float
+        The exact mean and standard deviation.
+    has_gaps : bool
+        Whether any value is missing.
     """
 
     values: np.ndarray

@@ -29,7 +29,17 @@ class BrokenLaw(AssertionError):
 
 
 def law(test: Callable[[C], None]) -> Callable[[C], None]:
-    """Make a ``test_`` method a law: its name and docstring go into any error that it raises."""
+    """Make a ``test_`` method a law: its name and docstring go into any error that it raises.
+
+    Parameters
+    ----------
+    test : method
+
+    Returns
+    -------
+    method
+        It raises `BrokenLaw` where the test fails.
+    """
 
     @wraps(test)
     def checked(self: C) -> None:

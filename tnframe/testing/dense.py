@@ -15,17 +15,44 @@ from tnframe.decompositions import Network
 
 
 def weights(network: Network) -> np.ndarray:
-    """The full weight tensor W, of shape (M_1, ..., M_D, outputs)."""
+    """The full weight tensor W.
+
+    Parameters
+    ----------
+    network : Network
+
+    Returns
+    -------
+    array of shape (M_1, ..., M_D, outputs)
+    """
     return _full(network, _floats(network.cores))
 
 
 def squared_norm(network: Network) -> float:
-    """‖W‖²_F."""
+    """‖W‖²_F.
+
+    Parameters
+    ----------
+    network : Network
+
+    Returns
+    -------
+    float
+    """
     return float((weights(network) ** 2).sum())
 
 
 def features(bases: Sequence[Array]) -> np.ndarray:
-    """(n, M_1⋯M_D): z_1 ⊗ ... ⊗ z_D in each row."""
+    """z_1 ⊗ ... ⊗ z_D in each row.
+
+    Parameters
+    ----------
+    bases : sequence of array
+
+    Returns
+    -------
+    array of shape (n, M_1⋯M_D)
+    """
     product = np.ones((bases[0].shape[1], 1))
     for basis in _floats(bases):
         product = np.einsum("na,bn->nab", product, basis).reshape(len(product), -1)
@@ -33,17 +60,47 @@ def features(bases: Sequence[Array]) -> np.ndarray:
 
 
 def outputs(network: Network, bases: Sequence[Array]) -> np.ndarray:
-    """(n, outputs): the inner product of W with each row's features."""
+    """The inner product of W with each row's features.
+
+    Parameters
+    ----------
+    network : Network
+    bases : sequence of array
+
+    Returns
+    -------
+    array of shape (n, outputs)
+    """
     return features(bases) @ weights(network).reshape(-1, len(network.cores[-1]))
 
 
 def predict(network: Network, bases: Sequence[Array]) -> np.ndarray:
-    """(n,): the first output."""
+    """The first output.
+
+    Parameters
+    ----------
+    network : Network
+    bases : sequence of array
+
+    Returns
+    -------
+    array of shape (n,)
+    """
     return outputs(network, bases)[:, 0]
 
 
 def embedding(network: Network, index: int) -> np.ndarray:
-    """T with W.ravel() = T @ core.ravel(), for the core at `index`. W is linear in each core."""
+    """T with W.ravel() = T @ core.ravel(), for the core at `index`. W is linear in each core.
+
+    Parameters
+    ----------
+    network : Network
+    index : int
+
+    Returns
+    -------
+    array of shape (W.size, M·K)
+    """
     cores = _floats(network.cores)
     units = np.eye(cores[index].size).reshape(-1, *cores[index].shape)
     columns = []
@@ -54,18 +111,50 @@ def embedding(network: Network, index: int) -> np.ndarray:
 
 
 def norm_matrix(network: Network, index: int) -> np.ndarray:
-    """Γ (K × K): the first diagonal block of TᵀT = I ⊗ Γ."""
+    """Γ of the core at `index`: the first diagonal block of TᵀT = I ⊗ Γ.
+
+    Parameters
+    ----------
+    network : Network
+    index : int
+
+    Returns
+    -------
+    array of shape (K, K)
+    """
     first = np.split(embedding(network, index), len(network.cores[index]), axis=1)[0]
     return first.T @ first
 
 
 def design(network: Network, bases: Sequence[Array], index: int) -> np.ndarray:
-    """C (n, M·K) with f = C @ core.ravel(), for a network of one output."""
+    """C with f = C @ core.ravel(), for the core at `index`.
+
+    Parameters
+    ----------
+    network : Network
+        Of one output.
+    bases : sequence of array
+    index : int
+
+    Returns
+    -------
+    array of shape (n, M·K)
+    """
     return features(bases) @ embedding(network, index)
 
 
 def environment(network: Network, bases: Sequence[Array], index: int) -> np.ndarray:
-    """(n, K): the design that the core at `index` would have if its one feature were 1."""
+    """The design that the core at `index` would have if its one feature were 1.
+
+    Parameters
+    ----------
+    network, bases, index
+        As in `design`.
+
+    Returns
+    -------
+    array of shape (n, K)
+    """
     size, others = len(network.cores[index]), list(bases)
     if index < len(others):
         others[index] = np.eye(size, 1) * np.ones(bases[0].shape[1])
@@ -73,12 +162,34 @@ def environment(network: Network, bases: Sequence[Array], index: int) -> np.ndar
 
 
 def jacobian(network: Network, bases: Sequence[Array]) -> np.ndarray:
-    """J = [C_1 ... C_D], the derivative of f by `Network.to_vector`."""
+    """J = [C_1 ... C_D], the derivative of f by `Network.to_vector`.
+
+    Parameters
+    ----------
+    network, bases
+        As in `design`.
+
+    Returns
+    -------
+    array of shape (n, P)
+    """
     return np.hstack([design(network, bases, index) for index in range(len(bases))])
 
 
 def gram(network: Network, bases: Sequence[Array], index: int, weight: Any = 1.0) -> np.ndarray:
-    """CᵀWC, where W holds one `weight` per row."""
+    """CᵀWC.
+
+    Parameters
+    ----------
+    network, bases, index
+        As in `design`.
+    weight : float or array of shape (n,), default 1
+        The diagonal of W.
+
+    Returns
+    -------
+    array of shape (M·K, M·K)
+    """
     matrix = design(network, bases, index)
     return (matrix.T * to_numpy(weight)) @ matrix
 
@@ -91,7 +202,21 @@ def ridge_core(
     regularization: float,
     weight: Any = 1.0,
 ) -> np.ndarray:
-    """The core of least norm that minimises Σ w·(y − f)² / Σ w + λ‖W‖²_F, given the others."""
+    """The core of least norm that minimises Σ w·(y − f)² / Σ w + λ‖W‖²_F, given the others.
+
+    Parameters
+    ----------
+    network, bases, index
+        As in `design`.
+    y : array of shape (n,)
+    regularization : float
+        λ.
+    weight : float or array of shape (n,), default 1
+
+    Returns
+    -------
+    array of the core's shape
+    """
     y = to_numpy(y)
     shares = np.broadcast_to(to_numpy(weight), y.shape)
     root, into_tensor = np.sqrt(shares / shares.sum()), embedding(network, index)

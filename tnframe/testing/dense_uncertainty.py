@@ -13,18 +13,52 @@ from tnframe.testing import dense
 
 
 def norm_precision(network: Network, strength: float) -> np.ndarray:
-    """strength × blockdiag(I ⊗ Γ_d). ALS's prior precision has the strength Nλ/σ²."""
+    """strength × blockdiag(I ⊗ Γ_d).
+
+    Parameters
+    ----------
+    network : Network
+    strength : float
+        That of ALS's prior precision is Nλ/σ².
+
+    Returns
+    -------
+    array of shape (P, P)
+    """
     lifts = (dense.embedding(network, index) for index in range(network.n_modes))
     return strength * block_diag(*(lift.T @ lift for lift in lifts))
 
 
 def laplace(design: np.ndarray, weight: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """The cores' covariance A⁻¹, with A = JᵀWJ + precision and W = weight, which includes 1/σ²."""
+    """The cores' covariance A⁻¹, with A = JᵀWJ + precision.
+
+    Parameters
+    ----------
+    design : array of shape (n, P)
+        J.
+    weight : array of shape (n,)
+        The diagonal of W, which includes 1/σ².
+    precision : array of shape (P, P)
+
+    Returns
+    -------
+    array of shape (P, P)
+    """
     return np.linalg.pinv((design.T * weight) @ design + precision, rcond=1e-13, hermitian=True)
 
 
 def sandwich(design: np.ndarray, weight: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """The cores' covariance A⁻¹·JᵀWJ·A⁻¹ under the delta method."""
+    """The cores' covariance A⁻¹·JᵀWJ·A⁻¹ under the delta method.
+
+    Parameters
+    ----------
+    design, weight, precision
+        As in `laplace`.
+
+    Returns
+    -------
+    array of shape (P, P)
+    """
     bread = laplace(design, weight, precision)
     return bread @ (design.T * weight) @ design @ bread
 
@@ -36,7 +70,21 @@ def unscented_transform(
     beta: float = 2.0,
     kappa: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and covariance of vec W for independent normal cores: Smeenk's Algorithm 4."""
+    """The mean and covariance of vec W for independent normal cores: Smeenk's Algorithm 4.
+
+    Parameters
+    ----------
+    network : Network
+        Its cores are the means.
+    covariances : sequence of array
+        One for each mode's core.
+    alpha, beta, kappa : float, default 1, 2 and 0
+        The transform's constants.
+
+    Returns
+    -------
+    mean, covariance : array
+    """
     mean = np.concatenate([core.ravel() for core in network.cores[:-1]])
     count = len(mean)
     tau = alpha**2 * (count + kappa) - count

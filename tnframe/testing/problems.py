@@ -17,14 +17,37 @@ SMALL_TABLE = TableShape(rows=60, columns=3, budget=5)
 
 
 def simple_function(X: np.ndarray) -> np.ndarray:
-    """A smooth function on the unit cube, of rank 2, whose spread is about 1."""
+    """A smooth function on the unit cube, of rank 2, whose standard deviation is about 1.
+
+    Parameters
+    ----------
+    X : array of shape (n, columns)
+
+    Returns
+    -------
+    array of shape (n,)
+    """
     return 1.5 * np.sin(3 * X[:, 0] - 1.5) + 1.5 * X[:, 0] * (2 * X[:, -1] - 1)
 
 
 def random_rows(
     count: int = 60, columns: int = 2, noise: float = 0.1, weighted: bool = False, seed: int = 0
 ) -> Rows:
-    """Uniform inputs, with `simple_function` plus normal noise as the target."""
+    """Uniform inputs, with `simple_function` plus normal noise as the target.
+
+    Parameters
+    ----------
+    count, columns : int, default 60 and 2
+    noise : float, default 0.1
+        Its standard deviation.
+    weighted : bool, default False
+        Whether the weights are uniform from 0.5 to 2, and not all 1.
+    seed : int, default 0
+
+    Returns
+    -------
+    Rows
+    """
     rng = np.random.default_rng(seed)
     X = rng.uniform(size=(count, columns))
     y = simple_function(X) + noise * rng.standard_normal(count)
@@ -34,14 +57,36 @@ def random_rows(
 def random_network(
     decomposition: Decomposition, sizes: Sequence[int], outputs: int = 1, seed: int = 0
 ) -> Network:
-    """A NumPy network with standard normal cores, whose modes have these sizes."""
+    """A NumPy network with standard normal cores.
+
+    Parameters
+    ----------
+    decomposition : Decomposition
+    sizes : sequence of int
+        Those of the modes.
+    outputs, seed : int, default 1 and 0
+
+    Returns
+    -------
+    Network
+    """
     rng, bonds = np.random.default_rng(seed), decomposition.bond_shapes(len(sizes) + 1, SMALL_TABLE)
     shapes = zip([*sizes, outputs], bonds, strict=True)
     return Network(decomposition, tuple(rng.standard_normal((m, *each)) for m, each in shapes))
 
 
 def random_bases(network: Network, rows: int = 7, seed: int = 0) -> list[np.ndarray]:
-    """Standard normal features for each of the network's modes."""
+    """Standard normal features for each of the network's modes.
+
+    Parameters
+    ----------
+    network : Network
+    rows, seed : int, default 7 and 0
+
+    Returns
+    -------
+    list of arrays of shape (M_d, rows)
+    """
     rng = np.random.default_rng([seed, rows])
     return [rng.standard_normal((len(core), rows)) for core in network.cores[:-1]]
 
@@ -58,8 +103,19 @@ def small_problem(
 ) -> Problem:
     """The problem that an estimator would hand its solver, but with the targets left unscaled.
 
-    Parts are names or instances, and `rows` is `random_rows` by default. A likelihood of classes
-    alone gets the targets' signs.
+    Parameters
+    ----------
+    rows : Rows, optional
+        `random_rows` by default.
+    decomposition, features, likelihood : str or Part, default "cp", "legendre" and "gaussian"
+        A likelihood of classes alone gets the targets' signs.
+    backend : str or Backend, default "numpy"
+    resources : Resources, optional
+    seed : int, default 0
+
+    Returns
+    -------
+    Problem
     """
     rows = random_rows(seed=seed) if rows is None else rows
     likelihood = resolve("likelihood", likelihood)

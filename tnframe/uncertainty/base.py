@@ -22,7 +22,13 @@ from tnframe.uncertainty.sampler import Sampler
 @record("calibration")
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Sorted held-out `scores` |y − mean| / std, and the `cumulative` weight up to each."""
+    """What conformal intervals are read from.
+
+    Parameters
+    ----------
+    scores, cumulative : array
+        The sorted held-out |y − mean| / std, and the cumulative weight up to each.
+    """
 
     scores: Array
     cumulative: Array
@@ -44,9 +50,20 @@ class Calibration:
 @record("predictor")
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """The function's `posterior`, draws of the likelihood's parameters, and the solver's `run`.
+    """What an uncertainty method returns.
 
-    A `calibration`, if there is one, sets the intervals for observations.
+    Parameters
+    ----------
+    posterior : Posterior
+        Of the function.
+    noises : tuple of Noise
+        Draws of the likelihood's parameters.
+    run : Run
+        The solver's.
+    calibration : Calibration, optional
+        If there is one, it sets the intervals for observations.
+    has_spread : bool, default True
+        False for a point estimate, which has no posterior variance.
     """
 
     posterior: Posterior
@@ -89,7 +106,19 @@ class Uncertainty(Part):
 
 
 def choose(method: "str | Uncertainty", problem: Problem, solver: Solver) -> Uncertainty:
-    """A method that accepts the problem. "auto" is the first of the solver's choices that does."""
+    """An uncertainty method that accepts the problem.
+
+    Parameters
+    ----------
+    method : str or Uncertainty
+        "auto" is the first of the solver's choices that does.
+    problem : Problem
+    solver : Solver
+
+    Returns
+    -------
+    Uncertainty
+    """
     *preferred, last = solver.uncertainty if method == "auto" else (method,)
     for name in preferred:
         try:
@@ -102,7 +131,17 @@ def choose(method: "str | Uncertainty", problem: Problem, solver: Solver) -> Unc
 
 
 def choose_for_sampler(method: "str | Uncertainty") -> Uncertainty:
-    """A method that accepts a `Sampler`. "auto" is the spread of its draws."""
+    """An uncertainty method that accepts a `Sampler`.
+
+    Parameters
+    ----------
+    method : str or Uncertainty
+        "auto" is the variance of its draws.
+
+    Returns
+    -------
+    Uncertainty
+    """
     chosen = resolve("uncertainty", "samples" if method == "auto" else method)
     chosen.check_sampler()
     return chosen

@@ -19,7 +19,11 @@ from tnframe.uncertainty.posterior import Bases, LowRankPosterior
 class Draws(LowRankPosterior):
     """S networks of one shape. Functions are averaged; cores never are.
 
-    Each of `stacks` holds one core of every network, as (\\*bonds, S, M).
+    Parameters
+    ----------
+    decomposition : Decomposition
+    stacks : tuple of array
+        Each holds one core of every network, as (\\*bonds, S, M).
     """
 
     decomposition: Decomposition

@@ -47,7 +47,12 @@ class _Joint(AroundSolution):
 class Delta(_Joint):
     """The delta method: the estimator's sampling variance, g·A⁻¹·S·A⁻¹·gᵀ.
 
-    It leaves out the penalty's bias. See `AroundSolution` for `correct_noise`.
+    It leaves out the penalty's bias.
+
+    Parameters
+    ----------
+    correct_noise : bool, default True
+        See `AroundSolution`.
     """
 
     def _root(self, inverse: InverseRoot, half: Array) -> tuple[Array, Array]:
@@ -65,7 +70,10 @@ class Delta(_Joint):
 class Laplace(_Joint):
     """The Laplace approximation: the posterior variance g·A⁻¹·gᵀ.
 
-    See `AroundSolution` for `correct_noise`.
+    Parameters
+    ----------
+    correct_noise : bool, default True
+        See `AroundSolution`.
     """
 
     def _root(self, inverse: InverseRoot, half: Array) -> tuple[Array, Array]:

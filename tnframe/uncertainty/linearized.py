@@ -14,10 +14,17 @@ from tnframe.uncertainty.posterior import Bases, LowRankPosterior
 @record("linearized")
 @dataclass(frozen=True, eq=False)
 class Linearized(LowRankPosterior):
-    """The mean of `center`, with variance Σ_i ‖B_iᵀ·g_i(x)‖².
+    """A posterior with the variance Σ_i ‖B_iᵀ·g_i(x)‖².
 
-    g_i is the derivative of `network` by the cores in `groups[i]`, and B_i, `roots[i]`, is a
-    square root of those cores' covariance, or a `DualRoot` that stands for one.
+    Parameters
+    ----------
+    center : Draws
+        Gives the mean.
+    network : Network
+    groups : tuple of tuple of int
+        g_i is the derivative of `network` by the cores in `groups[i]`.
+    roots : tuple of array
+        B_i: a square root of those cores' covariance, or a `DualRoot` that stands for one.
     """
 
     center: Draws

@@ -19,7 +19,12 @@ class Unscented(AroundSolution):
     """The unscented transform of independent cores, in its exact closed form Σ_d c_d·P_d·c_dᵀ.
 
     Each sigma point moves one core, and f is linear in that core. So the transform's constants
-    cancel, and the full tensor is never needed. See `AroundSolution` for `correct_noise`.
+    cancel, and the full tensor is never needed.
+
+    Parameters
+    ----------
+    correct_noise : bool, default True
+        See `AroundSolution`.
     """
 
     def linearize(self, problem: Problem, solution: Solution, response: Response) -> Predictor:

@@ -26,6 +26,13 @@ class TensorExtractor(torch.nn.Module):
 
     Get one from `from_data`, or from a fitted model's `TensorKernelGP.extractor`. Gradients also
     reach the inputs. The cores are float64 until you call ``.float()``.
+
+    Parameters
+    ----------
+    network : Network
+        Its cores are copied.
+    encoder : Encoder
+        The fitted feature maps, whose scaling `state_dict` holds too.
     """
 
     def __init__(self, network: Network, encoder: Encoder) -> None:
