@@ -19,6 +19,10 @@ def load(path: str | os.PathLike[str], backend: str | None = None, device: Any =
     device : str, optional
         A torch device. By default the CPU, wherever the model was fitted.
 
+    Returns
+    -------
+    estimator
+
     Raises
     ------
     ModelFileError
