@@ -36,6 +36,8 @@ class RowRandom:
     weight : numpy.ndarray, optional
         The rows' weights, so that parameters that follow from them need not be fetched from a
         device.
+    span : int, default 512
+        The rows that share one generator. Rows that are never cut into blocks can take more.
     """
 
     key: Key
@@ -43,6 +45,7 @@ class RowRandom:
     count: int
     backend: Backend
     weight: np.ndarray | None = None
+    span: int = SPAN
 
     def draw(self, distribution: str, *parameters: Array | float) -> Array:
         """Call a method of `numpy.random.Generator`, such as "gamma", with per-row parameters.
@@ -51,8 +54,10 @@ class RowRandom:
         """
         columns = [np.broadcast_to(to_numpy(values), self.count) for values in parameters]
         draws = []
-        for start in range(0, self.count, SPAN):
-            rng = generator(*self.key, distribution, (self.first_row + start) // SPAN)
-            spans = (column[start : start + SPAN] for column in columns)
-            draws.append(getattr(rng, distribution)(*spans, size=min(SPAN, self.count - start)))
+        for start in range(0, self.count, self.span):
+            rng = generator(*self.key, distribution, (self.first_row + start) // self.span)
+            spans = (column[start : start + self.span] for column in columns)
+            draws.append(
+                getattr(rng, distribution)(*spans, size=min(self.span, self.count - start))
+            )
         return self.backend.asarray(np.concatenate(draws))
