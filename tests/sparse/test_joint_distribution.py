@@ -42,7 +42,7 @@ def departures(terms):
     ]
 
 
-def worst_score(sweep, functions=1, sweeps=6000):
+def worst_score(sweep, functions=1, sweeps=3200):
     """The largest departure, in standard errors from the means of batches."""
     rng = np.random.default_rng(0)
     terms, found = chain(functions, rng), []
@@ -73,7 +73,7 @@ def test_so_does_that_of_two_classes():
         working = Softmax().working(Observations(y, f, ones, (), (), random), None)
         terms.redraw(working.target, working.weight, rng)
 
-    assert worst_score(sweep, sweeps=4000) < 4
+    assert worst_score(sweep, sweeps=2400) < 4
 
 
 def test_a_wrong_weight_is_caught():

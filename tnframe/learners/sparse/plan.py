@@ -49,14 +49,14 @@ class Plan:
     def of(
         cls, task: Task, terms: int | None, order: int, sweeps: int | None, chains: int | None
     ) -> Self:
-        """What is None follows from the table."""
+        """What is None follows from the table. Given `terms`, a model may be larger."""
         length, several = task.total_weight / _USUAL_ROWS, task.classes > 2
         usual = round(np.clip(40 * length**0.4, 24, 128) * (1.5 if several else 1))
         chains = chains or (1 if task.sweeps else 4 if length < 4 else 2)
         sweeps = task.sweeps or sweeps or (150 if task.classes else 110)
         warm_up = int(sweeps * (0.2 if task.starts else 1 / 3))
-        terms = terms or usual
-        return cls(terms, order, sweeps, chains, warm_up, _DRAW_BYTES * max(terms / usual, 1))
+        max_bytes = _DRAW_BYTES * (4 * max(terms / usual, 1) if terms else 1)
+        return cls(terms or usual, order, sweeps, chains, warm_up, max_bytes)
 
     def kept_sweeps(self) -> range:
         """Evenly spaced after the warm-up, back from the last."""
@@ -89,4 +89,4 @@ class Plan:
 
 def max_knots(task: Task) -> int:
     """The most ordered bins of a numeric column."""
-    return round(np.clip(64 * (task.total_weight / _USUAL_ROWS) ** 0.6, 64, 512))
+    return round(np.clip(100 * (task.total_weight / _USUAL_ROWS) ** 1.25, 64, 512))
