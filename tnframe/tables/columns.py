@@ -129,6 +129,9 @@ def numbers_of(
         return np.zeros(len(column))
     if kind == "category":
         return _codes(column, levels)
+    # The checks below take ten times as long as reading one row of plain numbers.
+    if kind == "number" and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return _finite(column.name, column.to_numpy(dtype=float))
     if column.isna().all():
         return np.full(len(column), np.nan)
     if kind_of(column) != kind and not (kind == "time" and is_iso_text(column)):
@@ -141,9 +144,12 @@ def numbers_of(
         _check_zone(column, zoned)
     if kind != "number":
         return seconds(column)
-    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    return _finite(column.name, column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def _finite(name: Any, numbers: np.ndarray) -> np.ndarray:
     if np.isinf(numbers).any():
-        raise ValueError(f"Column {column.name!r} contains infinity. NaN marks a missing value.")
+        raise ValueError(f"Column {name!r} contains infinity. NaN marks a missing value.")
     return numbers
 
 
@@ -162,9 +168,9 @@ def _check_zone(times: pd.Series, zoned: bool | None) -> None:
 
 
 def _codes(column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
-    positions, seen = pd.factorize(column)
+    positions, seen = pd.factorize(column.array)
     known = {level: float(code) for code, level in enumerate(levels)}
-    own = matched(seen, levels)
+    own = matched(np.asarray(seen, object), levels)
     codes = np.array([*(known.get(label, _UNSEEN) for label in own), _MISSING])[positions]
     if (codes == _UNSEEN).sum() > (codes >= 0).sum():
         warn_of_unseen(column.name, set(own) - set(levels))

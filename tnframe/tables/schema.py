@@ -120,6 +120,8 @@ class Schema:
                     stacklevel=7,
                 )
             return X
+        if given == self.names:
+            return X
         if set(given) != set(self.names):
             raise ValueError(
                 "The feature names should match those that were passed during fit.\n"

@@ -86,27 +86,35 @@ class Draw:
         return CPTensor((np.r_[self.loadings[:, 0], self.intercepts[0]], factors))
 
 
-def evaluate(draws: Sequence[Draw], bins: Bins, X: Array) -> Array:
-    """(draws, functions, n), on the backend of X."""
-    xp = backend_of(X)
+class Stack:
+    """Draws of one sum, with their terms end to end, so that one call evaluates them all."""
+
+    def __init__(self, draws: Sequence[Draw], bins: Bins) -> None:
+        self.draws, self.bins = draws, bins
+        self.intercepts = np.array([draw.intercepts for draw in draws])
+        owners = np.repeat(np.arange(len(draws)), [len(draw.axes) for draw in draws])
+        arrays = zip(*((d.axes, d.scales, d.tables, d.loadings) for d in draws), strict=True)
+        self.terms = owners, *map(np.concatenate, arrays)
+
+    def located(self, lower: np.ndarray, share: np.ndarray) -> np.ndarray:
+        """(draws, functions, n), from what `Bins.locate` returns."""
+        from tnframe.learners.sparse.evaluation import add_terms
+
+        values = np.repeat(self.intercepts[..., None], lower.shape[1], 2)
+        add_terms(self.terms, self.bins.counts, lower, share, values)
+        return values
+
+
+def evaluate(stacks: Sequence[Stack], X: Array) -> Array:
+    """(draws, functions, n) on the backend of X, with the functions of one stack after another."""
+    xp, bins = backend_of(X), stacks[0].bins
     if is_tensor(X) and (X.requires_grad or xp.device != "cpu"):
         lower, share = bins.differentiable(X)
-        located = xp.indices(lower.astype(np.int64)), share
-        return xp.stack([_by_arrays(draw, bins.counts[:, 1], *located) for draw in draws])
-    return xp.asarray(evaluate_located(draws, bins, *bins.locate(to_numpy(X))))
-
-
-def evaluate_located(
-    draws: Sequence[Draw], bins: Bins, lower: np.ndarray, share: np.ndarray
-) -> np.ndarray:
-    """`evaluate`, from what `Bins.locate` returns."""
-    from tnframe.learners.sparse.evaluation import add_terms
-
-    values = np.repeat(np.array([draw.intercepts for draw in draws])[..., None], lower.shape[1], 2)
-    for draw, out in zip(draws, values, strict=True):
-        stored = draw.axes, draw.scales, draw.tables, draw.loadings
-        add_terms(stored, bins.counts, lower, share, out)
-    return values
+        given = bins.counts[:, 1], xp.indices(lower.astype(np.int64)), share
+        sums = [xp.stack([_by_arrays(draw, *given) for draw in each.draws]) for each in stacks]
+        return xp.concatenate(sums, axis=1)
+    located = bins.locate(to_numpy(X))
+    return xp.asarray(np.concatenate([each.located(*located) for each in stacks], 1))
 
 
 def _by_arrays(draw: Draw, sizes: np.ndarray, lower: Array, share: Array) -> Array:

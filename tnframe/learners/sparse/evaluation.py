@@ -33,33 +33,34 @@ def locate(
 
 @kernel
 def add_terms(
-    stored: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    stored: tuple[np.ndarray, ...],
     bins: np.ndarray,
     lower: np.ndarray,
     share: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add a draw's terms to `out` (functions, n). `stored` is axes, scales, tables and loadings."""
-    axes, scales, tables, loadings = stored
-    term, first, one = np.empty(out.shape[1]), 0, np.uint32(1)
+    """Add draws' terms to `out` (draws, functions, n). `stored` is a `Stack`'s terms."""
+    owners, axes, scales, tables, loadings = stored
+    # Slices would cost more than a few rows do, and signed indices a test for being negative.
+    term, first, one = np.empty(out.shape[2]), np.uint64(0), np.uint64(1)
     for r in range(len(axes)):
         for i in range(len(term)):
             term[i] = 1.0
         for slot in range(axes.shape[1]):
-            axis = axes[r, slot]
-            if axis < 0:
+            if axes[r, slot] < 0:
                 continue
-            table, scale, constant = tables[first:], np.float64(scales[r, slot]), min(slot, 1)
-            own, between, first = lower[axis], share[axis], first + bins[axis, 1]
+            axis, scale = np.uint64(axes[r, slot]), np.float64(scales[r, slot])
+            constant, last = min(slot, 1), first + np.uint64(bins[axis, 1] - 1)
             if bins[axis, 0]:
-                last = np.uint32(bins[axis, 1] - 1)
                 for i in range(len(term)):
-                    left, right = table[own[i]], table[min(own[i] + one, last)]
-                    term[i] *= constant + scale * (left + between[i] * (right - left))
+                    at = first + lower[axis, i]
+                    left, right = tables[at], tables[min(at + one, last)]
+                    term[i] *= constant + scale * (left + share[axis, i] * (right - left))
             else:
                 for i in range(len(term)):
-                    term[i] *= constant + scale * table[own[i]]
-        for k in range(len(out)):
-            loading, total = loadings[r, k], out[k]
+                    term[i] *= constant + scale * tables[first + lower[axis, i]]
+            first = last + one
+        for k in range(out.shape[1]):
+            loading, owner = loadings[r, k], np.uint64(owners[r])
             for i in range(len(term)):
-                total[i] += loading * term[i]
+                out[owner, k, i] += loading * term[i]

@@ -1,6 +1,6 @@
 """The sparse sampler's fitted model, and its drawn functions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from tensorly.cp_tensor import CPTensor
 from tnframe.backend import Array, Backend, backend_of
 from tnframe.distributions import Forecast, Mixture, Transform
 from tnframe.learners.sparse.binning import Bins
-from tnframe.learners.sparse.draws import Draw, evaluate
+from tnframe.learners.sparse.draws import Draw, Stack, evaluate
 from tnframe.learners.sparse.features import Bases, Modes
 from tnframe.learners.sparse.target import TargetScale
 from tnframe.likelihoods import Likelihood, NewRows, Noise
@@ -39,7 +39,7 @@ class SparseFunction:
 
     def _batch(self, X: Array) -> Array:
         beyond = backend_of(X).asarray(self.slopes) @ _sides(self.bins.distances(X))
-        return evaluate([self.draw], self.bins, X)[0, 0] + beyond
+        return evaluate([Stack([self.draw], self.bins)], X)[0, 0] + beyond
 
 
 @record("sparse_model")
@@ -75,6 +75,10 @@ class SparseModel(FittedModel):
     shown: Details
     classes: int = 0
     point_estimate: bool = False
+    stacks: list[Stack] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stacks", [Stack(each, self.bins) for each in self.draws])
 
     @property
     def outputs(self) -> int:
@@ -95,13 +99,22 @@ class SparseModel(FittedModel):
         batches = in_batches(lambda rows: self._forecast(rows).prediction, X, threads)
         return backend_of(X).concatenate(batches)
 
+    def interval(
+        self, X: Array, level: float, noise: bool, threads: int = 1
+    ) -> tuple[Array, Array]:
+        """Both ends in one search, batch by batch."""
+        levels = np.array([[(1 - level) / 2], [(1 + level) / 2]])
+        ends = in_batches(lambda x: self._forecast(x).distribution(noise).ppf(levels), X, threads)
+        low, high = backend_of(X).concatenate(ends, axis=1)
+        return low, high
+
     def draw(self, rng: np.random.Generator, output: int = 0) -> SparseFunction:
         draw, scaling = self.draws[0][rng.integers(len(self.noises))], self.scale.scaling
         slopes = scaling.scale * self.slopes * rng.standard_normal((2, len(self.slopes)))
         return SparseFunction(self.bins, draw.function(output, scaling), slopes.ravel())
 
     def covariance(self, X: Array) -> Array:
-        xp, values = backend_of(X), evaluate(self.draws[0], self.bins, X)[:, 0]
+        xp, values = backend_of(X), evaluate(self.stacks[:1], X)[:, 0]
         root = xp.concatenate([(values - values.mean(0)) / len(values) ** 0.5, self._beyond(X)])
         return rescaled(root.T @ root, self.forecast(X).function.std())
 
@@ -117,10 +130,7 @@ class SparseModel(FittedModel):
 
     def _forecast(self, X: Array) -> Forecast:
         xp, likelihood = backend_of(X), self.likelihood
-        values = evaluate([draw for each in self.draws for draw in each], self.bins, X)
-        # (draws, n, functions), whether the functions share a sum or have one each.
-        values = values.reshape(len(self.draws), len(self.noises), -1, len(X))
-        values = xp.moveaxis(xp.concatenate(list(values), axis=1), 1, 2)
+        values = xp.moveaxis(evaluate(self.stacks, X), 1, 2)
         extrapolated = np.arange(values.shape[2]) < values.shape[2] - likelihood.noise_functions
         beyond = (self._beyond(X) ** 2).sum(0)[:, None] * xp.asarray(1.0 * extrapolated)
         if values.shape[2] == 1:

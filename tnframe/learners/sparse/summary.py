@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tnframe.learners.sparse.binning import Bins
-from tnframe.learners.sparse.draws import Draw, evaluate, evaluate_located
+from tnframe.learners.sparse.draws import Draw, Stack, evaluate
 from tnframe.learners.sparse.features import Bases, Modes
 from tnframe.learners.sparse.model import SparseModel
 from tnframe.likelihoods import Noise, Observations, mean_variance
@@ -30,12 +30,13 @@ def slopes_of(
 ) -> np.ndarray:
     """For each axis, the rise over its range of a line that matters as much as the axis does."""
     lower, share = bins.locate(rng.permutation(X)[:_SLOPE_ROWS])
-    before, changes = evaluate_located(draws, bins, lower, share), np.zeros(len(lower))
+    stack = Stack(draws, bins)
+    before, changes = stack.located(lower, share), np.zeros(len(lower))
     used = np.unique(np.concatenate([draw.axes[draw.axes >= 0] for draw in draws]))
     for axis in used[bins.counts[used, 0] > 0]:
         own = lower[axis].copy(), share[axis].copy()
         lower[axis], share[axis] = (np.roll(each, 1) for each in own)
-        changes[axis] = np.mean((evaluate_located(draws, bins, lower, share) - before) ** 2) ** 0.5
+        changes[axis] = np.mean((stack.located(lower, share) - before) ** 2) ** 0.5
         lower[axis], share[axis] = own
     return np.maximum(_RANGE_IN_DIFFERENCES * changes, _MIN_SLOPE * before.std(2).mean())
 
@@ -49,8 +50,8 @@ def gain_of(model: SparseModel, rows: Rows) -> float:
     if not np.ptp(rows.y):  # a constant is the right answer to a constant target
         return 1.0
     stride = -(-len(model.noises) // 16)
-    sums = [evaluate(each[::stride], model.bins, rows.X) for each in model.draws]
-    values, count = np.concatenate(sums, 1), model.likelihood.count_functions(model.classes)
+    values = evaluate([Stack(each[::stride], model.bins) for each in model.draws], rows.X)
+    count = model.likelihood.count_functions(model.classes)
     values[:, count:] = values[:, count:].mean(0)
     features = Modes(model.bins), Bases(model.bins, rows.X)
     seen = Observations(model.scale.scaled(rows.y), None, rows.weight, *features)
