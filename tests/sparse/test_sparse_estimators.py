@@ -109,13 +109,13 @@ def test_a_skewed_target_is_warped_and_its_mean_is_in_raw_units():
 
 @pytest.mark.parametrize("uncertainty", ["auto", "conformal"])
 def test_a_target_with_many_zeros_is_never_forecast_below_zero(uncertainty):
-    X, y, _ = table(1200, noise=0.4)
+    X, y, f = table(1200, noise=0.4)
     y = y.clip(0)
     model = small(uncertainty=uncertainty).fit(X[:700], y[:700])
     assert model.predict_interval(9 * X, 0.99).min() == 0 <= model.predict(9 * X).min()
     assert coverage(model, X[700:], y[700:]) > 0.92
     zeros = model.predict_distribution(X[700:]).cdf(0)
-    assert zeros.mean() == pytest.approx(np.mean(y[700:] == 0), abs=0.04)
+    assert rmse(zeros, special.ndtr(-f[700:] / 0.4)) < 0.08
 
 
 @pytest.mark.parametrize("likelihood", ["warped_t", "heteroscedastic"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from tnframe.learners.sparse.target import TargetScale
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
 from tnframe.models import Details
+
+# A chain this far behind the best, in log density per row, has missed a term, and is left out.
+_MAX_EXCESS_LOSS = 0.3
 
 
 def sample(
@@ -69,14 +73,17 @@ def _model(
     likelihood: Likelihood,
     scale: TargetScale,
 ) -> SparseModel:
+    history, values = ([getattr(each, name) for each in traces] for name in ("losses", "values"))
+    shown = Details(history=np.array(history), traces=np.array(values))
+    losses = shown.history[:, plan.warm_up :].mean(1)
+    traces = list(compress(traces, losses <= losses.min() + _MAX_EXCESS_LOSS))
+    plan = replace(plan, chains=len(traces))
     nbytes = sum(draw.nbytes for each in traces for state in each.states for draw in state.draws)
     stride = plan.stride(len(traces[0].states), nbytes)
     states = [state for trace in traces for state in trace.states[::-stride][::-1]]
     draws = tuple(zip(*(state.draws for state in states), strict=True))
     if task.classes > 2:
         draws = (tuple(draw.centred() for draw in draws[0]), *draws[1:])
-    history, values = ([getattr(each, name) for each in traces] for name in ("losses", "values"))
-    shown = Details(history=np.array(history), traces=np.array(values))
     noises, slopes = tuple(state.noise for state in states), np.zeros(len(bins.parts))
     return SparseModel(
         bins, draws, noises, plan.chains, likelihood, scale, slopes, shown, task.classes
