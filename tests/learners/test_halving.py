@@ -56,8 +56,10 @@ def test_dense_networks_go_on_only_if_they_earn_their_cost(smooth):
         else (7 * X[:, 0]).round() % 2 + rng.normal(0, 0.2, 400)
     )
     first = round_of(X, y, [SparseSampler, SingleNetwork])
-    first.run(first.screen(2.0)[0], 2.0, 0.01)
+    kept = first.screen(2.0)[0]
+    first.try_firsts(kept, 2.0)
+    first.try_others(kept, 2.0, 0.01)
     dense = [trial for trial in first.tried if isinstance(trial.candidate.learner, SingleNetwork)]
     survivors = first.survivors(0.01)[0]
-    assert (survivors[0] in dense, len(dense) <= 3 or smooth) == (smooth, True)
+    assert (survivors[0] in dense, first.gain() > 0.6) == (smooth, smooth)
     assert smooth or not set(survivors) & set(dense)

@@ -1,6 +1,7 @@
 """How much work the search may do, in the units of `Learner.cost`, and how it is shared out."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,25 +10,30 @@ from tnframe.learners.task import Task
 from tnframe.solvers import Gibbs
 
 # The default work at this many rows, and the powers by which it follows fewer rows and more.
-_USUAL_WORK, _USUAL_ROWS, _POWERS = 16.0, 3000, (0.3, 0.7)
-_MOST_FITS, _MOST_WORK = 5.0, 240.0
+_USUAL_WORK, _USUAL_ROWS, _POWERS = 12.0, 3000, (0.3, 0.7)
+# Where other learners remove this share of the first one's error, they earn this many default
+# dense fits, up to this much work.
+_EARNINGS = ((0.08, 2.2, 110.0), (0.6, 5.0, 240.0))
+_MOST_CLASSES = 6
 
 
-def work_for(task: Task, budget: float | None, dense: bool = False) -> float:
-    """`budget` default dense fits or, without one, work that follows the rows.
-
-    Where `dense` networks are far ahead, the default is up to five of their fits.
-    """
+def work_for(task: Task, budget: float | None, gain: float = 0.0) -> float:
+    """`budget` default dense fits or, without one, work that follows the rows and the `gain`."""
     sweeps = math.prod(Gibbs().length(task.total_weight))
     networks = task.classes if task.classes > 2 else 1
-    one_fit = networks * sweeps * default_recipe(task).cost(task, len(task.rows))
+    one_fit = sweeps * default_recipe(task).cost(task, len(task.rows))
     if budget:
-        return budget * one_fit
+        return budget * networks * one_fit
     length = len(task.rows) / _USUAL_ROWS
-    usual = _USUAL_WORK * length ** _POWERS[length > 1]
-    return max(usual, min(_MOST_FITS * one_fit, _MOST_WORK) if dense else 0)
+    usual = _USUAL_WORK * length ** _POWERS[length > 1] * np.clip(networks, 2, _MOST_CLASSES) / 2
+    earned = (min(fits * one_fit, most) for least, fits, most in _EARNINGS if gain >= least)
+    return max([usual, *earned])
 
 
-def work_shares(weights: np.ndarray) -> np.ndarray:
-    """Mostly by weight, with enough left for a member that only gives the noise."""
-    return 0.7 * weights / weights.sum() + 0.3 / len(weights)
+def work_shares(weights: np.ndarray, costs: Sequence[float]) -> np.ndarray:
+    """Mostly by weight, with some left for a member that only gives the noise.
+
+    A member whose sweeps cost more gets more, though not as many sweeps.
+    """
+    shares = (0.7 * weights / weights.sum() + 0.3 / len(weights)) * np.power(costs, 0.6)
+    return shares / shares.sum()

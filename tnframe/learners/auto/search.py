@@ -24,8 +24,6 @@ from tnframe.models.base import merged
 from tnframe.part import check_number
 from tnframe.registry import available, resolve
 
-# Dense networks are far ahead where one leaves under this share of the first candidate's error.
-_DECISIVE = 0.5
 # The budget's shares for the first round, the folds, and at most the early stopping of boosting.
 _FIRST_ROUND, _FOLDS, _BOOSTING = 0.2, 0.27, 0.13
 _MIN_SWEEPS = 8
@@ -94,10 +92,10 @@ class Search(Learner):
         first = FirstRound(task, fold, self._offers())
         kept, relevance = first.screen(_FIRST_ROUND * work_for(task, self.budget))
         screened = View(tuple(kept)).applied_to(task) if kept else task
-        usual, most = (work_for(screened, self.budget, dense) for dense in (False, True))
-        first.run(kept, _FIRST_ROUND * usual, most / _MEMBER_SWEEPS)
-        errors = [trial.report["error"] for trial in first.tried]
-        return first, relevance, most if min(errors) < _DECISIVE * errors[0] else usual
+        first.try_firsts(kept, _FIRST_ROUND * work_for(screened, self.budget))
+        work = work_for(screened, self.budget, first.gain())
+        first.try_others(kept, _FIRST_ROUND * work, work / _MEMBER_SWEEPS)
+        return first, relevance, work_for(screened, self.budget, first.gain())
 
 
 def _offered(given: Any, asked_for: bool, task: Task, max_cost: float) -> Iterable[Candidate]:
@@ -114,8 +112,8 @@ def _offered(given: Any, asked_for: bool, task: Task, max_cost: float) -> Iterab
 def _cross_validate(
     task: Task, trials: Sequence[Trial], weights: np.ndarray, folds: Sequence[Fold], work: float
 ) -> None:
-    for trial, share in zip(trials, work_shares(weights), strict=True):
-        cost = sum(trial.cost(len(fold.train)) for fold in folds)
+    costs = [sum(trial.cost(len(fold.train)) for fold in folds) for trial in trials]
+    for trial, share, cost in zip(trials, work_shares(weights, costs), costs, strict=True):
         for number, fold in enumerate(folds):
             trial.advance(number, fold.train, trial.affordable(work * share, cost, _MIN_SWEEPS))
         judge(task, trial, folds)
@@ -143,11 +141,12 @@ def _finish(
     task: Task, ensemble: Ensemble, booster: Booster, stages: int, work: float
 ) -> FittedModel:
     """Continue the members on all rows, boost what they leave, and check the width of that."""
-    weights = ensemble.shares
-    for member, weight, share in zip(ensemble.members, weights, work_shares(weights), strict=True):
-        cost = len(member.models) * member.cost(len(task.rows))
-        member.finish(member.affordable(work * share, cost, _MIN_SWEEPS))
-        member.report |= {"stage": "finalist", "weight": float(weight)}
+    members, weights = ensemble.members, ensemble.shares
+    costs = [len(member.models) * member.cost(len(task.rows)) for member in members]
+    shares = work_shares(weights, costs)
+    for number, member in enumerate(members):
+        member.finish(member.affordable(work * shares[number], costs[number], _MIN_SWEEPS))
+        member.report |= {"stage": "finalist", "weight": float(weights[number])}
     model = ensemble.blend(ALL_ROWS)
     if task.classes:
         return model
