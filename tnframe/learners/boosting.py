@@ -42,6 +42,7 @@ _RATE = 0.2
 _PRIOR_SCALE = 4.0  # of a core's prior variance, and of its first distance from neutral
 _PATIENCE = 2 * len(AXES)
 _MIN_GAIN = 1e-3  # the share of the error that counts as progress
+_LARGE_GAIN, _EXTENSION = 0.05, 3  # removing this share of the error earns so many times the stages
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,16 +107,18 @@ class Booster:
     ) -> EarlyStop:
         """Boost each fold's residuals up to `most` times, while that betters a held-out `mean`.
 
-        A gain of less than half its standard error is not kept.
+        A large gain earns more stages, and one of less than half its standard error is not kept.
         """
         X, pairs = self.task.rows.X, zip(residuals, folds, strict=True)
         runs = [self.stages(rows, X[fold.test]) for rows, fold in pairs]
         tried, offsets = 0, np.zeros(len(mean))
-        stages, best = 0, offsets
-        while tried < min(most, stages + (_PATIENCE if stages else len(AXES))):
+        stages, best, allowed = 0, offsets, most
+        while tried < min(allowed, stages + (_PATIENCE if stages else len(AXES))):
             tried, offsets = tried + 1, offsets + np.concatenate([next(r).values for r in runs])
             if held_out.error(mean + offsets) < (1 - _MIN_GAIN) * held_out.error(mean + best):
                 stages, best = tried, offsets
+            if held_out.error(mean + best) < (1 - _LARGE_GAIN) * held_out.error(mean):
+                allowed = _EXTENSION * most
         gains = held_out.weight * (held_out.errors(mean) - held_out.errors(mean + best))
         clear = gains.mean() > gains.std() / math.sqrt(len(gains)) / 2
         return EarlyStop(tried, stages, best) if clear else EarlyStop(tried, 0, 0 * best)

@@ -122,7 +122,10 @@ def _cross_validate(
 def _try_boosting(
     booster: Booster, ensemble: Ensemble, folds: Sequence[Fold], work: float
 ) -> tuple[EarlyStop, float]:
-    """Where to stop boosting, and the work of this trial and of the final stages together."""
+    """Where to stop boosting, and what this trial and the final stages take from the budget.
+
+    The stages that boosting earns beyond `work` are not charged, so as not to starve the members.
+    """
     task, moments = booster.task, moments_of(ensemble.members)
     possible = not task.classes and booster.shares.any()
     cost = sum(booster.cost(len(fold.train)) for fold in folds) if possible else math.inf
@@ -133,8 +136,10 @@ def _try_boosting(
         for number, fold in enumerate(folds)
     ]
     typical, mean = held_out_by(task, folds).without_outliers(moments), ensemble.weights(moments)
-    stop = booster.stop_early(residuals, folds, typical, mean.prediction, int(work / cost))
-    return stop, stop.tried * cost + stop.stages * booster.cost(len(task.rows))
+    most = int(work / cost)
+    stop = booster.stop_early(residuals, folds, typical, mean.prediction, most)
+    final = min(stop.stages, most) * booster.cost(len(task.rows))
+    return stop, min(stop.tried, most) * cost + final
 
 
 def _finish(
