@@ -22,8 +22,9 @@ from tnframe.likelihoods.base import (
 )
 from tnframe.likelihoods.student_t import StudentT
 
-_DEGREES = np.array([3.0, 4.0, 6.0, 10.0, 20.0, 100.0])
-_FIRST_DEGREES = 10.0
+# Heavier tails would let the chain take rare effects, such as holidays, for outliers.
+_DEGREES = np.array([6.0, 10.0, 20.0, 100.0])
+_FIRST_DEGREES = 100.0
 _MAX_LOG_RATIO = 6.0
 # An end of the range that holds this share of the rows, and this many, is taken for a bound.
 _BOUND_SHARE, _BOUND_ROWS = 0.02, 5
