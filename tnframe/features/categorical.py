@@ -10,6 +10,8 @@ from tnframe.part import TableShape, check_count
 from tnframe.tables.columns import MAX_CATEGORIES
 from tnframe.tables.summary import Column
 
+DEFAULT_SIZE = 64
+
 
 class Categorical(FeatureMap):
     """An indicator for each distinct value. An unseen value gets the average over those seen.
@@ -28,14 +30,14 @@ class Categorical(FeatureMap):
         check_count(self, "size", 1, MAX_SIZE)
 
     def fit(self, column: Column, table: TableShape) -> Self:
-        if len(column.values) > MAX_CATEGORIES + 1:  # a frame's gaps are one more
+        if len(column.values) > MAX_CATEGORIES + 1:  # a frame's missing values are one more
             raise ValueError(
                 f"A categorical column may have at most {MAX_CATEGORIES:,} categories. "
                 "Drop the column if it is an identifier, or group its values."
             )
         by_frequency = np.argsort(np.argsort(-column.weights, kind="stable"))
         self.levels_ = column.values
-        self.indicators_ = np.minimum(by_frequency, (self.size or 64) - 1)
+        self.indicators_ = np.minimum(by_frequency, (self.size or DEFAULT_SIZE) - 1)
         self.shares_ = np.bincount(self.indicators_, column.weights) / column.weights.sum()
         return self
 

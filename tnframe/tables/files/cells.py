@@ -13,7 +13,7 @@ from tnframe.tables.spellings import listing
 
 LAYOUT_ADVICE = (
     "If a title or comments stand above the header, pass --skip-lines with their number. "
-    "If the cells were split at the wrong mark, name the right one with --delimiter."
+    "For another mark between cells pass --delimiter, and for another sheet --sheet."
 )
 
 
@@ -76,6 +76,8 @@ class Cells:
 
     def filled(self) -> Self:
         """Without the rows of a CSV file or a sheet in which every cell is empty."""
+        if any(dtype.kind != "O" for dtype in self.frame.dtypes):
+            return self
         empty = self.frame
         for position in range(empty.shape[1]):
             empty = empty[empty.iloc[:, position].isin([""])]
