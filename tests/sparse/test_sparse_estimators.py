@@ -195,7 +195,7 @@ def test_a_warm_start_continues_and_refuses_what_it_cannot():
     model = small(warm_start=True).fit(X, y)
     cold = model.history_[:, 0].mean()
     assert model.set_params(terms=20, sweeps=3).fit(X, y).history_.mean() < cold - 1
-    for change in ({"order": 2}, {"order": 4, "terms": 2}, {"terms": 20, "likelihood": "gaussian"}):
+    for change in ({"order": 2}, {"order": 4, "terms": 2}):
         with pytest.raises(ValueError, match="warm_start cannot continue"):
             model.set_params(**change).fit(X, y)
 

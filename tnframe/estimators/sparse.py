@@ -53,6 +53,7 @@ class SparseTensorRegressor(Regression, _SparseEstimator):
         Threads, at most one for each chain: all usable cores by default. It changes no bit.
     warm_start : bool, default False
         Whether `fit` continues the previous chains, keeping their bins and the target's warp.
+        Under another likelihood it starts afresh.
     random_state : int, RandomState or Generator, optional
     verbose : bool, default False
         Whether to show a progress bar on standard error.

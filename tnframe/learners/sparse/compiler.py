@@ -25,8 +25,7 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(**_OPTIONS)(function)
 
 
-@intrinsic
-def add_pair(_: Any, sums: Any, to: Any, values: Any, at: Any) -> Any:
+def _add_pair(_: Any, sums: Any, to: Any, values: Any, at: Any) -> Any:
     """sums[2·to : 2·to + 2] += values[2·at : 2·at + 2] in one instruction, for float32 vectors.
 
     Numba would emit two stores, and stores are what a histogram waits for.
@@ -46,6 +45,9 @@ def add_pair(_: Any, sums: Any, to: Any, values: Any, at: Any) -> Any:
         builder.store(total, pairs[0], align=4)
 
     return numba.void(sums, numba.int64, values, numba.int64), generate
+
+
+add_pair: Any = intrinsic(_add_pair)
 
 
 class _Notice(event.Listener):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from tnframe.learners.base import Candidate, Learner
 from tnframe.learners.sparse.model import SparseModel
@@ -53,7 +53,12 @@ class SparseSampler(Learner):
 
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         method = choose_for_sampler("auto" if self.uncertainty is None else self.uncertainty)
-        earlier = tuple(self._continued(start, task, likelihood) for start in task.starts)
+        # Another likelihood has another scale and other sums, so its chains start afresh.
+        starts = map(innermost, task.starts)
+        earlier = tuple(each for each in starts if _is_sparse_under(likelihood, each))
+        task = replace(task, starts=earlier)
+        for start in earlier:
+            self._check_continuation(start, task)
         plan = self._plan(task, sum(model.chains for model in earlier))
         plan = replace(plan, terms=max([plan.terms, *map(_terms_of, earlier)]))
         model = method.fit_sampler(Refits(task, likelihood, plan, earlier))
@@ -74,19 +79,20 @@ class SparseSampler(Learner):
         chains = self.chains or (ends if task.sweeps else None)
         return Plan.of(task, self.terms, self.order, self.sweeps, chains)
 
-    def _continued(self, start: FittedModel, task: Task, likelihood: Likelihood) -> SparseModel:
-        model = innermost(start)
-        if not isinstance(model, SparseModel) or type(model.likelihood) is not type(likelihood):
-            cause = f"the earlier fit was not a sparse one under {type(likelihood).__name__}"
-        elif (order := model.draws[0][0].axes.shape[1]) > self.order:
+    def _check_continuation(self, model: SparseModel, task: Task) -> None:
+        if (order := model.draws[0][0].axes.shape[1]) > self.order:
             cause = f"its order of {order} cannot be lowered"
         elif self.terms and _terms_of(model) > self.terms:
             cause = f"its {_terms_of(model)} terms cannot be cut to {self.terms}"
         elif model.scale.warp and not model.scale.warp.reaches(task.target.values[0]):
             cause = f"its warp of the target cannot take the value {task.target.values[0]:g}"
         else:
-            return model
+            return
         raise ValueError(f"warm_start cannot continue: {cause}. Set warm_start=False.")
+
+
+def _is_sparse_under(likelihood: Likelihood, model: FittedModel) -> TypeGuard[SparseModel]:
+    return isinstance(model, SparseModel) and type(model.likelihood) is type(likelihood)
 
 
 def _terms_of(model: SparseModel) -> int:

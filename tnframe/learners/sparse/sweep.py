@@ -64,7 +64,8 @@ def workspace(order: int, rows: int, width: int) -> Workspace:
     """The room for terms of this order, on axes of at most `width` bins."""
     single = ((order, rows), rows, (2, rows), 2 * rows, 2 * passes.COPIES * width)
     double = ((_MAX_CANDIDATES, 2, width), (3, max(width, PRIORS)), _MAX_CANDIDATES * PRIORS + 1)
-    arrays = [np.empty(shape, np.float32) for shape in single] + list(map(np.empty, double))
+    arrays: list[np.ndarray] = [np.empty(shape, np.float32) for shape in single]
+    arrays += [np.empty(shape) for shape in double]
     return Workspace._make([*arrays, np.empty(_MAX_CANDIDATES, np.int64)])
 
 
@@ -161,7 +162,7 @@ def _draw_loading(
     a, b = np.float32(1), np.float32(0)
     for i in range(len(values)):
         a, b = a + weight[i] * values[i] * values[i], b + residual[i] * values[i]
-    return b / a + rng.standard_normal() / math.sqrt(a)
+    return float(b / a) + rng.standard_normal() / math.sqrt(a)
 
 
 @kernel
