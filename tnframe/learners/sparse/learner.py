@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeGuard
+from typing import Any
 
 from tnframe.learners.base import Candidate, Learner
 from tnframe.learners.sparse.model import SparseModel
@@ -54,8 +54,8 @@ class SparseSampler(Learner):
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         method = choose_for_sampler("auto" if self.uncertainty is None else self.uncertainty)
         # Another likelihood has another scale and other sums, so its chains start afresh.
-        starts = map(innermost, task.starts)
-        earlier = tuple(each for each in starts if _is_sparse_under(likelihood, each))
+        starts = (each for each in map(innermost, task.starts) if isinstance(each, SparseModel))
+        earlier = tuple(each for each in starts if type(each.likelihood) is type(likelihood))
         task = replace(task, starts=earlier)
         for start in earlier:
             self._check_continuation(start, task)
@@ -89,10 +89,6 @@ class SparseSampler(Learner):
         else:
             return
         raise ValueError(f"warm_start cannot continue: {cause}. Set warm_start=False.")
-
-
-def _is_sparse_under(likelihood: Likelihood, model: FittedModel) -> TypeGuard[SparseModel]:
-    return isinstance(model, SparseModel) and type(model.likelihood) is type(likelihood)
 
 
 def _terms_of(model: SparseModel) -> int:

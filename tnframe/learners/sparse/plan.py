@@ -53,7 +53,7 @@ class Plan:
         length, several = task.total_weight / _USUAL_ROWS, task.classes > 2
         usual = round(np.clip(40 * length**0.4, 24, 128) * (1.5 if several else 1))
         chains = chains or (1 if task.sweeps else 4 if length < 4 else 2)
-        sweeps = task.sweeps or sweeps or (150 if task.classes else 110)
+        sweeps = task.sweeps or sweeps or (150 if task.classes else 100)
         warm_up = int(sweeps * (0.2 if task.starts else 1 / 3))
         max_bytes = _DRAW_BYTES * (4 * max(terms / usual, 1) if terms else 1)
         return cls(terms or usual, order, sweeps, chains, warm_up, max_bytes)

@@ -16,7 +16,7 @@ PRIOR_COUNTS = 16 * np.r_[np.full(BANDED, 1 - _STEP_SHARE) / BANDED, _STEP_SHARE
 """The Dirichlet prior of the probabilities of a slot's priors."""
 # An identifier with many levels fits anything a little, and is dear to try and to keep.
 _MANY_BINS = 400
-_CANDIDATES = (2.0, 1.4)
+_CANDIDATES = (1.7, 1.2)
 
 
 def axis_counts(sizes: np.ndarray) -> np.ndarray:
