@@ -1,7 +1,7 @@
 """The sampler's sizes and priors, and their defaults for a table."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,7 +22,7 @@ _MIN_DRAWS = 8
 class SumPrior:
     """The prior of `functions` that share `terms`, each of up to `order` factors.
 
-    `amplitudes` and `empty`, the probability of no factor, are for a leading slot and a later one.
+    `amplitudes`, `empty` and `candidates` are for a leading slot and a later one: see `SlotPrior`.
     """
 
     terms: int
@@ -32,6 +32,7 @@ class SumPrior:
     empty: tuple[float, float] = (0.1, 0.5)
     centre: float = 0.0
     intercept_std: float = 3.0
+    candidates: tuple[float, float] = (1.7, 1.2)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class Plan:
         shared = count if likelihood.shares_terms else 1
         own = SumPrior(self.terms, self.order, shared, centre=centre)
         if task.classes:
-            own = SumPrior(self.terms, self.order, shared, _CLASS_AMPLITUDES, intercept_std=10.0)
+            own = replace(
+                own, amplitudes=_CLASS_AMPLITUDES, intercept_std=10.0, candidates=(2.0, 1.4)
+            )
         noise = SumPrior(math.ceil(self.terms / 8), min(self.order, 2), intercept_std=0.1)
         return [own] * (count // shared) + [noise] * likelihood.noise_functions
 

@@ -16,7 +16,6 @@ PRIOR_COUNTS = 16 * np.r_[np.full(BANDED, 1 - _STEP_SHARE) / BANDED, _STEP_SHARE
 """The Dirichlet prior of the probabilities of a slot's priors."""
 # An identifier with many levels fits anything a little, and is dear to try and to keep.
 _MANY_BINS = 400
-_CANDIDATES = (1.7, 1.2)
 
 
 def axis_counts(sizes: np.ndarray) -> np.ndarray:
@@ -95,7 +94,5 @@ class TermSum:
         )
         with np.errstate(divide="ignore"):
             logs = np.log(weights / weights.sum(1, keepdims=True))
-        return tuple(
-            SlotPrior(self.prior.empty[k], axis_weights, self._priors[k], logs[k], _CANDIDATES[k])
-            for k in range(2)
-        )
+        each = self.prior.empty, [axis_weights] * 2, self._priors, logs, self.prior.candidates
+        return tuple(map(SlotPrior, *each))
