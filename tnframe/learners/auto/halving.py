@@ -47,7 +47,7 @@ class FirstRound:
     def __init__(self, task: Task, fold: Fold, offers: Sequence[Offer]) -> None:
         self.task, self.fold, self.offers = task, fold, offers
         self.tried: list[Trial] = []
-        self.given_up: list[Trial] = []
+        self._learners: dict[Trial, int] = {}
         self.spent, self._held_out = 0.0, HeldOut.of(task, fold.test)
         self._rows = np.sort(task.rng("race").permutation(fold.train)[:_ROWS])
 
@@ -70,31 +70,30 @@ class FirstRound:
         relevance[kept] = np.sqrt(shares) + _MIN_RELEVANCE
         return kept, relevance / (relevance.sum() or 1)
 
-    def run(self, kept: Sequence[int], work: float, max_cost: float) -> None:
-        """Try each learner's first candidate, and its others while they earn their cost.
+    def try_firsts(self, kept: Sequence[int], work: float) -> None:
+        """Try the first candidate of each other learner, on the `kept` columns."""
+        for number, offer in list(enumerate(self.offers))[1:] if kept else ():
+            for candidate in islice(offer(self._viewed(kept), math.inf), 1):
+                self._enter(self._trial(candidate, kept), work, number)
 
-        The first learner keeps all columns, since the screen did not do it harm.
-        """
-        limit = self.spent + work * (1 - 1 / _EXPECTED_CANDIDATES)
-        columns = [self.tried[0].view.kept, *[kept] * (len(self.offers) - 1)]
-        if (
-            len(self.tried) > 1
-            and self.tried[1].report["error"] < 0.95 * self.tried[0].report["error"]
-        ):
-            columns[0] = self.tried[1].view.kept
-        for number, (offer, own) in enumerate(zip(self.offers, columns, strict=True)):
-            idle, error, earlier = 0, self._blend_error(), len(self.tried)
-            without = error
-            offered = offer(self._viewed(own), max_cost) if own else ()
-            for place, candidate in islice(enumerate(offered), number == 0, None):
-                if place and (self.spent >= limit or idle >= _PATIENCE):
+    def try_others(self, kept: Sequence[int], work: float, max_cost: float) -> None:
+        """Try each learner's other candidates, while they earn their cost and `work` lasts."""
+        best = min(self._of(0), key=lambda trial: trial.report["error"])
+        for number, offer in enumerate(self.offers):
+            own, idle, error = kept if number else best.view.kept, 0, self._error(self.tried)
+            for candidate in islice(offer(self._viewed(own), max_cost) if own else (), 1, None):
+                if self.spent >= work or idle >= _PATIENCE:
                     break
-                if candidate.axes == "columns" or rotatable(self.task, own):
-                    self._enter(self._trial(candidate, own), work)
-                    before, error = error, self._blend_error()
+                trial = self._trial(candidate, own)
+                usable = candidate.axes == "columns" or rotatable(self.task, own)
+                if usable and _SWEEPS[0] * trial.cost(len(self._rows)) <= work:
+                    self._enter(trial, work, number)
+                    before, error = error, self._error(self.tried)
                     idle = 0 if error < (1 - _MIN_GAIN) * before else idle + 1
-            if number and error > (1 - 2 * _MIN_GAIN) * without:
-                self.given_up += self.tried[earlier:]
+
+    def gain(self) -> float:
+        """The share of the first learner's error that a blend with all the others removes."""
+        return 1 - self._error(self.tried) / (self._error(self._of(0)) or 1)
 
     def survivors(self, max_cost: float) -> tuple[list[Trial], np.ndarray]:
         """With their weights: the heaviest in a blend of all, and the best in log loss.
@@ -102,7 +101,9 @@ class FirstRound:
         This round's few rows cannot show what size a large table bears. So there a clear winner is
         joined by a larger copy, if a sweep of that costs at most `max_cost`.
         """
-        alive = self._alive
+        most = (1 - 2 * _MIN_GAIN) * self._error(self._of(0))
+        others = range(1, len(self.offers))
+        alive = self._of(0, *(n for n in others if self._error(self._of(0, n)) <= most))
         weights = self._held_out.stacking_weights(moments_of(alive))
         heaviest = [n for n in np.argsort(-weights)[:_MAX_MEMBERS] if weights[n] >= _MIN_WEIGHT]
         likeliest = int(np.argmin([each.report["log loss"] for each in alive]))
@@ -115,12 +116,12 @@ class FirstRound:
             return [*members, self.tried[-1]], np.r_[weights, 3 * weights[0]]
         return members, weights
 
-    @property
-    def _alive(self) -> list[Trial]:
-        return [trial for trial in self.tried if trial not in self.given_up]
+    def _of(self, *learners: int) -> list[Trial]:
+        return [trial for trial in self.tried if self._learners[trial] in learners]
 
-    def _blend_error(self) -> float:
-        moments, held_out = moments_of(self._alive), self._held_out
+    def _error(self, trials: Sequence[Trial]) -> float:
+        """Of their best blend."""
+        moments, held_out = moments_of(trials), self._held_out
         return held_out.error(weighted(held_out.stacking_weights(moments), moments.means))
 
     def _viewed(self, kept: Sequence[int]) -> Task:
@@ -134,12 +135,13 @@ class FirstRound:
     def _trial(self, candidate: Candidate, kept: Sequence[int]) -> Trial:
         return Trial.of(self.task, candidate, kept, (*self.task.seed, len(self.tried)))
 
-    def _enter(self, trial: Trial, work: float) -> Trial:
+    def _enter(self, trial: Trial, work: float, learner: int = 0) -> Trial:
         cost = trial.cost(len(self._rows))
         # A candidate that the round cannot afford gets only a glance.
         least = min(_SWEEPS[0], max(int(work / 2 / cost), _GLANCE))
         sweeps = trial.affordable(work / _EXPECTED_CANDIDATES, cost, least, _SWEEPS[1])
         self.tried.append(trial)
+        self._learners[trial] = learner
         self.spent += sweeps * cost
         trial.advance(0, self._rows, sweeps)
         judge(self.task, trial, [self.fold])
