@@ -1,7 +1,7 @@
 """The sampler's sizes and priors, and their defaults for a table."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,7 +22,7 @@ _MIN_DRAWS = 8
 class SumPrior:
     """The prior of `functions` that share `terms`, each of up to `order` factors.
 
-    `amplitudes` and `empty`, the probability of no factor, are for a leading slot and a later one.
+    `amplitudes`, `empty` and `candidates` are for a leading slot and a later one: see `SlotPrior`.
     """
 
     terms: int
@@ -32,6 +32,7 @@ class SumPrior:
     empty: tuple[float, float] = (0.1, 0.5)
     centre: float = 0.0
     intercept_std: float = 3.0
+    candidates: tuple[float, float] = (1.7, 1.2)
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Plan:
         length, several = task.total_weight / _USUAL_ROWS, task.classes > 2
         usual = round(np.clip(40 * length**0.4, 24, 128) * (1.5 if several else 1))
         chains = chains or (1 if task.sweeps else 4 if length < 4 else 2)
-        sweeps = task.sweeps or sweeps or (150 if task.classes else 110)
+        sweeps = task.sweeps or sweeps or (150 if task.classes else 100)
         warm_up = int(sweeps * (0.2 if task.starts else 1 / 3))
         max_bytes = _DRAW_BYTES * (4 * max(terms / usual, 1) if terms else 1)
         return cls(terms or usual, order, sweeps, chains, warm_up, max_bytes)
@@ -75,7 +76,9 @@ class Plan:
         shared = count if likelihood.shares_terms else 1
         own = SumPrior(self.terms, self.order, shared, centre=centre)
         if task.classes:
-            own = SumPrior(self.terms, self.order, shared, _CLASS_AMPLITUDES, intercept_std=10.0)
+            own = replace(
+                own, amplitudes=_CLASS_AMPLITUDES, intercept_std=10.0, candidates=(2.0, 1.4)
+            )
         noise = SumPrior(math.ceil(self.terms / 8), min(self.order, 2), intercept_std=0.1)
         return [own] * (count // shared) + [noise] * likelihood.noise_functions
 
