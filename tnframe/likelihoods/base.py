@@ -161,18 +161,18 @@ class Likelihood(Part):
         """The shift and scale that standardise a numeric target."""
         return target.mean, target.std or abs(target.mean) or 1.0
 
-    def warps(self, target: Column) -> list[tuple[Transform, float]]:
+    def target_warps(self, target: Column) -> list[tuple[Transform, float]]:
         """Maps from the modelled scale to the target's, for a learner that can choose among them.
 
         Each comes with the mean log density by which it must beat the identity.
         """
         return []
 
-    def bounds(self, target: Column) -> tuple[float, float]:
+    def forecast_bounds(self, target: Column) -> tuple[float, float]:
         """The values within which such a learner holds its forecasts, in the target's units."""
         return -math.inf, math.inf
 
-    def adapt(self, target: Column) -> None:
+    def learn_from_targets(self, target: Column) -> None:
         """Learn from such a learner's scaled targets, in attributes that end in an underscore."""
 
     def start(self) -> Noise:

@@ -53,7 +53,7 @@ class WarpedStudentT(Likelihood):
         median, spread = StudentT().scaling(target)
         return (median, spread) if target.std > 3 * spread else super().scaling(target)
 
-    def warps(self, target: Column) -> list[tuple[Transform, float]]:
+    def target_warps(self, target: Column) -> list[tuple[Transform, float]]:
         least, top = target.values[0], float(target.values[-1])
         if least < 0 or top < 2 * least or len(target.values) < 3:
             return []
@@ -63,11 +63,11 @@ class WarpedStudentT(Likelihood):
         offered = [(PowerWarp(power, top), margin) for power, margin in _MARGINS.items()]
         return [(warp, margin) for warp, margin in offered if warp.reaches(least)]
 
-    def bounds(self, target: Column) -> tuple[float, float]:
+    def forecast_bounds(self, target: Column) -> tuple[float, float]:
         low, high = _crowded_ends(target)
         return max(low, 0.0) if target.values[0] >= 0 else low, high
 
-    def adapt(self, target: Column) -> None:
+    def learn_from_targets(self, target: Column) -> None:
         self.ends_, self.rounding_variance_ = _crowded_ends(target), 0.0
         if len(target.values) > 1:
             spacing = Column.of(np.gradient(target.values), target.weights).quantile(0.5)

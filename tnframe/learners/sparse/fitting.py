@@ -29,14 +29,14 @@ def sample(
     if earlier:
         bins, scale = earlier[0].bins, earlier[0].scale
         if not task.classes and not likelihood.inverse_link:
-            (low, high), (new_low, new_high) = scale.bounds, likelihood.bounds(task.target)
+            (low, high), (new_low, new_high) = scale.bounds, likelihood.forecast_bounds(task.target)
             scale = replace(scale, bounds=(min(low, new_low), max(high, new_high)))
     else:
         bins = Bins.of(task.schema, task.columns, max_knots(task))
         if (key := ("warp", repr(likelihood))) not in task.memo:
             task.memo[key] = choose_warp(task, rows, bins, likelihood)
         scale = TargetScale.of(task, likelihood, task.memo[key])
-    likelihood.adapt(scale.column(task.target))
+    likelihood.learn_from_targets(scale.column(task.target))
     posterior = posterior_of(task, rows, bins, scale, likelihood, plan)
     starts = [end for model in earlier if _on_one_scale(model, scale) for end in ends_of(model)]
     traces = run_chains(task, posterior, plan, starts)

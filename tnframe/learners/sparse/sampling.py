@@ -74,7 +74,7 @@ def choose_warp(task: Task, rows: Rows, bins: Bins, likelihood: Likelihood) -> T
 
     A stronger warp must win by its margin, since its inverse magnifies errors in the mean.
     """
-    offered = [] if task.classes else likelihood.warps(task.target)
+    offered = [] if task.classes else likelihood.target_warps(task.target)
     if not offered:
         return None
     rows = rows[:: -(-len(rows) // _PILOT_ROWS)]

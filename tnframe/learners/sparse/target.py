@@ -27,7 +27,7 @@ class TargetScale:
         """Classes, and targets that have a link, stay as they are."""
         if task.classes or likelihood.inverse_link:
             return cls(Affine())
-        unscaled = cls(Affine(), warp, likelihood.bounds(task.target))
+        unscaled = cls(Affine(), warp, likelihood.forecast_bounds(task.target))
         column = unscaled.column(task.target) if warp else task.target
         return replace(unscaled, scaling=Affine(*map(float, likelihood.scaling(column))))
 
