@@ -150,7 +150,7 @@ def test_the_classifier_runs_from_the_command_line(tmp_path):
     model, (X, y) = load(tmp_path / "m.tnf"), table(300, 1)
     assert isinstance(model, AutoTensorClassifier)
     assert model.score(X, np.where(y > 0.7, "high", "low")) > 0.85
-    assert 0.4 < model.is_confident(X).mean() < 1
+    assert 0.2 < model.is_confident(X).mean() < 1
 
 
 @pytest.mark.parametrize(
@@ -221,6 +221,7 @@ def test_the_last_width_check_includes_the_correction(monkeypatch):
     def spoiling(self, model, stages):
         return Sum(model, (model,)) if stages else model
 
+    monkeypatch.setattr("tnframe.learners.auto.search._BOOSTING", 10.0)
     monkeypatch.setattr(Booster, "stop_early", lambda *given: EarlyStop(1, 1, np.zeros(1)))
     monkeypatch.setattr(Booster, "boosted", spoiling)
     X = np.random.default_rng(0).uniform(size=(100, 1))

@@ -91,7 +91,7 @@ def test_a_late_mistake_in_a_mapped_table_is_found(mapped):
 
 @pytest.mark.parametrize("kind", [TensorRegressor, TensorClassifier])
 def test_a_fit_allocates_no_more_for_more_rows(mapped, monkeypatch, kind):
-    monkeypatch.setattr("tnframe.engine.holders.reuse_freed_memory", lambda: None)
+    monkeypatch.setattr("tnframe.backend.threads._KEPT_BYTES", 0)
     X, y = table(400_000, 2)
     X[::5, 1] = np.nan
     arguments = [mapped(each) for each in (X.astype("float32", "F"), y > 2, np.ones(len(y)))]
@@ -105,7 +105,7 @@ def test_a_fit_allocates_no_more_for_more_rows(mapped, monkeypatch, kind):
 
 
 def test_the_cache_stays_within_max_memory(monkeypatch):
-    monkeypatch.setattr("tnframe.engine.holders.reuse_freed_memory", lambda: None)
+    monkeypatch.setattr("tnframe.backend.threads._KEPT_BYTES", 0)
     X, y = table(60_000, 6)
     model = TensorRegressor(CP(8), Cosine(16), solver=Gibbs(1, 1), max_memory=10**8, n_jobs=1)
     assert 0.4 * model.max_memory < peak_bytes(lambda: model.fit(X, y)) < model.max_memory

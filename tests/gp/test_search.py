@@ -17,7 +17,7 @@ def test_draws_span_the_published_ranges(model, largest):
     assert 0.4 < np.mean(values["regularization"] == 0) < 0.6
     for draw in draws[:20]:
         estimator = TensorKernelGP().set_params(**draw)
-        estimator._check_settings()
+        estimator._learner().check_settings()
         assert estimator.decomposition.rank == draw["decomposition__rank"]
 
 

@@ -15,6 +15,8 @@ from joblib import cpu_count
 from tnframe.backend.base import Backend
 from tnframe.backend.on_numpy import NumpyBackend
 
+_KEPT_BYTES = 31 * 2**20
+
 
 def thread_count(n_jobs: int | None) -> int:
     """-1 means every usable core, -2 all but one, and so on. None is -1, up to OMP_NUM_THREADS."""
@@ -42,4 +44,4 @@ def reuse_freed_memory() -> None:
 
     Otherwise every temporary of a sweep is mapped afresh, and page faults take a third of the time.
     """
-    np.empty(31 * 2**20, dtype=np.uint8)
+    np.empty(_KEPT_BYTES, dtype=np.uint8)

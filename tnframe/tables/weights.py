@@ -14,6 +14,7 @@ from tnframe.tables.rows import Rows
 WEIGHTINGS = ("auto", "frequency", "relative")
 # The typical number of copies from which rows, and whole-number weights, get a warning.
 _MANY_REPEATS, _MANY_COPIES = 1.5, 2.9
+_HASHED_ROWS = 20_000
 _CLEARLY = 2.0  # standard errors
 
 
@@ -65,7 +66,7 @@ def warn_if_repeated(rows: Rows, whole_weights: bool) -> None:
 
     A row that comes back with exactly its target looks free of noise, so a model passes through it.
     """
-    sample = partial(_hashed_sample, math.ceil(len(rows) / PIECE_ROWS))
+    sample = partial(_hashed_sample, math.ceil(len(rows) / _HASHED_ROWS))
     hashes = fold(sample, pd.concat, rows.X, rows.y, rows.weight)
     distinct = hashes.groupby(["inputs", "target"], as_index=False).weight.agg(["size", "sum"])
     if (copies := typical_copies(distinct, "size")) >= _MANY_REPEATS:
