@@ -76,7 +76,9 @@ def assert_matches_dense(answers, model, solved, name, method):
     else:
         variance = dense_variance(problem, solution, bases, "laplace", 1.0, method)
         ratio = np.median(std / variance**0.5)
-        assert 1 / 8 < ratio < 4, f"the deviations are {ratio:.3g} times the dense ones"
+        # Refits to nearly separable classes hardly differ, where Laplace's width is the prior's.
+        least = 1 / 20 if hasattr(model, "classes_") else 1 / 8
+        assert least < ratio < 4, f"the deviations are {ratio:.3g} times the dense ones"
         assert np.median(abs(mean - expected) / variance**0.5) < 3
 
 

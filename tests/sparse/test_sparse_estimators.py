@@ -1,5 +1,6 @@
 import _thread
 import copy
+import signal
 import subprocess
 import sys
 import threading
@@ -210,7 +211,7 @@ def test_the_learner_fits_a_subset_and_continues_on_all_rows():
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_ends_every_chain_and_leaves_no_fit(monkeypatch, n_jobs):
+def test_ctrl_c_ends_every_chain_and_leaves_no_fit(monkeypatch, request, n_jobs):
     sweep, calls = Chain.sweep, []
 
     def interrupted(chain, number, warmed):
@@ -221,6 +222,9 @@ def test_ctrl_c_ends_every_chain_and_leaves_no_fit(monkeypatch, n_jobs):
 
     monkeypatch.setattr(Chain, "sweep", interrupted)
     model, before = small(sweeps=20000, likelihood="gaussian", n_jobs=n_jobs), threading.enumerate()
+    # A job in a shell's background starts with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt):
         model.fit(*table()[:2])
     assert max(calls) < 10000

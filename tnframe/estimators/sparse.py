@@ -125,12 +125,16 @@ class SparseTensorClassifier(Classification, _SparseEstimator):
     """Class probabilities on a table as it comes, with what is unknown about them.
 
     All classes share the terms of one `SparseTensorRegressor`'s function, each with its own
-    loadings. The parameters are that estimator's, but for the default likelihood.
+    loadings.
 
     Parameters
     ----------
+    terms, order, sweeps, chains, uncertainty, weighting
+        As in `SparseTensorRegressor`.
     likelihood : str or Likelihood, default "softmax"
         One that only knows two classes, such as "probit", fits each against the rest.
+    backend, device, dtype, n_jobs, warm_start, random_state, verbose
+        As in `SparseTensorRegressor`.
 
     Attributes
     ----------

@@ -33,11 +33,18 @@ MAX_SPARSE_CELLS = 2**29
 @record("schema")
 @dataclass(frozen=True)
 class Schema:
-    """The training table's columns. `names` is None for an array.
+    """The training table's columns.
 
-    Each is a "number", a "time" (seconds since 1970), a "duration" (seconds) or a "category", whose
-    `levels` are text and are coded by position. An "empty" one had no value, and is never read.
-    `zoned` tells which have times with a time zone, and is None where that was not recorded.
+    Parameters
+    ----------
+    names : tuple, or None for an array
+    kinds : tuple of str
+        "number", "time" (seconds since 1970), "duration" (seconds) or "category". An "empty" column
+        had no value, and is never read.
+    levels : tuple of tuple of str
+        Each category's, which are coded by position.
+    zoned : tuple of bool, optional
+        Which columns have times with a time zone, if that was recorded.
     """
 
     names: tuple[str | int, ...] | None
