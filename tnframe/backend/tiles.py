@@ -34,8 +34,7 @@ def aligned(rows: int, columns: int) -> np.ndarray:
 
 def stored(array: np.ndarray) -> np.ndarray:
     """As writable float64 rows: the one kind of array that the kernels are compiled for."""
-    ready = array.flags.carray and array.dtype == np.float64
-    return array if ready else np.array(array, np.float64, order="C")
+    return np.require(array, np.float64, ["C", "A", "W"])
 
 
 def _tile(vectors: int) -> Any:

@@ -87,8 +87,7 @@ class Conditional:
 
     def draw(self, rng: np.random.Generator) -> Array:
         """A random core, flat."""
-        noise = backend_of(self.core).asarray(rng.normal(size=len(self.step)))
-        return self.core.reshape(-1) + self.root.color(self.step + noise)
+        return self.relaxed(self.step, 0.0, rng)
 
     def relaxed(self, step: Array, relaxation: float, rng: np.random.Generator) -> Array:
         """A random core that tends to the far side of the mean, by Adler's over-relaxation.

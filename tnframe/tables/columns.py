@@ -190,7 +190,7 @@ def _codes(column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
     # pandas takes far longer to find one row's distinct values than a model takes to predict it.
     if len(column) == 1 and isinstance(only := column.array[0], str) and only in known:
         return np.array([known[only]])
-    positions, seen = pd.factorize(column.array)
+    positions, seen = column.array.factorize()
     own = matched(np.asarray(seen, object), known)
     codes = np.array([*(known.get(label, _UNSEEN) for label in own), _MISSING])[positions]
     if (codes == _UNSEEN).sum() > (codes >= 0).sum():
