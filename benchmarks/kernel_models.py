@@ -35,13 +35,12 @@ BATCH = 512
 
 @dataclass(frozen=True)
 class Task:
-    """Pairs (X, y). `steps` caps Adam, and `network` is the one chosen for plain TT."""
+    """Pairs (X, y). `steps` caps Adam."""
 
     train: tuple
     validation: tuple
     seed: int
     steps: int
-    network: tuple | None = None
 
 
 def tt_candidates(task):
@@ -84,9 +83,8 @@ def kernel_gp(task, steps, **settings):
     return model.network_.n_parameters + process, predict
 
 
-def ttkl(task):
+def ttkl(task, rank, size, regularization):
     """Plain TT's network, with a rank more for each further latent, and ten times the steps."""
-    rank, size, regularization = task.network
     return kernel_gp(
         task,
         10 * task.steps,

@@ -119,4 +119,8 @@ def cat_boost_with_variance(split: MixedSplit, levels: np.ndarray):
     return forecast
 
 
-PEERS = {"LightGBM": light_gbm, "CatBoost": cat_boost, "CatBoost-variance": cat_boost_with_variance}
+FITS = {
+    "LightGBM": light_gbm,
+    "CatBoost": cat_boost,
+    "CatBoost with variance": cat_boost_with_variance,
+}

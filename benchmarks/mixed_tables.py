@@ -57,25 +57,6 @@ MIXED = {
     "chile": Source("carData/Chile", "vote", classes=True),
     "storms": Source("dplyr/storms", "status", classes=True, drop=("name", "category")),
 }
-FURTHER = {
-    "wages": Source("AER/CPS1988", "wage"),
-    "flights": Source(
-        "nycflights13/flights",
-        "arr_delay",
-        drop=("year", "arr_time", "air_time", "time_hour", "tailnum"),
-    ),
-    "texas": Source("ggplot2/txhousing", "median", drop=("volume", "date")),
-    "saratoga": Source("mosaicData/SaratogaHouses", "price"),
-    "movies": Source(
-        "ggplot2movies/movies", "rating", drop=("title", *(f"r{k}" for k in range(1, 11)))
-    ),
-    "attrition": Source("modeldata/attrition", "Attrition", classes=True),
-    "lending": Source("modeldata/lending_club", "Class", classes=True),
-    "insurance": Source("AER/HealthInsurance", "insurance", classes=True),
-    "education": Source("ISLR/Wage", "education", classes=True, drop=("logwage",)),
-    "cuts": Source("ggplot2/diamonds", "cut", classes=True),
-}
-"""Tables of the same kind, to check that the defaults do not suit the first sixteen alone."""
 
 
 def mixed_split(source: Source) -> MixedSplit:
@@ -90,7 +71,9 @@ def mixed_split(source: Source) -> MixedSplit:
     y = pd.factorize(target, sort=True)[0] if source.classes else target.to_numpy(float)
     for name in frame:
         if name in source.dates:
-            frame[name] = pd.to_datetime(frame[name])
+            frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True).dt.tz_localize(
+                None
+            )
         elif name in source.categories or not pd.api.types.is_numeric_dtype(frame[name]):
             frame[name] = frame[name].astype("category")
     count = min(2 * len(frame) // 3, MAX_ROWS)

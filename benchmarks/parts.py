@@ -1,11 +1,8 @@
-"""The tables in docs/parts.md: rbf against KernelRidge, and the robust likelihoods."""
-
-import warnings
+"""The rbf map against KernelRidge, and the robust likelihoods under each solver."""
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_ridge import KernelRidge
-from tables import print_row
+from studies import run
 
 from tnframe import TensorRegressor
 from tnframe.decompositions import CP
@@ -63,25 +60,24 @@ def coverages(solver: str, seed: int) -> list[float]:
     return shares
 
 
-def main() -> None:
-    warnings.simplefilter("ignore", ConvergenceWarning)
-    print_row("size", "Largest difference / sd(y)", header=True)
+def ridge(options):
     for size in (8, 12, 16, 20):
-        print_row(size, f"{kernel_ridge_gap(size):.1e}")
-    print()
-    columns = "clean, `gaussian`", "outliers, `gaussian`", "outliers, `student_t`"
-    print_row("Solver", *columns, "Last / first", header=True)
+        yield size, "rbf", {"difference": kernel_ridge_gap(size)}
+
+
+def _by_solver(measure, names):
     for solver in SOLVERS:
-        errors = np.mean([outlier_errors(solver, seed) for seed in SEEDS], axis=0)
-        print_row(f"`{solver}`", *(f"{e:.4f}" for e in errors), f"{errors[2] / errors[0]:.2f}")
-    print()
-    print_row(
-        "Solver", "`gaussian`: quiet", "noisy", "`heteroscedastic`: quiet", "noisy", header=True
-    )
-    for solver in SOLVERS:
-        shares = np.mean([coverages(solver, seed) for seed in SEEDS], axis=0)
-        print_row(f"`{solver}`", *(f"{share:.1%}" for share in shares))
+        means = np.mean([measure(solver, seed) for seed in SEEDS], axis=0)
+        yield f"`{solver}`", "", dict(zip(names, means, strict=True))
+
+
+def outliers(options):
+    yield from _by_solver(outlier_errors, ("clean", "spoilt", "robust"))
+
+
+def varying_noise(options):
+    yield from _by_solver(coverages, ("even quiet", "even noisy", "quiet", "noisy"))
 
 
 if __name__ == "__main__":
-    main()
+    run(ridge, outliers, varying_noise)

@@ -99,7 +99,16 @@ SERIES = {
 
 MONOTONE = {
     "additive": (lambda X: np.sqrt(X[:, 0]) + (X[:, 1] > 0.5) + np.sin(6 * X[:, 2]), {0: 1, 1: 1}),
-    "times a free column": (lambda X: X[:, 0] ** 2 * (1.2 + np.sin(6 * X[:, 1])), {0: 1}),
-    "product": (lambda X: X[:, 0] * (1 - X[:, 1]) + 0.2 * np.cos(5 * X[:, 2]), {0: 1, 1: -1}),
-    "saturating": (lambda X: np.tanh(2 * (X[:, :3].sum(1) - 1.5)), {0: 1, 1: 1, 2: 1}),
+    "a monotone column times a free one": (
+        lambda X: X[:, 0] ** 2 * (1.2 + np.sin(6 * X[:, 1])),
+        {0: 1},
+    ),
+    "the product of two monotone columns": (
+        lambda X: X[:, 0] * (1 - X[:, 1]) + 0.2 * np.cos(5 * X[:, 2]),
+        {0: 1, 1: -1},
+    ),
+    "tanh of the sum of three": (
+        lambda X: np.tanh(2 * (X[:, :3].sum(1) - 1.5)),
+        {0: 1, 1: 1, 2: 1},
+    ),
 }

@@ -1,21 +1,15 @@
-"""Smeenk's two synthetic experiments and six case studies, with the thesis's three methods.
+"""Smeenk's two synthetic experiments and six case studies, with the thesis's three methods."""
 
-python benchmarks/thesis.py --data DIR [--runs 10] [--tunings 10] [--jobs 1] [NAME ...]
-"""
-
-import argparse
-import time
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV
-from tables import print_row, read_table
+from studies import run
+from tables import read_table
 
-from tnframe import LearntNothingWarning, TensorClassifier, TensorRegressor, metrics
+from tnframe import TensorClassifier, TensorRegressor, metrics
 from tnframe.datasets import Synthetic
 from tnframe.datasets.thesis import make_cp, make_curves
 from tnframe.decompositions import CP
@@ -24,6 +18,7 @@ from tnframe.selection import CoverageSearchCV, lowest_cwc, thesis_grid
 
 TWO_SIGMA = 0.9545
 METHODS = ("delta", "single_core", "bayesian")
+RUNS = 10
 
 
 @dataclass(frozen=True)
@@ -48,33 +43,42 @@ CASES = {
     "banknote": Case(6, 10, 0.6, classes=True),
     "raisin": Case(3, 10, 1.0, classes=True),
 }
+# The thesis's error, coverage and width, for each of `METHODS`.
+PUBLISHED = {
+    "3-D": ("0.100 0.961 0.097", "0.100 0.951 0.103", "0.100 0.985 0.127"),
+    "8-D": ("0.103 0.954 0.098", "0.103 0.943 0.133", "– – –"),
+    "power": ("0.0583 0.963 0.932", "0.0583 0.964 0.948", "0.0602 0.973 1.087"),
+    "airfoil": ("0.2454 0.940 1.804", "0.2454 0.943 1.870", "0.2771 0.983 2.917"),
+    "concrete": ("0.1758 0.931 1.407", "0.1758 0.941 1.465", "0.1975 0.990 2.766"),
+    "ripley": ("0.094 0.973 1.340", "0.094 0.957 1.126", "0.094 0.957 1.846"),
+    "banknote": ("0 1 0.073", "0 1 0.049", "0 1 0.102"),
+    "raisin": ("0.134 0.954 2.807", "0.134 0.970 1.566", "0.126 0.936 1.526"),
+}
 
 
-def search(estimator, grid, function, jobs):
+def search(estimator, grid, function):
     """Algorithm 2. Where the true `function` is known, its CWC is that of confidence intervals."""
     if function is None:
         tolerance = 0.1 if is_classifier(estimator) else 0.5
         return CoverageSearchCV(
-            estimator, grid, tolerance=tolerance, level=TWO_SIGMA, coverage=0.95, n_jobs=jobs
+            estimator, grid, tolerance=tolerance, level=TWO_SIGMA, coverage=0.95
         )
     scorer = metrics.get_scorer("neg_confidence_cwc", TWO_SIGMA, coverage=0.95)
     scoring = {
         "neg_error": "neg_mean_squared_error",
         "neg_cwc": lambda model, X, y: scorer(model, X, function(X)),
     }
-    return GridSearchCV(estimator, grid, scoring=scoring, refit=lowest_cwc, n_jobs=jobs)
+    return GridSearchCV(estimator, grid, scoring=scoring, refit=lowest_cwc)
 
 
-def tune(estimator, X, y, rows, function=None, jobs=1):
+def tune(estimator, X, y, rows, function=None):
     """For each method, an unfitted estimator with Algorithm 2's settings, for `rows` rows."""
     tuned, fold_rows = {}, 0.8 * len(y)
     for method in METHODS:
         grid = thesis_grid(method, fold_rows, is_classifier(estimator))
         if method == "single_core":  # as in the thesis, it keeps the delta method's λ
             grid["solver__regularization"] = [tuned["delta"].solver.regularization]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", LearntNothingWarning)  # the grids' far corners
-            tuned[method] = clone(search(estimator, grid, function, jobs).fit(X, y).best_estimator_)
+        tuned[method] = clone(search(estimator, grid, function).fit(X, y).best_estimator_)
     for method in ("delta", "single_core"):  # the thesis's λ is our N·λ, and it stays as tuned
         tuned[method].solver.regularization *= fold_rows / rows
     return tuned
@@ -92,62 +96,48 @@ def measure(model, X, y, function):
     return np.mean((model.predict(X) - y) ** 2), covered, metrics.mpiw(interval)
 
 
-def describe(model, rows):
-    """The tuned settings, as the thesis would print them."""
-    settings = model.get_params()
-    settings["solver__regularization"] = rows * settings.get("solver__regularization", 0)
-    names = {
-        "λ": "solver__regularization",
-        "ρ": ("solver" if model.uncertainty == "unscented" else "uncertainty") + "__prior_variance",
-        "σ²": "likelihood__noise_variance",
-    }
-    return ", ".join(f"{symbol} {settings[n]:g}" for symbol, n in names.items() if settings.get(n))
-
-
-def run_case(name, options):
-    case, results, seconds = CASES[name], {}, dict.fromkeys(METHODS, 0.0)
+def _case(folder, name: str, tunings: int):
+    """Runs after the first `tunings` keep the last settings."""
+    case, results = CASES[name], {method: [] for method in METHODS}
     kind = TensorClassifier if case.classes else TensorRegressor
-    for run in range(options.runs):
+    for seed in range(RUNS):
         if case.make:
             # One true function, with new noise and a new split in each run.
-            problem, noise = case.make(random_state=0), np.random.default_rng([run, 1])
+            problem, noise = case.make(random_state=0), np.random.default_rng([seed, 1])
             X, function = problem.X, problem.function
             y = noise.normal(problem.f, problem.noise_std)
         else:
-            (X, y, _), function = read_table(options.data, name), None
+            (X, y, _), function = read_table(folder, name), None
             y = y if case.classes else (y - y.mean()) / y.std()
-        order = np.random.default_rng(run).permutation(len(y))
+        order = np.random.default_rng(seed).permutation(len(y))
         test, train = np.split(order, [round(case.test_share * len(y))])
-        if run < options.tunings:
+        if seed < tunings:
             rows = train[: round(case.tuning_share * len(train))]
-            estimator = kind(CP(case.rank), Power(case.size), n_jobs=1, random_state=run)
-            tuned = tune(estimator, X[rows], y[rows], len(train), function, options.jobs)
+            estimator = kind(CP(case.rank), Power(case.size), n_jobs=1, random_state=seed)
+            tuned = tune(estimator, X[rows], y[rows], len(train), function)
         for method, model in tuned.items():
-            start = time.process_time()
-            model.set_params(random_state=run).fit(X[train], y[train])
-            figures = measure(model, X[test], y[test], function)
-            seconds[method] += (time.process_time() - start) / options.runs
-            results.setdefault(method, []).append(figures)
-    for method, runs in results.items():
-        error, covered, width = np.nanmean(runs, 0)
-        cells = f"{error:.4f}", f"{covered:.3f}", f"{width:.3f}", f"{seconds[method]:.2f}"
-        print_row(name, method, *cells, describe(tuned[method], len(train)))
+            model.set_params(random_state=seed).fit(X[train], y[train])
+            results[method].append(measure(model, X[test], y[test], function))
+    names = ("error", "coverage", "width", "their error", "their coverage", "their width")
+    for method, theirs in zip(METHODS, PUBLISHED[name], strict=True):
+        values = *np.nanmean(results[method], 0), *theirs.split()
+        yield name, method.replace("_", " "), dict(zip(names, values, strict=True))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CASES))
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--runs", type=int, default=10, help="random splits")
-    parser.add_argument("--tunings", type=int, default=10, help="later runs keep the last settings")
-    parser.add_argument("--jobs", type=int, default=1, help="processes for the searches")
-    options = parser.parse_args()
-    if min(options.runs, options.tunings) < 1 or set(options.names) - set(CASES):
-        parser.error(f"runs and tunings are positive, and the names are {', '.join(CASES)}")
-    print_row("Case", "Method", "Error", "Coverage", "Width", "CPU s", "Last settings", header=True)
-    for name in options.names or CASES:
-        run_case(name, options)
+def regression(options):
+    for name in ("power", "airfoil", "concrete"):
+        yield from _case(options.data, name, RUNS)
+
+
+def classes(options):
+    for name in ("ripley", "banknote", "raisin"):
+        yield from _case(options.data, name, 1)
+
+
+def synthetic(options):
+    for name in ("3-D", "8-D"):
+        yield from _case(options.data, name, 1)
 
 
 if __name__ == "__main__":
-    main()
+    run(regression, classes, synthetic)

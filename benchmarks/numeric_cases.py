@@ -1,4 +1,4 @@
-"""What accuracy.py measures on: the real tables, and synthetic problems made from a seed."""
+"""What numeric.py measures on: the real tables, and synthetic problems made from a seed."""
 
 from pathlib import Path
 
@@ -20,6 +20,12 @@ def ishigami(U: np.ndarray) -> np.ndarray:
     """Ishigami and Homma's function, with its inputs scaled to [0, 1]."""
     x = np.pi * (2 * U.T - 1)
     return np.sin(x[0]) * (1 + 0.1 * x[2] ** 4) + 7 * np.sin(x[1]) ** 2
+
+
+def friedman(U: np.ndarray) -> np.ndarray:
+    """Friedman's function of the first five inputs, whose standard deviation is about 4.9."""
+    a, b, c, d, e = U.T[:5]
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
 
 
 # The function of uniform inputs, its columns and training rows, and the noise over its spread.
@@ -51,7 +57,7 @@ def _with_noise_columns(split: Split) -> Split:
     return Split(X, split.y, X_test, split.y_test)
 
 
-def case_splits(folder: Path, case: str) -> list[Split]:
+def case_splits(folder: Path | None, case: str) -> list[Split]:
     """A table's folds, three samples of a small problem, or one of "parity"."""
     if case in SMALL_PROBLEMS:
         return [_synthetic(*SMALL_PROBLEMS[case], seed) for seed in range(3)]

@@ -83,6 +83,7 @@ def sparse_gp(X, y, X_test):
     """The same kernel with 512 inducing points, and 3,000 Adam steps of 512 rows, in float32."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     X, y, X_test = (torch.tensor(values, dtype=torch.float32) for values in (X, y, X_test))
     model = _SparseGP(X[torch.randperm(len(y))[:512]])
     likelihood = gpytorch.likelihoods.GaussianLikelihood()
@@ -97,7 +98,8 @@ def sparse_gp(X, y, X_test):
         schedule.step()
     with torch.no_grad():
         forecast = likelihood(model.eval()(X_test))
-        return forecast.mean.numpy(), forecast.stddev.numpy()
+    torch.set_flush_denormal(False)
+    return forecast.mean.numpy(), forecast.stddev.numpy()
 
 
 def gaussian_process(X, y, X_test):

@@ -1,0 +1,76 @@
+"""The sparse estimators' size and latency, and what noise columns cost them.
+
+Everything runs on one thread, and seconds are CPU seconds.
+"""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from mixed_scores import compile_kernels, mixed_scores
+from mixed_tables import MIXED, mixed_split
+from sklearn.metrics import r2_score
+from studies import cpu_seconds, run
+
+from tnframe import SparseTensorClassifier, SparseTensorRegressor
+
+
+def _costs(model, X, y):
+    """One row and 100,000 are predicted with their intervals."""
+    fit = cpu_seconds(model.set_params(n_jobs=1, random_state=0).fit, X, y)
+    interval = getattr(model, "predict_interval", None) or model.decision_interval
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder) / "model.tnf")
+        megabytes = (Path(folder) / "model.tnf").stat().st_size / 1e6
+    return {
+        "fit": fit,
+        "MB": megabytes,
+        "many rows": cpu_seconds(interval, X.iloc[np.arange(100_000) % len(X)]),
+        "one row": 1e3 * cpu_seconds(interval, X[:1], repeats=50),
+    }
+
+
+def costs(options):
+    compile_kernels()
+    for name in ("diamonds", "ames", "hpc"):
+        split = mixed_split(MIXED[name])
+        kind = SparseTensorClassifier if split.classes else SparseTensorRegressor
+        yield name, "sparse", _costs(kind(), split.X, split.y)
+    rng = np.random.default_rng(0)
+    codes, x = np.r_[np.arange(100_000), rng.integers(1000, size=20_000)], rng.normal(size=120_000)
+    y = rng.normal(size=100_000)[codes] + np.sin(x) + rng.normal(size=len(x))
+    X = pd.DataFrame({"id": pd.Categorical(codes), "x": x})
+    yield "100,000 levels, 20 sweeps", "sparse", _costs(SparseTensorRegressor(sweeps=20), X, y)
+
+
+def noise(options):
+    """The score with twenty more columns of normal noise, over that without."""
+    for name in ("diamonds", "computers", "credit", "hpc"):
+        split, rng = mixed_split(MIXED[name]), np.random.default_rng(0)
+        X, X_test = (
+            frame.assign(**{f"noise{k}": rng.normal(size=len(frame)) for k in range(20)})
+            for frame in (split.X, split.X_test)
+        )
+        splits = replace(split, X=X, X_test=X_test), split
+        noisy, clean = (mixed_scores("sparse", each)["score"] for each in splits)
+        yield name, "sparse", {"change": noisy / clean - 1}
+
+
+def interaction(options):
+    """A pure interaction of three columns among twenty."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (4000, 20))
+    f = 5 * X[:, :3].prod(1)
+    y = f + 0.3 * rng.normal(size=4000)
+    model = SparseTensorRegressor(n_jobs=1, random_state=0).fit(X[:3000], y[:3000])
+    yield (
+        "product",
+        "sparse",
+        {"R2": model.score(X[3000:], y[3000:]), "best": r2_score(y[3000:], f[3000:])},
+    )
+
+
+if __name__ == "__main__":
+    run(costs, noise, interaction)

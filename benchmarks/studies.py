@@ -1,0 +1,97 @@
+"""What every benchmark shares: its command line, and its file of results.
+
+A benchmark is a script of studies. A study is a function of the options that yields
+`(case, method, {measure: value})`. Each result replaces its own lines of results/BENCHMARK.csv as
+it arrives, so a part can be rerun alone.
+"""
+
+import argparse
+import platform
+import re
+import subprocess
+import sys
+import time
+import warnings
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+RESULTS = Path(__file__).parent / "results"
+KEYS = ["study", "case", "method", "measure"]
+
+
+class Options(argparse.Namespace):
+    def pairs(self, cases, methods):
+        """Those that --cases and --methods leave."""
+        return [
+            (case, method)
+            for case in cases
+            for method in methods
+            if case in (self.cases or cases) and method in (self.methods or methods)
+        ]
+
+    def saved(self, study: str) -> pd.DataFrame:
+        """A study's results so far, with a row for each case and method."""
+        lines = read(self.out).query("study == @study")
+        table = lines.pivot(index=["case", "method"], columns="measure", values="value")
+        return table.apply(pd.to_numeric, errors="coerce")
+
+
+def read(path: Path) -> pd.DataFrame:
+    if not path.exists():
+        return pd.DataFrame(columns=[*KEYS, "value", "processor", "commit"])
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+@cache
+def _provenance() -> dict[str, str]:
+    """The processor, and the last commit that changed the library."""
+    facts = Path("/proc/cpuinfo")
+    named = facts.exists() and re.search(r"model name\s*: (.*)", facts.read_text())
+    command = ["git", "log", "-1", "--format=%h", "--", "../tnframe"]
+    commit = subprocess.run(command, cwd=RESULTS.parent, capture_output=True, text=True).stdout
+    return {"processor": named[1] if named else platform.processor(), "commit": commit.strip()}
+
+
+def record(path: Path, study: str, case: object, method: str, measures: dict) -> None:
+    values = {k: v if isinstance(v, str) else f"{v:.6g}" for k, v in measures.items()}
+    print(study, case, method, *(f"{k}={v}" for k, v in values.items()), sep="  ", flush=True)
+    own = {"study": study, "case": str(case), "method": method} | _provenance()
+    new = pd.DataFrame([own | {"measure": k, "value": v} for k, v in values.items()])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pd.concat([read(path), new]).groupby(KEYS, sort=False).last().to_csv(path)
+
+
+def cpu_seconds(function, *arguments, repeats: int = 1) -> float:
+    start = time.process_time()
+    for _ in range(repeats):
+        function(*arguments)
+    return (time.process_time() - start) / repeats
+
+
+def run(*studies, threads: int | None = 1, **flags: dict) -> None:
+    """The calling script's command line. `flags` are its own, as arguments of `add_argument`."""
+    script, by_name = sys.modules["__main__"], {study.__name__: study for study in studies}
+    parser = argparse.ArgumentParser(description=script.__doc__)
+    parser.add_argument("studies", nargs="*", help=f"by default all: {', '.join(by_name)}")
+    parser.add_argument("--cases", nargs="+", help="only these, where a study compares methods")
+    parser.add_argument("--methods", nargs="+", help="likewise")
+    parser.add_argument("--data", type=Path, help="a folder of tables, in place of downloads")
+    default = RESULTS / f"{Path(script.__file__).stem}.csv"
+    parser.add_argument("--out", type=Path, default=default, help="the file of results")
+    for name, settings in flags.items():
+        parser.add_argument(f"--{name}", **settings)
+    options = parser.parse_args(namespace=Options())
+    if unknown := set(options.studies) - set(by_name):
+        parser.error(f"no study is called {min(unknown)}: choose from {', '.join(by_name)}")
+    warnings.simplefilter("ignore")
+    with threadpool_limits(threads):
+        for name in options.studies or by_name:
+            results = 0
+            for result in by_name[name](options):
+                record(options.out, name, *result)
+                results += 1
+            if not results:
+                print(f"{name} has none of those cases and methods.", file=sys.stderr)
