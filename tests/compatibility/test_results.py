@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from tnframe import ModelFileError, load
 
@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PARTS = runpy.run_path(FIXTURES / "make_parts.py")
+refitted = PARTS["fitted"]
 FILES = sorted((FIXTURES / "parts").glob("*.tnf"))
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 
@@ -33,11 +34,6 @@ def assert_answers_as_saved(model, path, tolerance):
         # A draw depends on the root of a singular covariance, which rounding alone decides.
         margin = (1e-6 if name == "draw" else tolerance) * np.abs(expected).max()
         np.testing.assert_allclose(found[name], expected, rtol=0, atol=margin, err_msg=name)
-
-
-def refitted(model):
-    X, y, grades = PARTS["training_table"]()
-    return model.fit(X, grades if is_classifier(model) else y)
 
 
 @each_file
