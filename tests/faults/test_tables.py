@@ -151,6 +151,12 @@ def test_amounts_and_dates_as_text_are_pointed_out(values):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_text_of_any_type_is_coded_in_silence(dtype):
+    assert numbers(pd.Series(["b", "a", "b"], dtype=dtype)).tolist() == [1, 0, 1]
+
+
+@pytest.mark.filterwarnings("error")
 def test_ordinary_codes_are_not():
     assert numbers(["Line 1", "Market 2", "Q1", "May"]).tolist() == [0, 1, 3, 2]
 

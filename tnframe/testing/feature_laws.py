@@ -51,14 +51,14 @@ class FeatureMapContract(Contract):
 
     @law
     def test_constant_gives_one(self) -> None:
-        """`constant` @ `basis`(x) is 1 on the training values, to within 0.1."""
+        """`constant @ basis(x)` is 1 on the training values, to within 0.1."""
         for feature_map, x in self.fitted():
             for mode in feature_map.modes():
                 assert_close(mode.constant @ mode.basis(x), np.ones(len(x)), "the constant", 0.1)
 
     @law
     def test_product_basis_spans_the_products(self) -> None:
-        """z[i]·z[j] = `coefficients`(i, j) @ `span`(x), for every pair, in the range and out."""
+        """z[i]·z[j] = `coefficients(i, j) @ span(x)`, for every pair, in the range and out."""
         for mode, x in self.modes():
             if mode.products is not None:
                 z, (i, j) = mode.basis(x), np.indices((mode.size, mode.size)).reshape(2, -1)

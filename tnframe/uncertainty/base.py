@@ -30,7 +30,7 @@ class Calibration:
     Parameters
     ----------
     scores, cumulative : array
-        The sorted held-out |y − mean| / std, and the cumulative weight up to each.
+        The sorted held-out `|y − mean| / std`, and the cumulative weight up to each.
     """
 
     scores: Array
