@@ -9,7 +9,7 @@ from dataclasses import asdict
 
 from mixed_scores import OURS, compare, summarize
 from mixed_tables import Source, mixed_split
-from studies import read, run
+from studies import read, run, saved
 
 
 def draw(options):
@@ -30,7 +30,7 @@ def scores(options):
 
 
 def summary(options):
-    yield from summarize(options.saved("scores"))
+    yield from summarize(saved(options.out, "scores"))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ Everything runs on one thread, and seconds are the CPU seconds of a fit.
 
 from mixed_scores import compare, summarize
 from mixed_tables import MIXED
-from studies import run
+from studies import run, saved
 
 
 def scores(options):
@@ -13,7 +13,7 @@ def scores(options):
 
 
 def summary(options):
-    yield from summarize(options.saved("scores"))
+    yield from summarize(saved(options.out, "scores"))
 
 
 if __name__ == "__main__":

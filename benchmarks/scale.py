@@ -1,122 +1,80 @@
-"""The tables of docs/scale.md. Run it on an idle machine."""
+"""The estimators with their defaults on long tables, with every core.
 
-import argparse
+Seconds are those of the clock, so run it on an idle machine.
+"""
+
+import multiprocessing
 import os
-import signal
-import statistics
 import tempfile
 import time
-import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
-from scale_defaults import default_growth, million, sparse_cluster, ten_million
-from scale_tools import COLUMNS, mapped_table, scattered, table, two_workers
-from tables import print_row
+from mixed_scores import LEVELS, compile_kernels, number_scores
+from scale_tables import mapped_table, mixed_table, table
+from studies import run, wall_seconds
 
-from tnframe import TensorRegressor
-from tnframe.decompositions import CP
-from tnframe.features import Cosine
-from tnframe.solvers import ALS
+from tnframe import SparseTensorRegressor, TensorRegressor
 
-RANK, SIZE = 16, 20  # the default model's rank and size on a large table
-PLENTY = 2**34
+LEARNERS = {"sparse": SparseTensorRegressor, "dense": TensorRegressor}
 
 
-class WatchedALS(ALS):
-    """ALS that calls `after_sweep`, and notes how long each sweep took in `seconds`."""
-
-    seconds, after_sweep = [], None
-
-    def iterate(self, problem, state, sweeps):
-        WatchedALS.seconds, start = [], time.perf_counter()
-        for step in super().iterate(problem, state, sweeps):
-            WatchedALS.seconds.append(time.perf_counter() - start)
-            if WatchedALS.after_sweep:
-                WatchedALS.after_sweep(len(WatchedALS.seconds))
-            yield step
-            start = time.perf_counter()
+def _measure(method, X, y, X_test, y_test):
+    model = LEARNERS[method](random_state=0)
+    seconds, forecast = wall_seconds(model.fit, X, y), model.predict_distribution(X_test)
+    quantiles = np.column_stack([forecast.ppf(level) for level in LEVELS])
+    return number_scores(y_test, forecast.mean(), quantiles) | {"seconds": seconds}
 
 
-def fit(X, y, sweeps, **settings):
-    solver = WatchedALS(sweeps=sweeps, tol=0)
-    model = TensorRegressor(CP(RANK), Cosine(SIZE), solver=solver, uncertainty=None)
-    return model.set_params(random_state=0, **settings).fit(X, y)
+def million(options):
+    """LightGBM is fitted once, and stops early on 5% of the rows."""
+    import lightgbm
+
+    (X, y), (X_test, y_test) = mixed_table(10**6), mixed_table(20_000, seed=1)
+    peer = lightgbm.LGBMRegressor(n_estimators=3000, num_leaves=127, random_state=0, verbose=-1)
+    peer.set_params(n_jobs=os.cpu_count())
+    held, stop, start = 50_000, lightgbm.early_stopping(50, verbose=False), time.perf_counter()
+    peer.fit(X[held:], y[held:], eval_set=[(X[:held], y[:held])], callbacks=[stop])
+    seconds, mean = time.perf_counter() - start, peer.predict(X_test)
+    quantiles = mean[:, None] + np.quantile(y[:held] - peer.predict(X[:held]), LEVELS)
+    yield "mixed", "LightGBM", number_scores(y_test, mean, quantiles) | {"seconds": seconds}
+    compile_kernels()
+    yield "mixed", "sparse", _measure("sparse", X, y, X_test, y_test)
+    with mock.patch("tnframe.learners.sparse.plan.SHARD_ROWS", len(y)):
+        yield "mixed", "sparse, without shards", _measure("sparse", X, y, X_test, y_test)
 
 
-def sweep_seconds():
-    """Of the last fit, without its first sweep, which fills the cache."""
-    return statistics.median(WatchedALS.seconds[1:])
+def growth(options):
+    compile_kernels()
+    sizes = {f"{n:,} × {d}": (n, d) for n, d in ((100_000, 8), (1_000_000, 8), (100_000, 80))}
+    for size, method in options.pairs(sizes, LEARNERS):
+        model = LEARNERS[method](random_state=0)
+        yield size, method, {"seconds": wall_seconds(model.fit, *table(*sizes[size]))}
 
 
-def difference(model, other):
-    X, _ = table(10_000, seed=1)
-    return f"{abs(model.predict(X) - other.predict(X)).max():.0e}"
+def _fit_mapped(method, folder):
+    X, y = (np.load(Path(folder, each), mmap_mode="r") for each in ("X.npy", "y.npy"))
+    return _measure(method, X, y, *table(20_000, seed=1))
 
 
-def recomputing(folder):
-    print_row("300,000 rows", "Seconds per sweep", "Largest difference", header=True)
-    X, y = mapped_table(folder, 300_000)
-    expected = fit(np.array(X), np.array(y), 2, max_memory=PLENTY)
-    print_row("in memory, all cached", f"{sweep_seconds():.2f}", "")
-    for label, memory in (("the default", None), ("200 MB", 200e6)):
-        model = fit(X, y, 2, max_memory=memory)
-        print_row(f"mapped, {label}", f"{sweep_seconds():.2f}", difference(model, expected))
-
-
-def count_traffic():
-    """A list that gets, after each sweep, all the bytes that this machine has sent to itself."""
-    sent = []
-    WatchedALS.after_sweep = lambda _: sent.append(psutil.net_io_counters(True)["lo"].bytes_sent)
-    return sent
-
-
-def cluster(folder):
-    with two_workers() as client:
-        titles = "Local s per sweep", "Dask", "kB per core update", "Largest difference"
-        print_row("Rows", *titles, header=True)
-        for count in (10_000, 100_000, 1_000_000):
-            X, y = table(count)
-            expected, local = fit(X, y, 4, max_memory=PLENTY), sweep_seconds()
-            sent = count_traffic()
-            model = fit(*scattered(client, X, y), 4, max_memory=PLENTY)
-            WatchedALS.after_sweep, seconds = None, sweep_seconds()
-            traffic = np.median(np.diff(sent)) / COLUMNS
-            cells = f"{local:.3f}", f"{seconds:.3f}", f"{traffic / 1e3:.0f}"
-            print_row(f"{count:,}", *cells, difference(model, expected))
-
-
-def killed(folder):
-    X, y = table(100_000)
-    with two_workers() as client:
-        rows, victim = scattered(client, X, y), min(client.run(os.getpid).values())
-        expected, whole = fit(X, y, 6), fit(*rows, 6)
-        WatchedALS.after_sweep = lambda done: done == 3 and os.kill(victim, signal.SIGKILL)
-        model = fit(*rows, 6)
-        WatchedALS.after_sweep = None
-        print_row("A worker killed after sweep 3 of 6", "Largest difference", header=True)
-        print_row("from the local model", difference(model, expected))
-        print_row("from the undisturbed Dask model", difference(model, whole))
-
-
-PARTS = {
-    part.__name__: part
-    for part in (million, ten_million, default_growth, recomputing, sparse_cluster, cluster, killed)
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    # A sweep or two is enough to time, and too few to learn much.
-    warnings.filterwarnings("ignore", message="The model learnt nothing")
-    warnings.filterwarnings("ignore", message="Sending large graph")
-    for name in parser.parse_args().only:
-        with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](Path(folder))
-        print()
+def ten_million(options):
+    """Each fit has a process of its own. The peak is its resident size less its mapped files."""
+    with tempfile.TemporaryDirectory() as folder:
+        mapped_table(Path(folder), 10**7)
+        for case, method in options.pairs(["mapped"], LEARNERS):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                process, peak = psutil.Process(pool.submit(os.getpid).result()), 0
+                fit = pool.submit(_fit_mapped, method, folder)
+                while not fit.done():
+                    memory = process.memory_info()
+                    peak = max(peak, memory.rss - memory.shared)
+                    time.sleep(0.02)
+            scores = fit.result()
+            yield case, method, scores | {"minutes": scores["seconds"] / 60, "MB": peak / 1e6}
 
 
 if __name__ == "__main__":
-    main()
+    run(million, growth, ten_million, threads=None)

@@ -1,7 +1,4 @@
-"""Synthetic long tables, a small cluster, and a watch on memory, for scale.py."""
-
-import time
-from contextlib import contextmanager
+"""Synthetic long tables."""
 
 import numpy as np
 import pandas as pd
@@ -42,39 +39,3 @@ def mixed_table(count, seed=0):
     for size, each in zip(levels, codes, strict=True):
         frame[f"of{size}"] = pd.Categorical.from_codes(each, [f"level{k}" for k in range(size)])
     return frame, f + 0.5 * rng.normal(size=count)
-
-
-def peak_megabytes(process):
-    """Wait for a `psutil.Popen`. The peak is of its resident size less its mapped files."""
-    peak = 0
-    while process.poll() is None:
-        memory = process.memory_info()
-        peak = max(peak, memory.rss - memory.shared)
-        time.sleep(0.02)
-    return "failed" if process.returncode else f"{peak / 1e6:,.0f}"
-
-
-@contextmanager
-def two_workers():
-    from distributed import Client, LocalCluster
-
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            protocol="tcp://",
-            dashboard_address=None,
-            worker_dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
-
-
-def scattered(client, X, y):
-    import dask.array as da
-
-    return client.persist([da.from_array(X, (37_001, -1)), da.from_array(y, 50_000)])

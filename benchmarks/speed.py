@@ -1,15 +1,18 @@
-"""The tables of docs/speed.md. Run it on an idle machine."""
+"""Sweeps, kernels, predictions and starting, with every core.
 
-import argparse
+Seconds are those of the clock, so run it on an idle machine.
+"""
+
+import os
+import re
 import statistics
 import subprocess
 import sys
-import warnings
+import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from speed_runs import (
     Run,
     als_run,
@@ -18,10 +21,9 @@ from speed_runs import (
     make_table,
     peer_run,
     race,
-    seconds,
     textbook_run,
 )
-from tables import print_row
+from studies import run, wall_seconds
 
 from tnframe import TensorRegressor
 from tnframe.backend import get_backend
@@ -34,31 +36,39 @@ from tnframe.solvers import ALS
 ROWS = 100_000
 
 
-def sweeps(name, decomposition, size, arguments):
+def _sweeps(decomposition, size, device):
+    from speed_peers import teneva_als, tnkm_als
+
     problem = partial(make_problem, *make_table(ROWS), decomposition, size)
     shared, is_cp = problem(), isinstance(decomposition, CP)
     runs = [
         als_run("tnframe's ALS", shared),
         als_run("on one thread", problem(threads=1)),
-        als_run(f"with torch on {arguments.device}", problem(device=arguments.device)),
-        gibbs_run("tnframe's Gibbs", problem()),
-        *([textbook_run(shared)] if is_cp else []),
+        als_run(f"with torch, on `{device}`", problem(device=device)),
+        gibbs_run("tnframe's Gibbs, one chain", problem()),
+        textbook_run(shared) if is_cp else peer_run("teneva", teneva_als, shared, 2),
+        peer_run("tnkm", tnkm_als, shared, 1 if is_cp else 2),
     ]
-    if arguments.peers:
-        from speed_peers import teneva_als, tnkm_als
-
-        runs.append(peer_run("tnkm", tnkm_als, shared, 1 if is_cp else 2))
-        runs += [] if is_cp else [peer_run("teneva", teneva_als, shared, 2)]
     race(runs)
-    count = min(len(run.errors) for run in runs if run.errors)
-    print_row(name, "Seconds", "Ratio", "First sweep", f"Error after {count} sweeps", header=True)
-    for run in runs:
-        error = f"{run.errors[count - 1]:.6f}" if run.errors else ""
-        ratio = run.median / runs[0].median
-        print_row(run.label, f"{run.median:.3f}", f"{ratio:.2f}", f"{run.times[0]:.1f}", error)
+    count = min(len(each.errors) for each in runs if each.errors)
+    for each in runs:
+        times = {
+            "seconds": each.median,
+            "ratio": each.median / runs[0].median,
+            "first": each.times[0],
+        }
+        yield "", each.label, times | ({"error": each.errors[count - 1]} if each.errors else {})
 
 
-def kernel(arguments):
+def cp(options):
+    yield from _sweeps(CP(20), 20, options.device)
+
+
+def tt(options):
+    yield from _sweeps(TT(6), 10, options.device)
+
+
+def kernel(options):
     """One block's moments on one thread, against a large square matrix product."""
     xp, rows, rank, rng = get_backend(), 7168, 20, np.random.default_rng(0)
     problem = make_problem(*make_table(rows), CP(rank), 20)
@@ -75,76 +85,63 @@ def kernel(arguments):
     with single_threaded(xp):
         race([peak, *runs])
     rate = 2 * len(square) ** 3 / peak.median
-    label = f"Gram kernel (peak: {rate / 1e9:.0f} GFLOP/s)"
-    print_row(label, "ns per row", "Share of peak", "Counting the work saved", header=True)
-    for run, span in zip(runs, (plain, compressed), strict=True):
+    for each, span in zip(runs, (plain, compressed), strict=True):
         done = span.ranks.sum() * (STRIP_ROWS + len(values) * (span is compressed))
-        shares = (2 * pair_count(rank) * n / run.median / rate for n in (done, values.size))
-        print_row(run.label, f"{run.median / rows * 1e9:.0f}", *(f"{s:.0%}" for s in shares))
+        real, saved = (2 * pair_count(rank) * n / each.median / rate for n in (done, values.size))
+        yield (
+            "",
+            each.label,
+            {
+                "ns": each.median / rows * 1e9,
+                "share": real,
+                "with saved": saved,
+                "peak": rate / 1e9,
+            },
+        )
 
 
-def prediction(arguments):
+def prediction(options):
     """The default model has the same rank, size and draws at 6,000 rows as at 100,000."""
     X, y = make_table(ROWS)
     model = TensorRegressor(random_state=0).fit(X[:6000], y[:6000])
-    size, rank = model.network_.cores[0].shape
-    sweep = gibbs_run("a sweep", make_problem(X, y, CP(rank), size), len(model.history_), sweeps=3)
-    whole = Run("intervals", lambda: model.predict_interval(X), steps=4)
-    sweep.steps = whole.steps
-    race([sweep, whole])
-    one = statistics.median(seconds(lambda: model.predict_interval(X[:1])) for _ in range(200))
-    print_row(f"Default model, M = {size}, R = {rank}", "Seconds", "Sweeps", header=True)
-    for run in (sweep, whole):
-        print_row(run.label, f"{run.median:.3f}", f"{run.median / sweep.median:.1f}")
-    print_row("one row's interval", f"{one:.4f}", "")
+    for label, rows, repeats in ("100,000", X, 3), ("1", X[:1], 200):
+        times = [wall_seconds(model.predict_interval, rows) for _ in range(repeats)]
+        yield label, "dense", {"seconds": statistics.median(times)}
 
 
-def methods(arguments):
+def methods(options):
     """Whole fits of a small table, with default ranks and sizes."""
     X, y = make_table(1000)
     y = y + 0.2 * np.random.default_rng(1).normal(size=len(y))
-    print_row("1,000 rows", "CP: fit", "intervals", "TT: fit", "intervals", header=True)
     for method in ("samples", "delta", "laplace", "unscented", "single_core"):
-        solver, times = "gibbs" if method == "samples" else ALS(sweeps=20, tol=0), []
-        for name in ("cp", "tt"):
-            model = TensorRegressor(name, solver=solver, uncertainty=method, random_state=0)
-            times += map(seconds, (partial(model.fit, X, y), partial(model.predict_interval, X)))
-        print_row(method, *(f"{each:.3f}" for each in times))
+        solver = "gibbs" if method == "samples" else ALS(sweeps=20, tol=0)
+        for name in ("CP", "TT"):
+            model = TensorRegressor(name.lower(), solver=solver, uncertainty=method, random_state=0)
+            fit = wall_seconds(model.fit, X, y)
+            yield (
+                f"`{method}`",
+                name,
+                {"fit": fit, "intervals": wall_seconds(model.predict_interval, X)},
+            )
 
 
-def startup(arguments):
+def startup(options):
     """Each in a new process."""
     python, script = [sys.executable, "-c"], Path(sys.executable).with_name("tnframe")
-    imports = "import sklearn.ensemble", "import tnframe", "from tnframe import TensorRegressor"
-    commands = {each: [*python, each] for each in imports} | {"tnframe --help": [script, "--help"]}
+    imports = "import tnframe", "from tnframe import TensorRegressor", "import sklearn.ensemble"
+    commands = {"tnframe --help": [script, "--help"]} | {each: [*python, each] for each in imports}
     call = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
-    race(runs := [Run(label, partial(call, each), steps=8) for label, each in commands.items()])
-    print_row("Command", "Seconds", header=True)
-    for run in runs:
-        print_row(f"`{run.label}`", f"{run.median:.2f}")
-
-
-TABLES = {
-    "cp": partial(sweeps, "CP, M = R = 20", CP(20), 20),
-    "tt": partial(sweeps, "TT, r = 6, M = 10", TT(6), 10),
-    "kernel": kernel,
-    "prediction": prediction,
-    "methods": methods,
-    "startup": startup,
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    parser.add_argument("--peers", action="store_true", help="add tnkm and teneva")
-    parser.add_argument("--device", default="cpu", help="where torch's sweeps run, such as cuda")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore", ConvergenceWarning)
-    for name in arguments.tables:
-        TABLES[name](arguments)
-        print()
+    race(runs := [Run(label, partial(call, each), steps=6) for label, each in commands.items()])
+    for each in runs:
+        yield f"`{each.label}`", "", {"seconds": each.median}
+    readme = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
+    example = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+    with tempfile.TemporaryDirectory() as folder:
+        uncompiled = partial(call, cwd=folder, env=os.environ | {"NUMBA_CACHE_DIR": folder})
+        for label in "The README's example, compiling", "The same again":
+            yield label, "", {"seconds": wall_seconds(uncompiled, [*python, example])}
 
 
 if __name__ == "__main__":
-    main()
+    device = {"default": "cpu", "help": "where torch's sweeps run, such as cuda"}
+    run(cp, tt, kernel, prediction, methods, startup, threads=None, device=device)

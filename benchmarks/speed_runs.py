@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from scale_tables import table
+from studies import wall_seconds
 from textbook import TextbookALS
 
 from tnframe.backend import get_backend
@@ -25,9 +27,7 @@ PAUSE = 0.2
 
 
 def make_table(count):
-    rng = np.random.default_rng(0)
-    X = rng.uniform(size=(count, 8))
-    y = np.sin(3 * X[:, :4].sum(1)) + X[:, 4:].prod(1) + 0.1 * rng.normal(size=count)
+    X, y = table(count)
     return X, (y - y.mean()) / y.std()
 
 
@@ -38,12 +38,6 @@ def make_problem(X, y, decomposition, size, threads=None, device=None):
     backend = get_backend("torch" if device else "numpy", device)
     resources = Resources(thread_count(threads))
     return Problem(rows, encoder, decomposition, Gaussian(), table, backend, (0,), resources)
-
-
-def seconds(function):
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
 
 
 @dataclass
@@ -68,7 +62,7 @@ def race(runs):
     longest = max(run.steps for run in runs)
     for turn, run in itertools.product(range(longest), runs):
         if len(run.times) * longest <= turn * run.steps:
-            run.times.append(seconds(run.step) / run.sweeps)
+            run.times.append(wall_seconds(run.step) / run.sweeps)
             run.errors += [run.error()] * run.sweeps if run.error else []
             time.sleep(PAUSE * (run.times[-1] > 5 * PAUSE))
 

@@ -18,6 +18,8 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+import tnframe
+
 RESULTS = Path(__file__).parent / "results"
 KEYS = ["study", "case", "method", "measure"]
 
@@ -32,12 +34,6 @@ class Options(argparse.Namespace):
             if case in (self.cases or cases) and method in (self.methods or methods)
         ]
 
-    def saved(self, study: str) -> pd.DataFrame:
-        """A study's results so far, with a row for each case and method."""
-        lines = read(self.out).query("study == @study")
-        table = lines.pivot(index=["case", "method"], columns="measure", values="value")
-        return table.apply(pd.to_numeric, errors="coerce")
-
 
 def read(path: Path) -> pd.DataFrame:
     if not path.exists():
@@ -45,13 +41,20 @@ def read(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
+def saved(path: Path, study: str) -> pd.DataFrame:
+    """A study's numbers so far, with a row for each case and method."""
+    lines = read(path).query("study == @study")
+    table = lines.pivot(index=["case", "method"], columns="measure", values="value")
+    return table.apply(pd.to_numeric, errors="coerce")
+
+
 @cache
 def _provenance() -> dict[str, str]:
     """The processor, and the last commit that changed the library."""
     facts = Path("/proc/cpuinfo")
     named = facts.exists() and re.search(r"model name\s*: (.*)", facts.read_text())
-    command = ["git", "log", "-1", "--format=%h", "--", "../tnframe"]
-    commit = subprocess.run(command, cwd=RESULTS.parent, capture_output=True, text=True).stdout
+    command = ["git", "-C", Path(tnframe.__file__).parent, "log", "-1", "--format=%h", "."]
+    commit = subprocess.run(command, capture_output=True, text=True).stdout
     return {"processor": named[1] if named else platform.processor(), "commit": commit.strip()}
 
 
@@ -69,6 +72,12 @@ def cpu_seconds(function, *arguments, repeats: int = 1) -> float:
     for _ in range(repeats):
         function(*arguments)
     return (time.process_time() - start) / repeats
+
+
+def wall_seconds(function, *arguments) -> float:
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
 
 
 def run(*studies, threads: int | None = 1, **flags: dict) -> None:

@@ -1,9 +1,10 @@
 """The thesis's figures, with its three methods tuned by its Algorithm 2, beside the default.
 
-python benchmarks/thesis_figures.py --data DIR [--out docs/figures] [NAME ...]
+python benchmarks/thesis_figures.py [--data DIR] [--out docs/figures] [NAME ...]
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -91,9 +92,10 @@ FIGURES = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(FIGURES), help=", ".join(FIGURES))
-    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--data", type=Path)
     parser.add_argument("--out", type=Path, default=Path("docs/figures"))
     options = parser.parse_args()
+    warnings.simplefilter("ignore")  # the grids' far corners learn nothing
     options.out.mkdir(parents=True, exist_ok=True)
     for name in options.names:
         FIGURES[name](options.data)
