@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from mixed_scores import compile_kernels
 from scale_tables import COLUMNS, mapped_table, table
 from studies import run, wall_seconds
 
@@ -147,6 +148,7 @@ def sparse(options):
             "CRPS": metrics.crps(y_test, model.predict_distribution(X_test)),
         }
 
+    compile_kernels()
     yield "Two threads", "", (local := measure(X, y))
     with two_workers() as client:
         rows, victim = scattered(client, X, y), min(client.run(os.getpid).values())

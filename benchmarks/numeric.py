@@ -6,6 +6,7 @@ Everything runs on one thread, and seconds are the CPU seconds of a fit and its 
 import time
 
 import numpy as np
+from mixed_scores import compile_kernels
 from numeric_cases import SMALL_PROBLEMS, case_splits
 from numeric_peers import CLASSIFIERS, REGRESSORS
 from scipy import stats
@@ -78,6 +79,7 @@ def classification_scores(method: str, split: Split) -> dict[str, float]:
 
 
 def compare(options, cases, methods, score=regression_scores):
+    compile_kernels()
     for case, method in options.pairs(cases, methods):
         splits, start = case_splits(options.data, case), time.process_time()
         runs = [score(method, split) for split in splits]
@@ -96,7 +98,7 @@ def classes(options):
 
 
 def small(options):
-    yield from compare(options, SMALL_PROBLEMS, ("dense", "GP"))
+    yield from compare(options, SMALL_PROBLEMS, ("dense", "sparse", "GP"))
 
 
 def hard(options):

@@ -26,9 +26,19 @@ def pages() -> list[Path]:
     return [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def _number(text: str) -> float | str:
+class _Number(float):
+    """Zero, or one with no format, is written as stored: a published 0.100 keeps its zeros."""
+
+    def __init__(self, text: str):
+        self.text = text
+
+    def __format__(self, spec: str) -> str:
+        return super().__format__(spec) if spec and self else self.text
+
+
+def _number(text: str) -> _Number | str:
     with suppress(ValueError):
-        return float(text)
+        return _Number(text)
     return text
 
 

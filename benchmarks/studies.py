@@ -6,6 +6,7 @@ it arrives, so a part can be rerun alone.
 """
 
 import argparse
+import os
 import platform
 import re
 import subprocess
@@ -22,6 +23,7 @@ import tnframe
 
 RESULTS = Path(__file__).parent / "results"
 KEYS = ["study", "case", "method", "measure"]
+LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 class Options(argparse.Namespace):
@@ -95,6 +97,8 @@ def run(*studies, threads: int | None = 1, **flags: dict) -> None:
     options = parser.parse_args(namespace=Options())
     if unknown := set(options.studies) - set(by_name):
         parser.error(f"no study is called {min(unknown)}: choose from {', '.join(by_name)}")
+    if threads is None and (limits := [name for name in LIMITS if name in os.environ]):
+        parser.error(f"every method is to get every core, so unset {' and '.join(limits)}")
     warnings.simplefilter("ignore")
     with threadpool_limits(threads):
         for name in options.studies or by_name:
