@@ -17,9 +17,14 @@ SEED, COUNT, PER_PACKAGE, TRIES = 0, 20, 2, 10
 USED = {
     *(source.name for source in MIXED.values()),
     *(target.source.name for target in TABLES.values()),
-    *"""AER/CPS1988 AER/HealthInsurance ISLR/Default ISLR/Wage MASS/Insurance ggplot2/txhousing
-    ggplot2movies/movies modeldata/Chicago modeldata/attrition modeldata/lending_club
-    mosaicData/SaratogaHouses mosaicData/Weather nycflights13/flights""".split(),  # noqa: SIM905
+    *"""AER/CPS1988 AER/Fertility2 AER/HealthInsurance Ecdat/Fishing Ecdat/VietNamH ISLR/Default
+    ISLR/Wage MASS/Insurance Stat2Data/Kershaw Stat2Data/NCbirths causaldata/social_insure
+    dslabs/us_contagious_diseases geepack/spruce ggplot2/txhousing ggplot2movies/movies
+    mlmRev/Exam mlmRev/Hsb82 modeldata/Chicago modeldata/attrition modeldata/deliveries
+    modeldata/lending_club mosaicData/SaratogaHouses mosaicData/Weather nlme/Quinidine
+    nycflights13/flights nycflights13/weather openintro/acs12 openintro/epa2012 plm/Wages
+    stevedata/anes_partytherms stevedata/gss_abortion tidyr/who2 vcdExtra/Titanicp
+    """.split(),  # noqa: SIM905
 }
 
 

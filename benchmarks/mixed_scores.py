@@ -102,9 +102,9 @@ def summarize(results: pd.DataFrame):
                 "tables": len(own),
                 "wins": (own <= 1).sum(),
                 "losses": ", ".join(
-                    f"{k} by {v - 1:.1%}"
-                    for k, v in own[own > 1].sort_values(ascending=False).items()
+                    f"{k} ({v:,.2f}×)" for k, v in own[own > 1].sort_values(ascending=False).items()
                 ),
+                "median": own.median(),
                 "score": stats.gmean(own),
                 "numbers": stats.gmean(own[errors.index]),
                 "classes": stats.gmean(own.drop(errors.index)),

@@ -13,6 +13,7 @@ from tnframe.records import record
 from tnframe.tables import Column, Schema
 
 _FEW_VALUES = 16
+_MOST_CODES, _REPEATS = 512, 3
 _SPECIAL_CODES = 2
 
 
@@ -136,7 +137,8 @@ def _axes(number: int, schema: Schema, column: Column, max_knots: int) -> Iterat
     if kind == "category":
         yield _Axis(number, "value", np.empty(0), len(schema.levels[number]) + _SPECIAL_CODES)
         return
-    knots = _knots(column, max_knots * (2 if kind == "time" else 1))
+    codes = kind != "time" and _may_be_codes(column)
+    knots = _knots(column, max_knots * (2 if kind == "time" else 1), codes)
     knots = np.r_[knots, _future(knots)] if kind == "time" else knots
     yield _Axis(number, "value", knots, len(knots) + 1)
     for part in parts_of(column) if kind == "time" else ():
@@ -152,8 +154,17 @@ def _future(knots: np.ndarray) -> np.ndarray:
     return knots[-1] + np.ptp(knots) * (np.arange(1, count + 1) / count) ** 2
 
 
-def _knots(column: Column, max_knots: int) -> np.ndarray:
-    """At least two, evenly spaced in the mean of quantile and position, and moved to the values."""
+def _may_be_codes(column: Column) -> bool:
+    """Whether the values are whole numbers that repeat, as those of a shop or a patient do."""
+    whole = 0 < len(column.values) <= _MOST_CODES and not (column.values % 1).any()
+    return whole and bool(np.median(column.weights) >= _REPEATS)
+
+
+def _knots(column: Column, max_knots: int, codes: bool) -> np.ndarray:
+    """At least two, evenly spaced in the mean of quantile and position, and moved to the values.
+
+    Neighbouring `codes` may be unrelated, so each keeps its own knot.
+    """
     values, shares = column.values, column.weights / (column.weights.sum() or 1.0)
     if len(values) < 2:
         only = values[0] if len(values) else 0.0
@@ -166,5 +177,8 @@ def _knots(column: Column, max_knots: int) -> np.ndarray:
     totals = np.bincount(nearest, shares)
     filled = np.flatnonzero(totals)
     means = np.bincount(nearest, shares * values)[filled] / totals[filled]
-    inner = np.interp(np.arange(1, count - 1), filled, means).clip(values[0], values[-1])
+    places = np.arange(1, count - 1)
+    inner = np.interp(places, filled, means).clip(values[0], values[-1])
+    if codes:
+        return np.union1d(values, inner[totals[places] == 0])
     return np.unique(np.r_[values[0], inner, values[-1]])
