@@ -1,10 +1,10 @@
 """Score against time on the fresh tables."""
 
+from math import isclose
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from mixed_scores import ratios
-from scipy import stats
 from studies import saved
 
 NAMES = {
@@ -13,6 +13,7 @@ NAMES = {
     "LightGBM": "LightGBM",
     "CatBoost": "CatBoost",
 }
+TOP = 1.4  # A worse ratio is drawn here, so that one cannot flatten the rest.
 
 
 def draw(results: Path, out: Path) -> None:
@@ -25,19 +26,18 @@ def draw(results: Path, out: Path) -> None:
         NAMES.items(), ("C0", "C9", "C1", "C3"), "oDs^", strict=True
     ):
         x, y, style = seconds[method], scores[method], {"color": colour, "marker": marker}
-        ax.scatter(x, y, 14, alpha=0.45, linewidths=0, **style)
-        ax.scatter(
-            stats.gmean(x), stats.gmean(y), 110, edgecolors="k", label=name, zorder=3, **style
-        )
+        ax.scatter(x, y.clip(upper=TOP), 14, alpha=0.45, linewidths=0, **style)
+        ax.scatter(x.median(), y.median(), 110, edgecolors="k", label=name, zorder=3, **style)
     ax.set(
         xscale="log",
         xlabel="CPU seconds of the fit",
         ylabel="score over the best peer's\n(lower is better)",
     )
     ax.xaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_major_formatter(lambda y, _: f"{'≥ ' if isclose(y, TOP) else ''}{y:.1f}")
     figure.legend(
         loc="outside right center",
-        title="Large: geometric mean\nSmall: one table",
+        title="Large: the median\nSmall: one table",
         frameon=False,
         labelspacing=1,
     )
