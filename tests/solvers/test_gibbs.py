@@ -192,9 +192,10 @@ def test_noise_columns_are_switched_off():
 def test_a_column_that_comes_back_on_brings_no_old_deviation_with_it(monkeypatch):
     steps, relaxed = [], Conditional.relaxed
 
-    def noted(conditional, step, *rest):
-        steps.append(np.mean(step**2))
-        return relaxed(conditional, step, *rest)
+    def noted(conditional, step, relaxation, rng):
+        if relaxation:
+            steps.append(np.mean(step**2))
+        return relaxed(conditional, step, relaxation, rng)
 
     monkeypatch.setattr(Conditional, "relaxed", noted)
     rng = np.random.default_rng(0)
