@@ -196,6 +196,16 @@ def test_pure_noise_warns(model, shape):
         model.set_params(random_state=0).fit(X, y > 0 if hasattr(model, "predict_proba") else y)
 
 
+@quiet
+@pytest.mark.parametrize("seed", range(1, 4))
+@pytest.mark.parametrize("uncertainty", ["delta", "laplace"])
+def test_noise_fitted_under_a_learnt_penalty_warns(uncertainty, seed):
+    rng = np.random.default_rng(seed)
+    model = TensorRegressor(solver="als", uncertainty=uncertainty, random_state=0)
+    with pytest.warns(LearntNothingWarning):
+        model.fit(rng.normal(size=(300, 5)), rng.normal(size=300))
+
+
 def test_too_much_regularization_warns():
     with pytest.warns(LearntNothingWarning):
         regressor(solver=ALS(regularization=1e6)).fit(*table())

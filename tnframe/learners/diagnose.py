@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -82,6 +82,11 @@ def warn_if_poor(
             ConvergenceWarning,
             stacklevel=6,
         )
+    if run and not run.sampled:
+        # Under a penalty, a sampling variance understates the leverage. The noise's correction by
+        # N / (N − degrees of freedom) does not.
+        spent = 1 - run.ends[-1].noise.variance / noises[-1].variance
+        probe = replace(probe, leverage=max(probe.leverage, spent))
     return probe.gain
 
 
