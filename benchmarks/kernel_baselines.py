@@ -11,9 +11,9 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from tnframe.learners.kernel_gp.process import SparseProcess
-from tnframe.learners.kernel_gp.settings import Schedule
-from tnframe.learners.kernel_gp.training import Examples, Trainer
+from tnframe.learners.gp.process import SparseProcess
+from tnframe.learners.gp.settings import Schedule
+from tnframe.learners.gp.training import Examples, Trainer
 
 HIDDEN = (256, 128, 32)
 BATCH = 256

@@ -13,13 +13,14 @@ from textbook import TextbookALS
 
 from tnframe.backend import get_backend
 from tnframe.backend.threads import single_threaded, thread_count
-from tnframe.engine import Problem, Resources, Rows
+from tnframe.engine import Problem, Resources
 from tnframe.features import Cosine, Encoder
 from tnframe.likelihoods import Gaussian
 from tnframe.part import TableShape
 from tnframe.solvers import als, gibbs
 from tnframe.solvers.hyperprior import LearntPrior
 from tnframe.solvers.neutral import initial_state
+from tnframe.tables import Rows
 
 REGULARIZATION = 1e-6
 # BLAS's idle threads spin for a moment, at the next run's cost.

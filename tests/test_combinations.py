@@ -17,7 +17,6 @@ from tnframe.backend import to_numpy
 from tnframe.distributions import Affine
 from tnframe.hookspecs import HOOKS
 from tnframe.likelihoods import Ordinal
-from tnframe.models.wrappers import innermost
 from tnframe.part import IncompatibleParts
 from tnframe.tables import Rows
 from tnframe.testing import dense
@@ -73,7 +72,7 @@ def assert_matches_dense(answers, model, solved, name, method):
     problem, solution = solved[-1 if name == "samples" else 0]
     if name == "conformal":
         name = model.solver.uncertainty[0]
-    fitted = innermost(model.fit_.model)
+    fitted = model.fit_.model.continuation().model
     scaling = getattr(model.fit_.model, "transform", Affine())
     mean, std = scaling.inverse(answers[0]), answers[1] / scaling.scale
     bases = problem.bases(Rows(GRID, GRID[:, 0], GRID[:, 0]))

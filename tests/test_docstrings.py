@@ -13,7 +13,7 @@ from tnframe.estimators.base import TensorEstimator
 NumpyDocString = pytest.importorskip("numpydoc.docscrape").NumpyDocString
 pytest.importorskip("torch")
 
-API = runpy.run_path(Path(__file__).parent / "fixtures" / "make_api.py")
+API = runpy.run_path(Path(__file__).parent / "fixtures" / "make_manual.py")
 
 
 def public_objects():

@@ -6,7 +6,7 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 
-API = runpy.run_path(str(Path(__file__).parents[2] / "tests/fixtures/make_api.py"))
+API = runpy.run_path(str(Path(__file__).parents[2] / "tests/fixtures/make_manual.py"))
 INTRODUCTION = """These names stay, with their arguments, in every later release. Most programs need
 only the first module, and perhaps `plots`, `inspection` and `metrics`."""
 

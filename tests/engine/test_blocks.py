@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tnframe.decompositions import CP
-from tnframe.engine import Resources, Rows
+from tnframe.engine import Resources
 from tnframe.engine.holders import share_memory
 from tnframe.engine.layout import Layout, block_slices
 from tnframe.features import Cosine
 from tnframe.likelihoods.random import SPAN
 from tnframe.solvers import Gibbs
 from tnframe.solvers.neutral import initial_state
+from tnframe.tables import Rows
 from tnframe.testing.problems import random_rows, small_problem
 
 

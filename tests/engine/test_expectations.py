@@ -11,12 +11,12 @@ from tnframe.decompositions import NO_LOOPS, SQUARES, Sum
 from tnframe.engine import Expectations, MeanField, Pair, Response, State
 from tnframe.features import Legendre
 from tnframe.likelihoods import Noise
+from tnframe.posteriors.independent_cores import IndependentCores
 from tnframe.registry import resolve
 from tnframe.solvers import initial_state
 from tnframe.testing import dense
 from tnframe.testing.expect import assert_close
 from tnframe.testing.problems import random_rows, small_problem
-from tnframe.uncertainty.independent_cores import IndependentCores
 
 VARIANCE = 0.3
 PARTS = [resolve("decomposition", name) for name in sorted(available("decomposition"))]

@@ -8,13 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tnframe.backend import get_backend, row_products, to_numpy
 from tnframe.decompositions import CP, TT
-from tnframe.engine import Resources, Response, Rows
+from tnframe.engine import Resources, Response
 from tnframe.engine.gradient import core_gradient
 from tnframe.engine.gram import moments, pair_members
 from tnframe.engine.strips import Strips
 from tnframe.features import RBF, BSpline, Categorical, Cosine, Legendre, Power
 from tnframe.likelihoods import Working
 from tnframe.solvers.neutral import initial_state
+from tnframe.tables import Rows
 from tnframe.testing import dense
 from tnframe.testing.problems import small_problem
 from tnframe.testing.strategies import seeds

@@ -8,12 +8,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tnframe import AutoTensorClassifier, AutoTensorRegressor, LearntNothingWarning, load
 from tnframe.cli import main
-from tnframe.engine import Rows
 from tnframe.learners import Task
-from tnframe.learners.boosting import Booster, EarlyStop
+from tnframe.learners.boosted.boosting import Booster, EarlyStop
 from tnframe.learners.folds import make_folds
-from tnframe.learners.recipes import default_recipe, other_recipes
-from tnframe.models import Sum
+from tnframe.learners.network.recipes import default_recipe, other_recipes
+from tnframe.models import Corrected
+from tnframe.tables import Rows
 from tnframe.tables.table import Reader
 
 
@@ -93,7 +93,7 @@ def test_columns_of_noise_are_dropped():
 
 @pytest.mark.slow
 def test_boosting_mends_what_short_chains_miss(monkeypatch, tmp_path):
-    monkeypatch.setattr("tnframe.learners.auto.search._BOOSTING", 5.0)
+    monkeypatch.setattr("tnframe.auto.search._BOOSTING", 5.0)
     X, new = np.random.default_rng(0).uniform(size=(2, 300, 3))
     y, truth = (np.sin(7 * each.sum(1)) for each in (X, new))
     model = AutoTensorRegressor(0.03, 2, candidates=["network"], n_jobs=1, random_state=0).fit(X, y)
@@ -170,8 +170,8 @@ def test_a_bad_setting_is_named(settings, cause):
 )
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     # The checks fit some hundreds of times, so the search is cut below its usual minimum.
-    monkeypatch.setattr("tnframe.learners.auto.halving._SWEEPS", (6, 6))
-    monkeypatch.setattr("tnframe.learners.auto.trial._MIN_SWEEPS", 1)
+    monkeypatch.setattr("tnframe.auto.halving._SWEEPS", (6, 6))
+    monkeypatch.setattr("tnframe.auto.trial._MIN_SWEEPS", 1)
     monkeypatch.setattr("tnframe.learners.folds._SMALL_FOLDS", 2)
     check(estimator)
 
@@ -222,9 +222,9 @@ def test_a_column_of_thousands_of_categories_goes_to_the_sparse_sampler_alone():
 
 def test_the_last_width_check_includes_the_correction(monkeypatch):
     def spoiling(self, model, stages, parts):
-        return Sum(model, (model,))
+        return Corrected(model, (model,))
 
-    monkeypatch.setattr("tnframe.learners.auto.search._BOOSTING", 10.0)
+    monkeypatch.setattr("tnframe.auto.search._BOOSTING", 10.0)
     monkeypatch.setattr(Booster, "stop_early", lambda *given: EarlyStop(1, 1, np.zeros(1)))
     monkeypatch.setattr(Booster, "boosted", spoiling)
     X = np.random.default_rng(0).uniform(size=(100, 1))

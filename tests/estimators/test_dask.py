@@ -268,8 +268,8 @@ def test_sparse_chains_run_on_the_workers_shards_as_they_do_locally(client, monk
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [AutoTensorRegressor, SparseTensorRegressor, TensorRegressor])
 def test_the_defaults_fit_a_long_frame_on_the_cluster(client, monkeypatch, kind):
-    monkeypatch.setattr("tnframe.learners.auto.search._MAX_ROWS", 1000)
-    monkeypatch.setattr("tnframe.learners.auto.search._SEARCHED_ROWS", 1000)
+    monkeypatch.setattr("tnframe.auto.search._MAX_ROWS", 1000)
+    monkeypatch.setattr("tnframe.auto.search._SEARCHED_ROWS", 1000)
     whole = frame(70_000)[["b", "text", "code", "y"]]
     parts, (X, y) = dd.from_pandas(whole, 3), (whole.drop(columns="y"), whole.y)
     model, local = kind(random_state=0).fit(parts.drop(columns="y"), parts.y), kind(random_state=0)

@@ -8,12 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tnframe import AutoTensorRegressor, SparseTensorRegressor, TensorRegressor, load
 from tnframe.decompositions import CP
-from tnframe.engine import Problem, Rows
+from tnframe.engine import Problem
 from tnframe.engine.growth import Growth
 from tnframe.features import Cosine
 from tnframe.learners.sparse import plan
 from tnframe.learners.sparse.sampling import Sampling
 from tnframe.solvers import Gibbs
+from tnframe.tables import Rows
 
 
 def table(count, seed=0):
@@ -92,7 +93,7 @@ def test_sparse_chains_on_shards_see_every_row_and_threads_change_no_bit(
 
 
 def test_auto_searches_a_share_and_fits_its_members_to_all_rows(small_shards, monkeypatch):
-    monkeypatch.setattr("tnframe.learners.auto.search._MAX_ROWS", 1000)
-    monkeypatch.setattr("tnframe.learners.auto.search._SEARCHED_ROWS", 300)
+    monkeypatch.setattr("tnframe.auto.search._MAX_ROWS", 1000)
+    monkeypatch.setattr("tnframe.auto.search._SEARCHED_ROWS", 300)
     model = AutoTensorRegressor(budget=0.05, candidates=["sparse"], random_state=0)
     assert_accurate_and_honest(model.fit(*table(5000)[:2]), 0.06)

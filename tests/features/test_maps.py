@@ -96,4 +96,6 @@ def test_a_column_with_gaps_gets_its_median_and_a_second_mode(backend):
     assert encoder.sources == (0, 0, 1)
     assert_allclose(value[1], [0, 0.25, 1, 0.25])
     assert_allclose(gap, [[1, 1, 1, 1], [0, 0, 0, 1]])
-    assert_allclose(encoder.novelty(backend.asarray([[np.nan, np.nan]])), [[0], [0.5]])
+    assert_allclose(
+        encoder.extrapolation_distance(backend.asarray([[np.nan, np.nan]])), [[0], [0.5]]
+    )

@@ -11,7 +11,6 @@ from tnframe import SparseTensorRegressor, TensorRegressor, inspection, load, pl
 from tnframe.calculus import Expansion, Measure
 from tnframe.calculus.shapley import ShapleyValues
 from tnframe.calculus.sobol import sobol
-from tnframe.models.wrappers import innermost
 from tnframe.solvers import ALS
 
 SAVED = sorted((Path(__file__).parents[1] / "fixtures").glob("v[12]_*.tnf"))
@@ -47,7 +46,7 @@ def test_a_linearised_draw_is_exact_too(decomposition):
     model = TensorRegressor(decomposition, solver=ALS(1e-2, 3), uncertainty="delta").fit(
         X, X.prod(1)
     )
-    inner = innermost(model.fit_.model)
+    inner = model.fit_.model.continuation().model
     function, scores = inner.posterior.draw(np.random.default_rng(0)), np.arange(6.0)
     assert function.tangents
     exact = inner._function(function, scores, 0)

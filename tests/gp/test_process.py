@@ -15,8 +15,8 @@ pytest.importorskip("gpytorch")
 import torch
 
 from tnframe.gp import TensorExtractor
-from tnframe.learners.kernel_gp import laplace
-from tnframe.learners.kernel_gp.process import SparseProcess
+from tnframe.learners.gp import laplace
+from tnframe.learners.gp.process import SparseProcess
 from tnframe.records import moved
 from tnframe.testing.problems import random_rows, small_problem
 

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 
 from tnframe.backend import get_backend
 from tnframe.learners import Task
-from tnframe.learners.boosting import Booster
+from tnframe.learners.blending import HeldOut
+from tnframe.learners.boosted.boosting import Booster
 from tnframe.learners.folds import Fold
-from tnframe.learners.stacking import HeldOut
 from tnframe.tables.table import Reader
 
 

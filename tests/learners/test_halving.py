@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from tnframe.auto.halving import FirstRound
 from tnframe.decompositions import CP, TT
 from tnframe.learners import SingleNetwork, SparseSampler, Task
-from tnframe.learners.auto.halving import FirstRound
 from tnframe.learners.folds import Fold
-from tnframe.learners.recipes import Recipe
+from tnframe.learners.network.recipes import Recipe
 from tnframe.tables.table import Reader
 
 
@@ -31,7 +31,7 @@ def test_the_screen_keeps_the_columns_that_matter_and_ranks_them():
 
 @pytest.mark.parametrize(("rows", "max_cost", "count"), [(100, 1, 2), (100, 0, 1), (400, 1, 1)])
 def test_a_clear_winner_on_a_large_table_gets_a_larger_copy(monkeypatch, rows, max_cost, count):
-    monkeypatch.setattr("tnframe.learners.auto.halving._ROWS", rows)
+    monkeypatch.setattr("tnframe.auto.halving._ROWS", rows)
     X = np.random.default_rng(0).uniform(size=(600, 2))
     first = round_of(X, X.prod(1) + 0.1 * np.sin(1e3 * X[:, 0]))
     first.screen(0.2)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from tnframe.features import Column
-from tnframe.learners.stacking import HeldOut
+from tnframe.learners.blending import HeldOut
 from tnframe.learners.views import View
 from tnframe.models.blend import BlendWeights, Moments
 

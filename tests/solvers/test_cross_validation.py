@@ -4,11 +4,12 @@ from scipy.optimize import minimize_scalar
 
 from tnframe import TensorRegressor, metrics
 from tnframe.decompositions import CP, TT
-from tnframe.engine import Problem, Response, Rows
+from tnframe.engine import Problem, Response
 from tnframe.features import Legendre, Power
 from tnframe.solvers import ALS, GaussNewton, penalized
 from tnframe.solvers.cross_validation import core_balance
 from tnframe.solvers.neutral import initial_state
+from tnframe.tables import Rows
 from tnframe.testing import dense
 from tnframe.testing.problems import random_rows, simple_function, small_problem
 

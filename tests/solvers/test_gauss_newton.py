@@ -4,9 +4,9 @@ from hypothesis import given
 
 from tnframe import TensorRegressor
 from tnframe.decompositions import CP
-from tnframe.engine import Rows
 from tnframe.features import Legendre
 from tnframe.solvers import GaussNewton
+from tnframe.tables import Rows
 from tnframe.testing import dense, strategies
 from tnframe.testing.problems import random_rows, small_problem
 

@@ -134,7 +134,7 @@ def test_a_steps_draws_have_the_dense_mixtures_moments(slot, prior):
 @given(st.integers(0, 2**30), st.integers(1, 40), st.integers(1, 5), st.sampled_from([1, 3]))
 def test_a_chains_values_are_those_of_its_kept_draw(seed, rows, order, functions):
     from tnframe.learners.sparse.binning import Bins
-    from tnframe.learners.sparse.draws import Stack, evaluate
+    from tnframe.learners.sparse.draws import DrawSet, evaluate
     from tnframe.learners.sparse.plan import SumPrior
     from tnframe.learners.sparse.sweep import Design
     from tnframe.learners.sparse.terms import TermSum
@@ -147,6 +147,6 @@ def test_a_chains_values_are_those_of_its_kept_draw(seed, rows, order, functions
     terms = TermSum.empty(Design(bins.codes(X), bins.counts), SumPrior(5, order, functions), rng)
     for _ in range(3):
         terms.redraw(rng.normal(size=(functions, rows)), np.full(rows, 4.0), rng)
-    stacks = [Stack([terms.draw()], bins)]
+    stacks = [DrawSet([terms.draw()], bins)]
     np.testing.assert_allclose(evaluate(stacks, X)[0], terms.values, atol=2e-3)
     assert np.isfinite(evaluate(stacks, np.array([[1e9, 1e9], [-1e9, np.nan]]))).all()

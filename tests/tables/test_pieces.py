@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from tnframe.engine import Rows
+from tnframe.tables import Rows
 from tnframe.tables.pieces import Deferred, fold, is_mapped, transformed
 
 TABLE = np.arange(80.0).reshape(40, 2)

@@ -126,7 +126,7 @@ class CentresEachBatch(Power):
 
 @breaks("far values stay finite and doubted")
 class NeverDoubts(Power):
-    def novelty(self, x):
+    def extrapolation_distance(self, x):
         return 0 * x
 
 
@@ -317,8 +317,8 @@ class Halved(LowRankPosterior):
     inner: Posterior
     width = 1
 
-    def spread(self, bases):
-        mean, root = self.inner.spread(bases)
+    def mean_and_root(self, bases):
+        mean, root = self.inner.mean_and_root(bases)
         return mean, root / 2**0.5
 
 

@@ -117,11 +117,11 @@ class Sum(Decomposition):
             yield _lowered(gamma, lifts[index])
             train[index] = _lifted(cores[index], lifts[index])
 
-    def to_tensorly(self, cores: Sequence[Array]) -> "Terms":
+    def to_tensorly(self, cores: Sequence[Array]) -> "TensorSum":
         tensors = tuple(term.to_tensorly(own) for term, own in self.summands(cores))
-        return Terms(tensors, tuple(np.array(to_numpy(core)) for core in cores))
+        return TensorSum(tensors, tuple(np.array(to_numpy(core)) for core in cores))
 
-    def from_tensorly(self, tensor: "Terms") -> list[Array]:
+    def from_tensorly(self, tensor: "TensorSum") -> list[Array]:
         return list(tensor.cores)
 
     @property
@@ -185,7 +185,7 @@ class _SquaredSum(Sum):
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class TensorSum:
     """Stands in for a TensorLy container: the terms' own `tensors`, and the cores of their sum."""
 
     tensors: tuple[Any, ...]

@@ -1,11 +1,12 @@
 """What a model says about some rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from tnframe.backend import Array, backend_of
 from tnframe.distributions.base import Distribution, joined
+from tnframe.distributions.censored import Censored
 from tnframe.distributions.transforms import Transform
 
 
@@ -20,20 +21,25 @@ class Forecast:
         Of the value without noise: the inverse link of f. For classes it is that of f itself.
     target : Distribution
         Of a new observation. For classes it is a `Classes`.
+    predicted : Distribution, optional
+        The one whose mean is the prediction, where that is not `target`.
     """
 
     prediction: Array
     function: Distribution
     target: Distribution
+    predicted: Distribution | None = None
 
     @classmethod
     def join(cls, parts: Sequence[Self], outputs: bool = False) -> Self:
         """One forecast from those of successive rows, or of several `outputs` at all rows."""
         xp, points = backend_of(parts[0].prediction), [part.prediction for part in parts]
+        predicted = [part.predicted or part.target for part in parts]
         return cls(
             xp.stack(points, -1) if outputs else xp.concatenate(points),
             joined([part.function for part in parts], outputs),
             joined([part.target for part in parts], outputs),
+            joined(predicted, outputs) if any(part.predicted for part in parts) else None,
         )
 
     def distribution(self, noise: bool = True) -> Distribution:
@@ -47,6 +53,16 @@ class Forecast:
 
     def transformed(self, transform: Transform) -> Self:
         """The forecast of transform(y). Its prediction is the mean, unless the map is linear."""
-        target = self.target.transformed(transform)
-        prediction = transform(self.prediction) if transform.linear else target.mean()
-        return type(self)(prediction, self.function.transformed(transform), target)
+        prediction = transform(self.prediction) if transform.linear else None
+        return self._changed(lambda each: each.transformed(transform), prediction)
+
+    def bounded(self, low: float, high: float) -> Self:
+        """The forecast of y held within bounds."""
+        return self._changed(lambda each: Censored(each, low, high))
+
+    def _changed(
+        self, change: Callable[[Distribution], Distribution], prediction: Array = None
+    ) -> Self:
+        target, predicted = change(self.target), self.predicted and change(self.predicted)
+        prediction = (predicted or target).mean() if prediction is None else prediction
+        return type(self)(prediction, change(self.function), target, predicted)

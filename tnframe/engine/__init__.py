@@ -5,7 +5,6 @@ from tnframe.engine.pairs import Pair
 from tnframe.engine.problem import Problem
 from tnframe.engine.resources import Resources
 from tnframe.engine.state import CoreSums, Response, Run, State
-from tnframe.tables import Rows
 
 __all__ = [
     "CoreSums",
@@ -15,7 +14,6 @@ __all__ = [
     "Problem",
     "Resources",
     "Response",
-    "Rows",
     "Run",
     "State",
 ]

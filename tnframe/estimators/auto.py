@@ -1,50 +1,28 @@
 """The estimators that choose their own learners."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import pandas as pd
-
+from tnframe.auto import Search
 from tnframe.estimators.base import TensorEstimator
 from tnframe.estimators.classification import Classification
 from tnframe.estimators.regression import Regression
 from tnframe.learners import Learner
-from tnframe.learners.auto import Search
 from tnframe.storage import saved_as
 
 
+@dataclass(eq=False, repr=False)
 class _AutoEstimator(TensorEstimator):
-    warm_start, likelihood = False, "auto"
-    leaderboard_: pd.DataFrame
+    budget: float | None = None
+    splitter: Any = None
+    _: KW_ONLY
+    candidates: Any = None
+    max_memory: int | None = None
 
-    def __init__(
-        self,
-        budget: float | None = None,
-        splitter: Any = None,
-        *,
-        candidates: Any = None,
-        weighting: str = "auto",
-        backend: str = "numpy",
-        device: Any = None,
-        dtype: Any = "float64",
-        n_jobs: int | None = None,
-        max_memory: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.budget = budget
-        self.splitter = splitter
-        self.candidates = candidates
-        self.weighting = weighting
-        self.backend = backend
-        self.device = device
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.max_memory = max_memory
-        self.random_state = random_state
-        self.verbose = verbose
+    likelihood = "auto"
 
     def _learner(self) -> Learner:
-        return Search(self.budget, self.splitter, self.candidates)
+        return Search(self.budget, self.splitter, self.candidates, self.uncertainty)
 
 
 @saved_as("auto_regressor")
@@ -65,6 +43,8 @@ class AutoTensorRegressor(Regression, _AutoEstimator):
     candidates : list of str or Learner, optional
         A learner's name stands for all that it offers, and an instance for itself. By default,
         what every registered learner offers.
+    uncertainty : str, Refitting or None, default "auto"
+        A method that refits, such as "conformal", runs the whole search on the rows that it picks.
     weighting, backend, device, dtype, n_jobs, max_memory, random_state, verbose
         As in `TensorRegressor`.
 
@@ -75,7 +55,9 @@ class AutoTensorRegressor(Regression, _AutoEstimator):
     n_features_in_ : int
     feature_names_in_ : array of str
         If X had names.
-    likelihood_, history_, noise_variance_
+    noise_variance_ : float
+        As in `TensorRegressor`.
+    likelihood_, history_
         Those of the heaviest member.
     network_, encoder_
         Those of the heaviest dense network, or of the best one that was tried.
@@ -103,12 +85,13 @@ class AutoTensorRegressor(Regression, _AutoEstimator):
 
 
 @saved_as("auto_classifier")
+@dataclass(eq=False, repr=False, kw_only=True)
 class AutoTensorClassifier(Classification, _AutoEstimator):
     """`AutoTensorRegressor`'s search, with `TensorClassifier`'s methods.
 
     Parameters
     ----------
-    budget, splitter, candidates
+    budget, splitter, candidates, uncertainty
         As in `AutoTensorRegressor`.
     class_weight : dict or "balanced", optional
         As in `TensorClassifier`.
@@ -139,23 +122,4 @@ class AutoTensorClassifier(Classification, _AutoEstimator):
     ['right']
     """
 
-    def __init__(
-        self,
-        budget: float | None = None,
-        splitter: Any = None,
-        *,
-        candidates: Any = None,
-        class_weight: Any = None,
-        weighting: str = "auto",
-        backend: str = "numpy",
-        device: Any = None,
-        dtype: Any = "float64",
-        n_jobs: int | None = None,
-        max_memory: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        running = {"backend": backend, "device": device, "dtype": dtype, "n_jobs": n_jobs}
-        running |= {"max_memory": max_memory, "random_state": random_state, "verbose": verbose}
-        super().__init__(budget, splitter, candidates=candidates, weighting=weighting, **running)
-        self.class_weight = class_weight
+    class_weight: Any = None

@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -21,14 +21,14 @@ from tnframe.decompositions import Network
 from tnframe.distributions import Forecast
 from tnframe.engine.resources import DEFAULT_MEMORY, Resources
 from tnframe.features import Encoder
+from tnframe.fitting.path import fit_table
+from tnframe.fitting.shared import fit_shared
 from tnframe.functions import TensorFunction
-from tnframe.functions.domain import Domain
+from tnframe.functions.domain import InputSpace
 from tnframe.hookspecs import HOOKS
 from tnframe.inspection.structure import importances
 from tnframe.inspection.summary import summary
 from tnframe.learners import Learner, Task
-from tnframe.learners.base import fit_model
-from tnframe.learners.shared import fit_shared
 from tnframe.models import FittedModel
 from tnframe.models.fit import Fit, fit_of
 from tnframe.part import check_number, check_positive
@@ -39,27 +39,36 @@ from tnframe.tables.table import Reader, Table
 from tnframe.tables.targets import target_names
 
 
-class TensorEstimator(BaseEstimator, ABC):
-    """A subclass stores the settings annotated here, and makes its learner from its others."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Settings:
+    """Those of every estimator. As scikit-learn asks, a dataclass's `__init__` only stores them."""
+
+    uncertainty: Any = "auto"
+    weighting: str = "auto"
+    backend: str = "numpy"
+    device: Any = None
+    dtype: Any = "float64"
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
+
+
+class TensorEstimator(_Settings, BaseEstimator, ABC):
+    """A subclass is a dataclass of further settings, from which it makes its learner."""
 
     target_type: ClassVar[str]
-    backend: str
-    device: Any
-    dtype: Any
-    n_jobs: int | None
-    max_memory: int | None
-    warm_start: bool
-    weighting: str
-    random_state: Any
-    verbose: bool
+
+    max_memory: int | None = None
+    warm_start: bool = False
     likelihood: Any = None
     class_weight: Any = None
-    share_cores = False
+    share_cores: bool = False
 
     n_features_in_: int
     feature_names_in_: np.ndarray
     likelihood_: str | list[str]
     uncertainty_: str | list[str]
+    leaderboard_: pd.DataFrame
     encoder_: Encoder
     network_: Network | list[Network]
     history_: np.ndarray | list[np.ndarray]
@@ -89,7 +98,7 @@ class TensorEstimator(BaseEstimator, ABC):
             if self.share_cores and len(tasks) > 1:
                 model: FittedModel = fit_shared(learner, tasks, self.likelihood, table.kept)
             else:
-                model = fit_model(learner, tasks, self.likelihood, table.targets.flat, table.kept)
+                model = fit_table(learner, tasks, self.likelihood, table.targets.flat, table.kept)
         marginals = Marginals.of(table.columns, tasks[0].total_weight)
         first = (continued.first or continued.marginals) if continued else None
         described = table.schema, table.targets
@@ -143,7 +152,7 @@ class TensorEstimator(BaseEstimator, ABC):
         TensorFunction
         """
         fit = fit_of(self)
-        return _function(fit, Domain.of(fit), fit.mean_function)
+        return _function(fit, InputSpace.of(fit), fit.mean_function)
 
     def sample_functions(self, count: int = 1, random_state: Any = None) -> list[TensorFunction]:
         """Fixed functions from the posterior, on the scale of the likelihood's link.
@@ -162,7 +171,7 @@ class TensorEstimator(BaseEstimator, ABC):
         check_positive(count=count)
         fit, rng = fit_of(self), np.random.default_rng(random_state)
         fit.require_uncertainty()
-        domain = Domain.of(fit)
+        domain = InputSpace.of(fit)
         return [_function(fit, domain, partial(fit.draw, rng)) for _ in range(count)]
 
     def to(self, backend: str | None = None, device: Any = None, dtype: Any = None) -> Self:
@@ -234,9 +243,10 @@ class TensorEstimator(BaseEstimator, ABC):
         same = covered and fresh.schema.kinds.count("empty") >= schema.kinds.count("empty")
         return (table, earlier) if same else (fresh, None)
 
-    def _settings_of(self, learner: type[Learner]) -> dict[str, Any]:
-        """This estimator's values of a learner's settings."""
-        return {name: getattr(self, name) for name in learner().get_params(deep=False)}
+    def _made(self, learner: type[Learner]) -> Learner:
+        """A learner with this estimator's values of its settings."""
+        own = self.get_params(deep=False)
+        return learner(**{name: own[name] for name in learner().get_params(deep=False)})
 
     def _at(self, X: Any, exposure: Any = None) -> tuple[FittedModel, Array]:
         return fit_of(self).at(X, type(self).__name__, exposure)
@@ -272,6 +282,8 @@ class TensorEstimator(BaseEstimator, ABC):
         return tags
 
 
-def _function(fit: Fit, domain: Domain, of_output: Callable[[int], Expansion]) -> TensorFunction:
+def _function(
+    fit: Fit, domain: InputSpace, of_output: Callable[[int], Expansion]
+) -> TensorFunction:
     outputs = tuple(map(of_output, range(fit.model.outputs)))
     return TensorFunction(outputs, domain, fit.targets.flat and len(outputs) == 1)

@@ -1,5 +1,6 @@
 """The classifier."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from tnframe.estimators.classification import Classification
@@ -8,6 +9,7 @@ from tnframe.storage import saved_as
 
 
 @saved_as("classifier")
+@dataclass(eq=False, repr=False)
 class TensorClassifier(Classification):
     """Class probabilities from a tensor network, with their uncertainty.
 
@@ -50,40 +52,14 @@ class TensorClassifier(Classification):
     ['same', 'opposite']
     """
 
-    def __init__(
-        self,
-        decomposition: Any = "cp",
-        features: Any = "cosine",
-        *,
-        likelihood: Any = "probit",
-        solver: Any = "gibbs",
-        uncertainty: Any = "auto",
-        class_weight: Any = None,
-        weighting: str = "auto",
-        backend: str = "numpy",
-        device: Any = None,
-        dtype: Any = "float64",
-        n_jobs: int | None = None,
-        max_memory: int | None = None,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.decomposition = decomposition
-        self.features = features
-        self.likelihood = likelihood
-        self.solver = solver
-        self.uncertainty = uncertainty
-        self.class_weight = class_weight
-        self.weighting = weighting
-        self.backend = backend
-        self.device = device
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.max_memory = max_memory
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    decomposition: Any = "cp"
+    features: Any = "cosine"
+    _: KW_ONLY
+    likelihood: Any = "probit"
+    solver: Any = "gibbs"
+    class_weight: Any = None
+    max_memory: int | None = None
+    warm_start: bool = False
 
     def _learner(self) -> Learner:
-        return SingleNetwork(**self._settings_of(SingleNetwork))
+        return self._made(SingleNetwork)

@@ -1,5 +1,6 @@
 """The kernel learning estimator."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
@@ -7,11 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 from tnframe.backend import get_backend
 from tnframe.estimators.regression import Regression
 from tnframe.learners import KernelGP, Learner
+from tnframe.learners.gp.settings import Settings
 from tnframe.storage import saved_as
 
 
 @saved_as("kernel_gp")
-class TensorKernelGP(Regression):
+@dataclass(eq=False, repr=False, kw_only=True)
+class TensorKernelGP(Settings, Regression):
     """A sparse variational GP with the kernel RBF(z(x), z(x')), where z is a tensor network.
 
     This is TTKL (Kirstein, Sommer and Eigel, 2022), and with ``decomposition="cp"`` CPKL. The
@@ -27,6 +30,8 @@ class TensorKernelGP(Regression):
     solver : str, Solver or None, default "auto"
         The pre-training. "auto" is ALS with λ chosen on the validation rows, and None skips it.
         If no rank is given and `features` is a name, "auto" also chooses the rank and the size.
+    uncertainty : str, Refitting or None, default "auto"
+        "auto" is the GP's own. A method that refits, such as "conformal", also works.
     orthogonalize : bool, default True
         Whether to normalise the cores after pre-training, which moves their scale to the head.
     latent_size : int, optional
@@ -80,58 +85,9 @@ class TensorKernelGP(Regression):
     array([16.])
     """
 
-    def __init__(
-        self,
-        decomposition: Any = "tt",
-        features: Any = "h1",
-        *,
-        solver: Any = "auto",
-        orthogonalize: bool = True,
-        latent_size: int | None = None,
-        inducing_points: int = 64,
-        mean_field: bool = True,
-        regularization: float = 0.0,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        network_learning_rate: float | None = None,
-        kernel_learning_rate: float = 0.03,
-        variational_learning_rate: float = 0.01,
-        validation: Any = 0.15,
-        patience: int | None = 10,
-        weighting: str = "auto",
-        backend: str = "torch",
-        device: Any = None,
-        dtype: Any = "float64",
-        n_jobs: int | None = None,
-        max_memory: int | None = None,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.decomposition = decomposition
-        self.features = features
-        self.solver = solver
-        self.orthogonalize = orthogonalize
-        self.latent_size = latent_size
-        self.inducing_points = inducing_points
-        self.mean_field = mean_field
-        self.regularization = regularization
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.network_learning_rate = network_learning_rate
-        self.kernel_learning_rate = kernel_learning_rate
-        self.variational_learning_rate = variational_learning_rate
-        self.validation = validation
-        self.patience = patience
-        self.weighting = weighting
-        self.backend = backend
-        self.device = device
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.max_memory = max_memory
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    backend: str = "torch"
+    max_memory: int | None = None
+    warm_start: bool = False
 
     def extractor(self, output: int = 0) -> Any:
         """A copy of one output's network, to use in a torch model of your own.
@@ -146,10 +102,10 @@ class TensorKernelGP(Regression):
         """
         check_is_fitted(self)
         get_backend("torch")
-        from tnframe.learners.kernel_gp.extractor import TensorExtractor
+        from tnframe.learners.gp.extractor import TensorExtractor
 
         details: Any = self.fit_.model.details()[output]
         return TensorExtractor(details.network, details.encoder).to(self.fit_.backend.device)
 
     def _learner(self) -> Learner:
-        return KernelGP(**self._settings_of(KernelGP))
+        return self._made(KernelGP)

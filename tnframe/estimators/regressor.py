@@ -1,5 +1,6 @@
 """The regressor."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from tnframe.estimators.regression import Regression
@@ -8,6 +9,7 @@ from tnframe.storage import saved_as
 
 
 @saved_as("regressor")
+@dataclass(eq=False, repr=False)
 class TensorRegressor(Regression):
     """A kernel machine whose weights are a tensor network, with intervals. One network per output.
 
@@ -63,7 +65,7 @@ class TensorRegressor(Regression):
     likelihood_, uncertainty_ : str, or a list with one for each output
         The registered names of the likelihood, and of the uncertainty method if there is one.
     noise_variance_ : float, or a list with one for each output
-        In the target's units.
+        In the target's units, averaged over training rows.
     feature_importances_ : array of shape (columns,)
         Total Sobol indices, scaled to sum to 1. Each read computes them afresh.
 
@@ -84,40 +86,14 @@ class TensorRegressor(Regression):
     array([[0.4, 0.6]])
     """
 
-    def __init__(
-        self,
-        decomposition: Any = "cp",
-        features: Any = "cosine",
-        *,
-        likelihood: Any = "gaussian",
-        solver: Any = "gibbs",
-        uncertainty: Any = "auto",
-        share_cores: bool = False,
-        weighting: str = "auto",
-        backend: str = "numpy",
-        device: Any = None,
-        dtype: Any = "float64",
-        n_jobs: int | None = None,
-        max_memory: int | None = None,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.decomposition = decomposition
-        self.features = features
-        self.likelihood = likelihood
-        self.solver = solver
-        self.uncertainty = uncertainty
-        self.share_cores = share_cores
-        self.weighting = weighting
-        self.backend = backend
-        self.device = device
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.max_memory = max_memory
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    decomposition: Any = "cp"
+    features: Any = "cosine"
+    _: KW_ONLY
+    likelihood: Any = "gaussian"
+    solver: Any = "gibbs"
+    share_cores: bool = False
+    max_memory: int | None = None
+    warm_start: bool = False
 
     def _learner(self) -> Learner:
-        return SingleNetwork(**self._settings_of(SingleNetwork))
+        return self._made(SingleNetwork)

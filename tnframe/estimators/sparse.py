@@ -1,5 +1,6 @@
 """The estimators for everyday tables."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from tnframe.estimators.base import TensorEstimator
@@ -9,14 +10,23 @@ from tnframe.learners import Learner, SparseSampler
 from tnframe.storage import saved_as
 
 
+@dataclass(eq=False, repr=False)
 class _SparseEstimator(TensorEstimator):
-    max_memory = None
+    terms: int | None = None
+    order: int = 4
+    _: KW_ONLY
+    sweeps: int | None = None
+    chains: int | None = None
+    features: Any = None
+    monotone: Any = None
+    warm_start: bool = False
 
     def _learner(self) -> Learner:
-        return SparseSampler(**self._settings_of(SparseSampler))
+        return self._made(SparseSampler)
 
 
 @saved_as("sparse_regressor")
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseTensorRegressor(Regression, _SparseEstimator):
     """Regression with intervals on a table as it comes, with no preparation and no tuning.
 
@@ -32,6 +42,9 @@ class SparseTensorRegressor(Regression, _SparseEstimator):
     sweeps, chains : int, optional
         The length and the number of chains. More of either is more accurate, and slower. A long
         table is dealt into shards of up to 524,288 rows, and each gets a chain at least.
+    features : str, FeatureMap or dict, optional
+        A basis in place of the bins: one for all columns of numbers, or a dict from columns, by
+        name or position, to theirs. Any map of one column with up to 128 functions will do.
     likelihood : str or Likelihood, default "auto"
         "auto" compares those that can hold the target, such as a count's, on held-out rows. For
         most numbers it is "warped_t": a warp, heavy tails and input-dependent noise, all learnt.
@@ -52,7 +65,7 @@ class SparseTensorRegressor(Regression, _SparseEstimator):
         Threads, at most one for each chain: all usable cores by default. It changes no bit.
     warm_start : bool, default False
         Whether `fit` continues the previous chains, keeping their bins and the target's warp.
-        Under another likelihood or `monotone` it starts afresh.
+        Under another likelihood, `features` or `monotone` it starts afresh.
     random_state : int, RandomState or Generator, optional
     verbose : bool, default False
         Whether to show a progress bar on standard error.
@@ -87,43 +100,11 @@ class SparseTensorRegressor(Regression, _SparseEstimator):
     array([[38., 42.]])
     """
 
-    def __init__(
-        self,
-        terms: int | None = None,
-        order: int = 4,
-        *,
-        sweeps: int | None = None,
-        chains: int | None = None,
-        likelihood: Any = "auto",
-        uncertainty: Any = "auto",
-        monotone: Any = None,
-        weighting: str = "auto",
-        backend: str = "numpy",
-        device: Any = None,
-        dtype: Any = "float64",
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.terms = terms
-        self.order = order
-        self.sweeps = sweeps
-        self.chains = chains
-        self.likelihood = likelihood
-        self.uncertainty = uncertainty
-        self.monotone = monotone
-        self.weighting = weighting
-        self.backend = backend
-        self.device = device
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    likelihood: Any = "auto"
 
 
 @saved_as("sparse_classifier")
+@dataclass(eq=False, repr=False, kw_only=True)
 class SparseTensorClassifier(Classification, _SparseEstimator):
     """Class probabilities on a table as it comes, with what is unknown about them.
 
@@ -132,7 +113,7 @@ class SparseTensorClassifier(Classification, _SparseEstimator):
 
     Parameters
     ----------
-    terms, order, sweeps, chains, uncertainty, weighting
+    terms, order, sweeps, chains, features, uncertainty, weighting
         As in `SparseTensorRegressor`.
     likelihood : str or Likelihood, default "softmax"
         One that only knows two classes, such as "probit", fits each against the rest.
@@ -166,39 +147,5 @@ class SparseTensorClassifier(Classification, _SparseEstimator):
     ['east', 'north', 'south']
     """
 
-    def __init__(
-        self,
-        terms: int | None = None,
-        order: int = 4,
-        *,
-        sweeps: int | None = None,
-        chains: int | None = None,
-        likelihood: Any = "softmax",
-        uncertainty: Any = "auto",
-        monotone: Any = None,
-        class_weight: Any = None,
-        weighting: str = "auto",
-        backend: str = "numpy",
-        device: Any = None,
-        dtype: Any = "float64",
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.terms = terms
-        self.order = order
-        self.sweeps = sweeps
-        self.chains = chains
-        self.likelihood = likelihood
-        self.uncertainty = uncertainty
-        self.monotone = monotone
-        self.class_weight = class_weight
-        self.weighting = weighting
-        self.backend = backend
-        self.device = device
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    likelihood: Any = "softmax"
+    class_weight: Any = None

@@ -3,11 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from tnframe.aliases import share_overrides
 from tnframe.backend import Array, backend_of
 from tnframe.part import Part, TableShape, check_count
 from tnframe.tables.summary import Column
@@ -71,10 +70,6 @@ class FeatureMap(Part):
 
     kind = "features"
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        share_overrides(cls, extrapolation_distance="novelty", perturb_inputs="nudge")
-
     @abstractmethod
     def fit(self, column: Column, table: TableShape) -> Self:
         """Learn the column's scaling, in attributes that end in an underscore."""
@@ -93,8 +88,6 @@ class FeatureMap(Part):
     @abstractmethod
     def perturb_inputs(self, x: Array) -> tuple[Array, float]:
         """Nearby values, and their distance in the units above. This measures the slope."""
-
-    novelty, nudge = extrapolation_distance, perturb_inputs
 
 
 class JointMap(FeatureMap):

@@ -110,8 +110,6 @@ class Encoder:
         newly_missing = xp.asarray(X != X).T * xp.constant(np.logical_not(self.has_gaps)[:, None])
         return beyond + _MISSING_DISTANCE * newly_missing
 
-    novelty = extrapolation_distance
-
     def perturbed_bases(self, X: Array, column: int) -> tuple[dict[int, Array], float]:
         """The features that change as one column is perturbed, by mode, and the step's length."""
         x, group = self._read(X, column), self.group(column)

@@ -22,7 +22,7 @@ _RARE_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Domain:
+class InputSpace:
     """A `schema`, the `measure` of its columns, and the `backend` that functions are called on."""
 
     schema: Schema

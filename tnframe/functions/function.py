@@ -13,7 +13,7 @@ from tnframe.backend import Array, backend_of, to_numpy
 from tnframe.calculus import Expansion, Measure
 from tnframe.calculus.interop import WeightTensor
 from tnframe.calculus.rounding import rounded
-from tnframe.functions.domain import Domain
+from tnframe.functions.domain import InputSpace
 from tnframe.functions.search import Box, Maximum, maximum
 from tnframe.functions.tensors import from_tensorly
 from tnframe.models.rowwise import rowwise
@@ -36,7 +36,7 @@ class TensorFunction:
     """
 
     _outputs: tuple[Expansion, ...]
-    _domain: Domain
+    _domain: InputSpace
     _flat: bool = True
 
     __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to this class

@@ -10,7 +10,7 @@ import numpy as np
 
 from tnframe.calculus import Expansion
 from tnframe.distributions import Transform
-from tnframe.functions.domain import Domain
+from tnframe.functions.domain import InputSpace
 from tnframe.models.fit import Fit, fit_of
 from tnframe.tables.spellings import labels, listing, matched
 
@@ -57,9 +57,9 @@ class Output:
         return cls(fit, max(at - shared, 0), name, -1 if at < shared else 1)
 
     @cached_property
-    def domain(self) -> Domain:
+    def domain(self) -> InputSpace:
         """The function's columns."""
-        return Domain.of(self.fit)
+        return InputSpace.of(self.fit)
 
     @property
     def inverse_link(self) -> Transform | None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from tnframe.calculus import Expansion
-from tnframe.functions.domain import Domain
+from tnframe.functions.domain import InputSpace
 
 _CANDIDATES, _STARTS, _LINE_POINTS, _MAX_SWEEPS = 2048, 6, 48, 6
 _STEP = 1e-6
@@ -36,7 +36,7 @@ class Box:
     choices: dict[int, np.ndarray]
 
     @classmethod
-    def of(cls, domain: Domain, bounds: Any) -> Self:
+    def of(cls, domain: InputSpace, bounds: Any) -> Self:
         """From the argument of `TensorFunction.maximize`."""
         given, ends, choices = _by_column(domain, bounds), np.zeros((2, domain.width)), {}
         for column, kind in enumerate(domain.schema.kinds):
@@ -69,7 +69,7 @@ class Box:
         return self.choices.get(column, np.unique(grid))
 
 
-def _by_column(domain: Domain, bounds: Any) -> dict[int, Any]:
+def _by_column(domain: InputSpace, bounds: Any) -> dict[int, Any]:
     if bounds is None or isinstance(bounds, Mapping):
         return {domain.schema.position(name): own for name, own in (bounds or {}).items()}
     each = list(bounds) if np.iterable(bounds) else []

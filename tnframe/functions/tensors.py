@@ -11,7 +11,7 @@ from tnframe.calculus.interop import cores_of
 from tnframe.calculus.measure import Points, uniform_nodes
 from tnframe.calculus.trains import chain
 from tnframe.features import Categorical, Column, Encoder, FeatureMap
-from tnframe.functions.domain import Domain
+from tnframe.functions.domain import InputSpace
 from tnframe.part import TableShape
 from tnframe.registry import resolve
 from tnframe.tables import Schema
@@ -19,7 +19,7 @@ from tnframe.tables.inputs import on_host, read_inputs
 from tnframe.tables.marginals import Marginals
 
 
-def from_tensorly(tensor: Any, features: Any, X: Any) -> tuple[Expansion, Domain]:
+def from_tensorly(tensor: Any, features: Any, X: Any) -> tuple[Expansion, InputSpace]:
     """See `TensorFunction.from_tensorly`."""
     cores, weights = cores_of(tensor)
     sizes = [len(core) for core in cores]
@@ -42,7 +42,7 @@ def from_tensorly(tensor: Any, features: Any, X: Any) -> tuple[Expansion, Domain
     if (found := [mode.size for mode in encoder.modes]) != sizes:
         raise ValueError(f"The tensor's modes have the sizes {sizes}, and the features' {found}.")
     function = Expansion(blocks=(chain(mode_bases(encoder), cores, weights),))
-    return function, Domain(schema, measure, get_backend())
+    return function, InputSpace(schema, measure, get_backend())
 
 
 def _sized(given: Any, size: int | None) -> FeatureMap:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from tnframe.calculus import Expansion
-from tnframe.functions.domain import Domain
+from tnframe.functions.domain import InputSpace
 
 POINTS, _SAMPLED_PAIR_POINTS = 48, 12
 _DAY = 86400.0
@@ -18,13 +18,15 @@ _RUG_LEVELS = (np.arange(100) + 0.5) / 100
 class Grid:
     """Rising `numbers` of the column at a `position`, and the `shares` of the rows nearest each."""
 
-    domain: Domain
+    domain: InputSpace
     position: int
     numbers: np.ndarray
     shares: np.ndarray
 
     @classmethod
-    def of(cls, domain: Domain, position: int, points: int, categories: int | None = None) -> Self:
+    def of(
+        cls, domain: InputSpace, position: int, points: int, categories: int | None = None
+    ) -> Self:
         """Up to `points` over the range without far outliers, or the commonest `categories`."""
         kind, (seen, shares) = domain.schema.kinds[position], domain.seen(position)
         if not len(seen):
@@ -57,7 +59,7 @@ class Grid:
         return self.domain.values(self.position, rug[inside])
 
 
-def grids_for(function: Expansion, domain: Domain, positions: Sequence[int]) -> list[Grid]:
+def grids_for(function: Expansion, domain: InputSpace, positions: Sequence[int]) -> list[Grid]:
     """Those of one column or two, with no more points in all than the function can afford."""
     points = POINTS if function.exact or len(positions) == 1 else _SAMPLED_PAIR_POINTS
     return [Grid.of(domain, position, points, points) for position in positions]

@@ -5,13 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
-from tnframe.learners.diagnose import warn_if_biased, warn_if_useless
+from sklearn.exceptions import ConvergenceWarning
+
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
-from tnframe.models import FittedModel, Outputs
+from tnframe.models import FittedModel
 from tnframe.part import Part
-from tnframe.registry import available, name_of, resolve
+from tnframe.posteriors import Samples
+from tnframe.registry import resolve
 from tnframe.tables.columns import MAX_CATEGORIES
+
+
+class LearntNothingWarning(ConvergenceWarning):
+    """The fitted function predicts new rows no better than a constant."""
 
 
 class Learner(Part):
@@ -25,19 +31,30 @@ class Learner(Part):
         Whether it follows `Task.sweeps` and `Task.starts`, so that a search can stop and resume it.
     max_categories : int
         The most levels that it takes in a column.
+    raw_target : bool
+        Whether it wants the target in its own units, with no scaling, warp or bounds around it.
+    uncertainty : str, Part or None
+        If this is a `Refitting` method, it is run around the learner.
     """
 
     kind = "learner"
     streams: ClassVar[bool] = False
     iterates: ClassVar[bool] = False
     max_categories: ClassVar[int] = MAX_CATEGORIES
+    raw_target: ClassVar[bool] = False
+    uncertainty: Any = "auto"
+
+    @property
+    def centers_target(self) -> bool:
+        """Whether a target whose mean is near zero is still shifted, as well as scaled."""
+        return True
 
     @abstractmethod
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         """The model of the task's rows, on ``task.backend.accurate``. The learner keeps nothing."""
 
     def choose_likelihood(self, task: Task) -> Any:
-        """What ``likelihood="auto"`` means: a likelihood or its name."""
+        """What ``likelihood="auto"`` means. If "auto" again, held-out rows choose."""
         return "probit" if task.classes else "gaussian"
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
@@ -107,59 +124,15 @@ def likelihood_for(task: Task, likelihood: Any = None) -> Likelihood:
             f"The likelihood {type(fresh).__name__} does not model {task.target_type} "
             f"targets. Choose another, or use {other}."
         )
-    additive = type(fresh).predictive_distribution is Likelihood.predictive_distribution
-    if fresh.inverse_link and additive:
-        name = type(fresh).__name__
-        raise ValueError(f"{name} has a link, so it must define predictive_distribution.")
     fresh.prepare(task.target, task.targets, task.exposure)
     return fresh
 
 
-def outputs_of(task: Task, likelihood: Any) -> int:
-    """How many models a task takes: one for each class, unless the likelihood has them together."""
-    together = task.classes <= 2 or resolve("likelihood", likelihood or "probit").joins_classes
-    return 1 if together else task.classes
-
-
-def check_rows(task: Task, likelihood: Likelihood, kept: Any = None) -> None:
-    """Refuse facts and targets that the likelihood cannot hold. `kept` is as in `Table`."""
-    name, facts = name_of(likelihood), list(task.rows.facts)
-    if not all(map(likelihood.takes, facts)):
-        known = available("likelihood").items()
-        others = [repr(other) for other, cls in known if all(map(cls().takes, facts))]
+def refuse_dense_methods(uncertainty: Any) -> None:
+    """For a learner that has draws of its own, and no problem for such a method to solve."""
+    method = uncertainty not in ("auto", None) and resolve("uncertainty", uncertainty)
+    if method and not isinstance(method, Samples):
         raise ValueError(
-            f"The likelihood {name!r} cannot use {' together with '.join(facts)}. "
-            + (f"Choose from {', '.join(others)}." if others else "Nor can any other.")
+            f"The uncertainty method {type(method).__name__} needs the cores of a dense network. "
+            "Use uncertainty='auto' or 'conformal'."
         )
-    if likelihood.domain and not task.classes:
-        likelihood.domain.check(f"For the likelihood {name!r}, y", task.rows.y, kept=kept)
-
-
-def fit_model(
-    learner: Learner, tasks: list[Task], likelihood: Any, flat: bool, kept: Any = None
-) -> FittedModel:
-    """One model for all of a table's outputs, which a `flat` target has only one of."""
-    whole, chooses = tasks[0], isinstance(likelihood, str) and likelihood == "auto"
-    if chooses and whole.classes:
-        likelihood, chooses = learner.choose_likelihood(whole), False
-    if (count := outputs_of(whole, likelihood)) > 1:
-        tasks, flat = [whole.against_the_rest(position) for position in range(count)], False
-    earlier = [start.models if isinstance(start, Outputs) else (start,) for start in whole.starts]
-    if whole.classes and earlier and len(earlier[0]) != len(tasks):
-        earlier = []  # the likelihood has changed how the classes are split
-    if earlier and len(earlier[0]) != len(tasks):
-        raise ValueError(f"warm_start needs the same {len(earlier[0])} outputs as before.")
-    models = []
-    for number, task in enumerate(tasks):
-        own = tuple(each[number] for each in earlier)
-        task = replace(task, seed=(*task.seed, number), starts=own)
-        fresh = likelihood_for(task, learner.choose_likelihood(task) if chooses else likelihood)
-        if task.sweeps is None:
-            check_rows(task, fresh, kept)
-        models.append(learner.fit(task, fresh))
-        if fresh.predicts_mean and task.sweeps is None:
-            warn_if_biased(task, models[-1])
-    model = models[0] if flat else Outputs(tuple(models))
-    if whole.sweeps is None:
-        warn_if_useless(whole, model)
-    return model

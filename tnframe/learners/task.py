@@ -30,7 +30,8 @@ class Task:
     Parameters
     ----------
     rows : Rows
-        In raw units. Two classes are −1 and 1, and more are their positions.
+        A number is standardised, and perhaps warped, if its noise is additive. Two classes
+        are −1 and 1, and more are their positions.
     schema : Schema
     columns : sequence of Column
         A summary of each column. Like `target` and `total_weight`, it is of the whole table even
@@ -45,11 +46,7 @@ class Task:
     starts : tuple of FittedModel, default ()
         Earlier models of this learner, to continue. A sampler continues a chain from each.
     sweeps : int, optional
-        What a search can afford, in place of the learner's own number. It then wants no warnings.
-    trial : bool, default False
-        Whether the model will only be scored on held-out rows.
-    memo : dict, optional
-        Shared with every task that is made from this one, for choices that are made only once.
+        What a search can afford, in place of the learner's own number.
     targets : Targets, optional
         The classes' labels and order.
     exposure : float, default 1
@@ -67,8 +64,6 @@ class Task:
     seed: Key = (0,)
     starts: tuple[FittedModel, ...] = ()
     sweeps: int | None = None
-    trial: bool = False
-    memo: dict[Any, Any] = field(default_factory=dict)
     targets: Targets = field(default_factory=Targets)
     exposure: float = 1.0
 
@@ -110,10 +105,11 @@ class Task:
         """The task of other rows, such as ``task.rows[positions]``, with its own seed."""
         return replace(self, rows=rows, seed=(*self.seed, *purpose))
 
-    def against_the_rest(self, position: int) -> Self:
+    def against_the_rest(self, position: int, starts: tuple[FittedModel, ...] = ()) -> Self:
         """The task of telling one of several classes from all the others."""
         rows = _signs(self.rows, position)
-        return replace(self, rows=rows, target=rows.summarize_target(), classes=2)
+        own = self.subset(rows, position)
+        return replace(own, target=rows.summarize_target(), classes=2, starts=starts)
 
     def forecast(self, model: FittedModel, rows: Rows) -> Forecast:
         """A model's forecast of rows in memory, each at its own exposure, in NumPy."""

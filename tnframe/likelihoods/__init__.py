@@ -21,7 +21,7 @@ from tnframe.likelihoods.probit import Probit
 from tnframe.likelihoods.random import RowRandom
 from tnframe.likelihoods.softmax import Softmax
 from tnframe.likelihoods.student_t import StudentT
-from tnframe.likelihoods.warped import WarpedStudentT
+from tnframe.likelihoods.warped import WarpedLikelihood, WarpedStudentT
 from tnframe.tables.facts import Domain
 
 __all__ = [
@@ -45,6 +45,7 @@ __all__ = [
     "RowSums",
     "Softmax",
     "StudentT",
+    "WarpedLikelihood",
     "WarpedStudentT",
     "Working",
     "mean_variance",

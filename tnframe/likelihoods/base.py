@@ -1,6 +1,5 @@
 """The contract of a likelihood."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -183,8 +182,6 @@ class Likelihood(Part):
     """Whether predictions should add up to the targets' total, as a median's need not."""
     shares_terms: ClassVar[bool] = False
     """Whether its functions are alike, and move at once: `working` is then (K, n)."""
-    noise_functions: ClassVar[int] = 0
-    """How many further functions, which only shape the noise, a learner may add after its own."""
 
     def count_functions(self, classes: int) -> int:
         """How many values of f a row has, given the number of classes, or 0 for numbers."""
@@ -230,11 +227,6 @@ class Likelihood(Part):
         """What a drawn function of a numeric target gives, from the (K, n) values of several."""
         return f[0]
 
-    @property
-    def link_value_is_first(self) -> bool:
-        """Whether `link_value` is just the first function, and so has an exact calculus."""
-        return type(self).link_value is Likelihood.link_value
-
     def link_distribution(self, f: Mixture) -> Mixture:
         """That of `link_value`, from that of the (n, K) functions."""
         return Mixture(f.weights, f.means[..., 0], f.variances[..., 0])
@@ -247,20 +239,6 @@ class Likelihood(Part):
     def scaling(self, target: Column) -> tuple[float, float]:
         """The shift and scale that standardise a numeric target."""
         return target.mean, target.std or abs(target.mean) or 1.0
-
-    def target_warps(self, target: Column) -> list[tuple[Transform, float]]:
-        """Maps from the modelled scale to the target's, for a learner that can choose among them.
-
-        Each comes with the mean log density by which it must beat the identity.
-        """
-        return []
-
-    def forecast_bounds(self, target: Column) -> tuple[float, float]:
-        """The values within which such a learner holds its forecasts, in the target's units."""
-        return -math.inf, math.inf
-
-    def learn_from_targets(self, target: Column) -> None:
-        """Learn from such a learner's scaled targets, in attributes that end in an underscore."""
 
     def start(self) -> Noise:
         """The parameters to begin with."""
@@ -300,6 +278,9 @@ class Likelihood(Part):
 
     def predictive_distribution(self, rows: NewRows) -> Distribution:
         """The distribution of a new observation at each row. For classes it is a `Classes`."""
+        if self.inverse_link:
+            name = type(self).__name__
+            raise ValueError(f"{name} has a link, so it must define predictive_distribution.")
         noise = self.predictive(rows.noises, rows.modes, rows.bases).on(backend_of(rows.f.means))
         mean, variance = rows.f.mean(), rows.f.var()
         if rows.target_type == "number":

@@ -21,6 +21,7 @@ from tnframe.likelihoods.base import (
     next_variance,
 )
 from tnframe.likelihoods.student_t import StudentT
+from tnframe.part import Capability
 
 # Heavier tails would let the chain take rare effects, such as holidays, for outliers.
 _DEGREES = np.array([6.0, 10.0, 20.0, 100.0])
@@ -33,7 +34,29 @@ _MARGINS = {0.5: 0.02, 0.0: 0.2}
 _NODES, _NODE_WEIGHTS = special.roots_hermitenorm(7)
 
 
-class WarpedStudentT(Likelihood):
+NOISE_FUNCTION = Capability("a likelihood whose noise can follow one more function")
+"""A learner may then add a last function to `Observations.f`, or leave it out."""
+
+
+class WarpedLikelihood(Likelihood):
+    """Additive noise on a scale that is chosen for the target, whichever learner follows."""
+
+    def target_warps(self, target: Column) -> list[tuple[Transform, float]]:
+        """Maps from the modelled scale to the target's, to choose among.
+
+        Each comes with the mean log density by which it must beat the identity.
+        """
+        return []
+
+    def forecast_bounds(self, target: Column) -> tuple[float, float]:
+        """The values within which forecasts are held, in the target's units."""
+        return -math.inf, math.inf
+
+    def learn_from_targets(self, target: Column) -> None:
+        """Learn from the warped and scaled targets, in attributes that end in an underscore."""
+
+
+class WarpedStudentT(WarpedLikelihood):
     """warp⁻¹(y) = f + σ·exp(g / 2)·t_ν, where the warp, the function g and ν are all learnt.
 
     The warp is none or, for a skewed target that is never negative, a square root or a logarithm.
@@ -41,12 +64,14 @@ class WarpedStudentT(Likelihood):
     they count as censored there, and no forecast passes it. Targets count as rounded to their usual
     spacing, so that ties cannot take the noise to zero.
 
-    The sparse sampler learns all this. A dense network learns only f, σ and ν.
+    Only the sparse sampler learns g.
     """
 
-    noise_functions = 1
     ends_ = (-math.inf, math.inf)
     rounding_variance_ = 0.0
+
+    def offers(self) -> set[Capability]:
+        return {NOISE_FUNCTION}
 
     def scaling(self, target: Column) -> tuple[float, float]:
         """The mean and the spread, unless a few wild targets stretch them."""

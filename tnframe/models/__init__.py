@@ -1,30 +1,33 @@
 """What a learner returns, and the fitted models that are made of other fitted models."""
 
-from tnframe.models.base import Details, FittedModel
+from tnframe.models.base import Continuation, Details, FittedModel
 from tnframe.models.blend import Blend
+from tnframe.models.calibration import Calibrated
 from tnframe.models.outputs import Outputs
 from tnframe.models.posterior import PosteriorModel
 from tnframe.models.stack import Stack
 from tnframe.models.wrappers import (
     Bounded,
-    Calibrated,
+    Corrected,
     Described,
-    Sum,
     TransformedInput,
     TransformedTarget,
+    Wrapper,
 )
 
 __all__ = [
     "Blend",
     "Bounded",
     "Calibrated",
+    "Continuation",
+    "Corrected",
     "Described",
     "Details",
     "FittedModel",
     "Outputs",
     "PosteriorModel",
     "Stack",
-    "Sum",
     "TransformedInput",
     "TransformedTarget",
+    "Wrapper",
 ]

@@ -14,6 +14,8 @@ from tnframe.calculus.expansion import Composed
 from tnframe.decompositions import Network
 from tnframe.distributions import Forecast, Transform
 from tnframe.features import Encoder
+from tnframe.likelihoods import Likelihood
+from tnframe.models.scale import TargetScale
 from tnframe.records import moved, record
 
 _COVARIANCE_DRAWS = 400
@@ -43,6 +45,11 @@ class Details:
         The share of a constant's error that the model explains on new rows, as far as is known.
     likelihood, uncertainty : str, optional
         Their registered names.
+    converged : bool, optional
+    degrees_of_freedom : float, optional
+        How many the fit has spent, where the function's variance understates that.
+    coefficients : int, optional
+        Their number, if the noise is estimated from the residuals that they leave.
     """
 
     network: Network | None = None
@@ -54,6 +61,27 @@ class Details:
     skill: float | None = None
     likelihood: str | None = None
     uncertainty: str | None = None
+    converged: bool | None = None
+    degrees_of_freedom: float | None = None
+    coefficients: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Continuation:
+    """What a warm start goes on from.
+
+    Parameters
+    ----------
+    model : FittedModel
+        As its learner returned it.
+    likelihood : Likelihood, optional
+    scale : TargetScale, optional
+        From that model's target to the table's.
+    """
+
+    model: "FittedModel"
+    likelihood: Likelihood | None = None
+    scale: TargetScale | None = None
 
 
 class FittedModel(ABC):
@@ -77,7 +105,7 @@ class FittedModel(ABC):
     @property
     def has_own_intervals(self) -> bool:
         """Whether `interval` may differ from that of the forecast's distributions."""
-        return type(self).interval is not FittedModel.interval
+        return True
 
     @property
     def inverse_link(self) -> Transform | None:
@@ -142,6 +170,10 @@ class FittedModel(ABC):
     def exposed(self) -> "FittedModel":
         """The same model of rows that have their exposure as one more column."""
         raise ValueError(f"{type(self).__name__} takes no exposure.")
+
+    def continuation(self) -> Continuation:
+        """What a warm start goes on from: by default this model."""
+        return Continuation(self)
 
     def details(self) -> tuple[Details, ...]:
         """One for each output that was fitted by itself."""

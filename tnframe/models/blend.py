@@ -122,6 +122,10 @@ class Blend(FittedModel):
     def outputs(self) -> int:
         return self.members[0].outputs
 
+    @property
+    def has_own_intervals(self) -> bool:
+        return False
+
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         forecasts = [member.forecast(X, threads) for member in self.members]
         return self.weights(Moments.of(forecasts, self.weights.classes))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,14 +16,14 @@ from tnframe.engine import Run
 from tnframe.engine.functions import function_bases, normal_functions, with_function
 from tnframe.features import Encoder
 from tnframe.likelihoods import Likelihood, NewRows, Noise, mean_variance
-from tnframe.models.base import Details, FittedModel, rescaled
+from tnframe.models.base import Continuation, Details, FittedModel, rescaled
 from tnframe.models.batches import in_batches
 from tnframe.models.exposure import Exposed
+from tnframe.posteriors import Posterior
+from tnframe.posteriors.networks import NetworkSum
+from tnframe.posteriors.posterior import Bases
 from tnframe.records import moved, record
 from tnframe.registry import name_of
-from tnframe.uncertainty import Posterior
-from tnframe.uncertainty.networks import NetworkSum
-from tnframe.uncertainty.posterior import Bases
 
 # Features are computed for a batch of rows, which the posterior then takes in cache-sized tiles.
 _TILE_ENTRIES = 2**17
@@ -52,8 +52,6 @@ class PosteriorModel(FittedModel):
     target_type : {"number", "class"}, default "number"
     offset : float or tuple of float, default 0
         One for each function. With several, the encoder's last column names them.
-    point_estimate : bool, default False
-        Whether no uncertainty method was used.
     """
 
     encoder: Encoder
@@ -63,16 +61,15 @@ class PosteriorModel(FittedModel):
     slopes: Array
     run: Run | None = None
     target_type: str = "number"
-    offset: Any = 0.0
-    point_estimate: bool = False
+    offset: float | tuple[float, ...] = 0.0
 
     @property
     def outputs(self) -> int:
         return self._functions if self.target_type == "class" else 1
 
     @property
-    def has_uncertainty(self) -> bool:
-        return not self.point_estimate
+    def has_own_intervals(self) -> bool:
+        return False
 
     @property
     def inverse_link(self) -> Transform | None:
@@ -109,6 +106,9 @@ class PosteriorModel(FittedModel):
     def exposed(self) -> FittedModel:
         return Exposed(self, self._forecast)
 
+    def continuation(self) -> Continuation:
+        return Continuation(self, self.likelihood)
+
     def details(self) -> tuple[Details, ...]:
         own = Details(encoder=self.encoder, likelihood=name_of(self.likelihood))
         own = replace(own, noise_variance=mean_variance(self.noises))
@@ -117,8 +117,10 @@ class PosteriorModel(FittedModel):
         return (replace(own, network=run.ends[-1].network, history=run.history, traces=run.traces),)
 
     def on(self, backend: Backend) -> Self:
-        names = ("posterior", "noises", "slopes", "run")
-        return replace(self, **{name: moved(getattr(self, name), backend) for name in names})
+        posterior, noises, slopes, run = moved(
+            (self.posterior, self.noises, self.slopes, self.run), backend
+        )
+        return replace(self, posterior=posterior, noises=noises, slopes=slopes, run=run)
 
     @property
     def _functions(self) -> int:
@@ -143,7 +145,7 @@ class PosteriorModel(FittedModel):
         """f, from g and the standard scores of the slopes beyond the data. Exact if it can be."""
         if not (
             isinstance(function, NetworkSum)
-            and self.likelihood.link_value_is_first
+            and (self._functions == 1 or self.target_type == "class")
             and all(has_trains(network, self.encoder) for network in function.networks)
         ):
             return partial(self._drawn, function, scores, output)

@@ -34,6 +34,10 @@ class Stack(FittedModel):
     def outputs(self) -> int:
         return self.members[0].outputs
 
+    @property
+    def has_own_intervals(self) -> bool:
+        return False
+
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         each = [member.forecast(X, threads) for member in self.members]
         pool: Any = Classes.pooled if self.classes else LinearPool

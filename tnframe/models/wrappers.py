@@ -3,22 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from tnframe.backend import Array, Backend, backend_of
 from tnframe.calculus import Expansion, Function
 from tnframe.calculus.expansion import Composed
-from tnframe.distributions import Affine, Censored, Forecast, Transform
-from tnframe.models.base import Details, FittedModel, merged, rescaled
+from tnframe.distributions import Affine, Forecast, Transform
+from tnframe.models.base import Continuation, Details, FittedModel, merged, rescaled
 from tnframe.records import moved, record
-from tnframe.uncertainty import Calibration
 
 
 @dataclass(frozen=True, eq=False)
 class Wrapper(FittedModel):
-    """Answers as `model` does at `inputs(X)`."""
+    """Answers as another model does at `inputs(X)`. A subclass overrides what it changes.
+
+    Parameters
+    ----------
+    model : FittedModel
+    """
 
     model: FittedModel
 
@@ -79,6 +83,14 @@ class Wrapper(FittedModel):
         return replace(self, model=self.model.on(backend))
 
 
+@runtime_checkable
+class InputMap(Protocol):
+    """A transform of inputs that knows what it does to tensor trains."""
+
+    def pull_back(self, function: Expansion) -> Function:
+        """A function of the transformed inputs, as one of the table."""
+
+
 @record("transformed_input")
 @dataclass(frozen=True, eq=False)
 class TransformedInput(Wrapper):
@@ -88,8 +100,8 @@ class TransformedInput(Wrapper):
     ----------
     model : FittedModel
     transform : callable record
-        From (n, columns) to what `model` reads, on any backend. If it has a method
-        ``pull_back(function)``, that gives the function of its inputs, and can keep it exact.
+        From (n, columns) to what `model` reads, on any backend. An `InputMap` can keep the
+        model's functions exact.
     """
 
     transform: Callable[[Array], Array]
@@ -98,8 +110,9 @@ class TransformedInput(Wrapper):
         return self.transform(X)
 
     def outer(self, function: Expansion) -> Function:
-        pull_back = getattr(self.transform, "pull_back", None)
-        return pull_back(function) if pull_back else Composed(function, self.transform)
+        if isinstance(self.transform, InputMap):
+            return self.transform.pull_back(function)
+        return Composed(function, self.transform)
 
     def exposed(self) -> Self:
         return replace(super().exposed(), transform=partial(_but_last, self.transform))
@@ -161,7 +174,7 @@ class TransformedTarget(Wrapper):
 
 @record("sum")
 @dataclass(frozen=True, eq=False)
-class Sum(Wrapper):
+class Corrected(Wrapper):
     """A model plus the predictions of others, which move its forecasts and leave their width.
 
     Parameters
@@ -216,9 +229,7 @@ class Bounded(Wrapper):
     high: float
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
-        free = self.model.forecast(X, threads)
-        function, target = (Censored(d, self.low, self.high) for d in (free.function, free.target))
-        return Forecast(target.mean(), function, target)
+        return self.model.forecast(X, threads).bounded(self.low, self.high)
 
     predict, interval = FittedModel.predict, FittedModel.interval
 
@@ -226,35 +237,17 @@ class Bounded(Wrapper):
         return rescaled(self.model.covariance(X), self.forecast(X).function.std())
 
 
-@record("calibrated")
+@record("point_estimate")
 @dataclass(frozen=True, eq=False)
-class Calibrated(Wrapper):
-    """A model whose intervals for observations are conformal.
-
-    Parameters
-    ----------
-    model : FittedModel
-    calibration : Calibration
-        From rows that `model` was not fitted to.
-    """
-
-    calibration: Calibration
+class PointEstimate(Wrapper):
+    """A model that was fitted with ``uncertainty=None``."""
 
     @property
-    def has_own_intervals(self) -> bool:
-        return True
+    def has_uncertainty(self) -> bool:
+        return False
 
-    def interval(
-        self, X: Array, level: float, noise: bool, threads: int = 1
-    ) -> tuple[Array, Array]:
-        if not noise:
-            return self.model.interval(X, level, noise, threads)
-        multiplier, forecast = self.calibration.multiplier(level), self.forecast(X, threads)
-        xp, reach = backend_of(X), multiplier * forecast.target.std()
-        low, high = forecast.prediction - reach, forecast.prediction + reach
-        if forecast.target.discrete:
-            low, high = low // 1, -(-high // 1)
-        return xp.clip(low, *forecast.target.support()), xp.clip(high, *forecast.target.support())
+    def continuation(self) -> Continuation:
+        return self.model.continuation()
 
 
 @record("described")
@@ -277,7 +270,5 @@ class Described(Wrapper):
     def on(self, backend: Backend) -> Self:
         return replace(super().on(backend), added=moved(self.added, backend))
 
-
-def innermost(model: FittedModel) -> Any:
-    """The model inside all wrappers, for the learner that made it to continue."""
-    return innermost(model.model) if isinstance(model, Wrapper) else model
+    def continuation(self) -> Continuation:
+        return self.model.continuation()

@@ -16,7 +16,7 @@ from tnframe.storage.names import ModelFileError
 from tnframe.storage.tree import Flattener, rebuild
 
 FORMAT = "tnframe"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 4 * 2**30
 
 

@@ -34,7 +34,33 @@ def from_1_to_2(node: Node, tensors: Tensors) -> Node:
     )
 
 
-MIGRATIONS: dict[int, Callable[[Node, Tensors], Node]] = {1: from_1_to_2}
+def from_2_to_3(node: Node, tensors: Tensors) -> Node:
+    """A model's target scale, and whether it is a point estimate, become wrappers around it."""
+    if isinstance(node, list):
+        return [from_2_to_3(item, tensors) for item in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: from_2_to_3(item, tensors) for key, item in node.items()}
+    name, fields = node.get("type") == "record" and node["name"], node.get("fields", {})
+    if name == "transformed_target" and fields["transform"]["name"] == "affine":
+        inner = fields["model"]
+        while inner["name"] in ("described", "calibrated", "point_estimate"):
+            inner = inner["fields"]["model"]
+        if inner["name"] == "posterior_model":
+            scale = _record("target_scale", scaling=fields["transform"])
+            return _record("scaled_target", model=fields["model"], scale=scale)
+    if name == "sparse_model":
+        scale = fields.pop("scale")["fields"]
+        bounded = any(not isinstance(end, dict) for end in scale["bounds"]["items"])
+        if scale["scaling"]["fields"] != {"shift": 0.0, "scale": 1.0} or scale["warp"] or bounded:
+            node = _record("scaled_target", model=node, scale=_record("target_scale", **scale))
+            node = _described(node, noise_variance=fields["shown"]["fields"]["noise_variance"])
+    if name in ("posterior_model", "sparse_model") and fields.pop("point_estimate", False):
+        return _record("point_estimate", model=node)
+    return node
+
+
+MIGRATIONS: dict[int, Callable[[Node, Tensors], Node]] = {1: from_1_to_2, 2: from_2_to_3}
 """For each older version, the function that gives the next version's tree."""
 
 

@@ -79,13 +79,13 @@ class FeatureMapContract(Contract):
             require(flagged.all(), "a far value has no extrapolation distance")
 
     @law
-    def test_training_values_are_not_novel(self) -> None:
+    def test_training_values_are_not_extrapolated(self) -> None:
         """`extrapolation_distance` is 0 on the training values."""
         for feature_map, x in self.fitted():
             assert_close(feature_map.extrapolation_distance(x), 0 * x, "the distance")
 
     @law
-    def test_nudge_moves(self) -> None:
+    def test_perturbed_inputs_move(self) -> None:
         """`perturb_inputs` gives a positive step, and moves each value of a varying column."""
         for feature_map, x in self.fitted():
             moved, step = feature_map.perturb_inputs(x)

@@ -8,8 +8,9 @@ import numpy as np
 
 from tnframe import storage
 from tnframe.backend import get_backend
+from tnframe.fitting.path import fit_output
+from tnframe.fitting.target import Scales
 from tnframe.learners import Task
-from tnframe.learners.base import likelihood_for
 from tnframe.models import FittedModel
 from tnframe.models.base import draw_in_target_units
 from tnframe.tables.table import Reader
@@ -29,7 +30,7 @@ class LearnerContract(PartContract):
         """The model of two columns, with normal noise of standard deviation 0.3."""
         rows = random_rows(200, noise=0.3)
         task = Task.of(Reader("The contract", "number").read(rows.X, rows.y))
-        return self.fresh().fit(task, likelihood_for(task))
+        return fit_output(self.fresh(), task, "gaussian", Scales(task))
 
     @law
     def test_learns_with_honest_intervals(self) -> None:

@@ -89,8 +89,6 @@ class LikelihoodContract(Contract):
         require(np.all(working.weight > 0), "a weight is not positive")
         return working.weight * (working.target - f) / self.noise.variance
 
-    pull = working_score
-
     def updated(self, rows: Observations, noise: Noise, seed: int | None = None) -> Noise:
         """One `update` on these rows."""
         rng = None if seed is None else np.random.default_rng(seed)

@@ -7,7 +7,8 @@ reasonable prior, so the coefficients are N((ZZᵀ)⁻¹Zy, s²(ZZᵀ)⁻¹), wi
 import numpy as np
 from numpy.polynomial.legendre import legval
 
-from tnframe.engine import Problem, Rows
+from tnframe.engine import Problem
+from tnframe.tables import Rows
 from tnframe.testing.expect import require
 from tnframe.uncertainty import Posterior
 
@@ -25,15 +26,22 @@ def linear_rows() -> Rows:
 
 
 def check_posterior(posterior: Posterior, problem: Problem, subject: str) -> None:
-    """Compare the mean and covariance with the exact ones, in units in which those are 0 and I."""
+    """`check_moments` of a posterior at the problem's rows."""
+    bases = problem.bases(problem.rows)
+    check_moments(*posterior.moments(bases), posterior.covariance(bases), problem, subject)
+
+
+def check_moments(
+    mean: np.ndarray, variance: np.ndarray, covariance: np.ndarray, problem: Problem, subject: str
+) -> None:
+    """Compare those at the problem's rows with the exact ones, in units that make these 0 and I."""
     (Z,), y = problem.bases(problem.rows), problem.rows.y
     directions = np.linalg.qr(Z.T).Q
     exact = directions @ (y @ directions)
     noise_variance = ((y - exact) ** 2).sum() / (len(y) - len(Z))
-    mean, variance = posterior.moments([Z])
     offset = (np.sum((mean - exact) ** 2) / len(Z) / noise_variance) ** 0.5
     require(offset < 1, f"{subject}: the mean is {offset:.1f} deviations from the exact one")
-    ratios = (directions.T @ posterior.covariance([Z]) @ directions).diagonal() / noise_variance
+    ratios = (directions.T @ covariance @ directions).diagonal() / noise_variance
     averages = {"variance": variance.sum() / len(Z) / noise_variance, "covariance": ratios.mean()}
     for name, ratio in averages.items():
         require(0.65 < ratio < 1.5, f"{subject}: the {name} is {ratio:.2g} times the exact one")

@@ -7,10 +7,11 @@ import numpy as np
 
 from tnframe.backend import Backend, get_backend
 from tnframe.decompositions import Decomposition, Network
-from tnframe.engine import Problem, Resources, Rows
+from tnframe.engine import Problem, Resources
 from tnframe.features import Encoder
 from tnframe.part import TableShape
 from tnframe.registry import resolve
+from tnframe.tables import Rows
 
 SMALL_TABLE = TableShape(rows=60, columns=3, budget=5)
 """A table for which every default rank and size is at its smallest."""

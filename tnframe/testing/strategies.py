@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 
 from tnframe.backend import Backend
 from tnframe.decompositions import Decomposition, Network
-from tnframe.engine import Problem, Rows, State
+from tnframe.engine import Problem, State
 from tnframe.features import FeatureMap
 from tnframe.likelihoods import Noise
 from tnframe.part import Part
 from tnframe.registry import available
+from tnframe.tables import Rows
 from tnframe.testing.problems import random_bases, random_network, random_rows, small_problem
 
 

@@ -1,19 +1,23 @@
-"""The laws of an uncertainty method."""
+"""The laws of an uncertainty method, which either reads a dense network or refits it."""
 
 from typing import Any
 
 import numpy as np
 
 from tnframe.decompositions import CP
-from tnframe.engine import Problem
 from tnframe.features import Legendre
-from tnframe.likelihoods import mean_variance
+from tnframe.fitting.path import fit_output
+from tnframe.fitting.target import Scales
+from tnframe.learners import SingleNetwork, Task
+from tnframe.models import FittedModel
 from tnframe.solvers import ALS, Gibbs
+from tnframe.tables.table import Reader
 from tnframe.testing.contract import Contract, law
 from tnframe.testing.expect import assert_close, require
-from tnframe.testing.linear_gaussian import NOISE, SIZE, check_posterior, linear_rows
+from tnframe.testing.linear_gaussian import NOISE, SIZE, check_moments, linear_rows
 from tnframe.testing.problems import random_rows, small_problem
-from tnframe.uncertainty import Predictor
+
+_ROWS, _NEW = linear_rows(), 0.1 + 0.8 * random_rows(12, columns=1, seed=1).X
 
 
 class UncertaintyContract(Contract):
@@ -21,53 +25,52 @@ class UncertaintyContract(Contract):
 
     kind = "uncertainty"
 
-    def problem(self) -> Problem:
-        """A polynomial regression on 400 rows."""
-        return small_problem(linear_rows(), decomposition=CP(1), features=Legendre(SIZE))
-
-    def fitted(self, solver: Any = None) -> tuple[Predictor, list[np.ndarray]]:
-        """The predictor, after ALS by default, and the features of 12 new rows."""
-        problem, method, solver = self.problem(), self.fresh(), solver or ALS(1e-8, sweeps=2)
-        method.check_problem(problem, solver)
-        return method.fit(problem, solver), problem.bases(random_rows(12, columns=1, seed=1))
+    def fitted(self, solver: Any = None) -> FittedModel:
+        """A polynomial regression on 400 rows, by default after ALS."""
+        learner = SingleNetwork(CP(1), Legendre(SIZE), solver or ALS(1e-8, sweeps=2), self.fresh())
+        task = Task.of(Reader("The contract", "number").read(_ROWS.X, _ROWS.y))
+        return fit_output(learner, task, "gaussian", Scales(task))
 
     @law
     def test_linear_regression_is_exact(self) -> None:
         """With one column, f has the known mean and covariance, after ALS and after Gibbs."""
+        problem = small_problem(_ROWS, decomposition=CP(1), features=Legendre(SIZE))
         for name, solver in ("ALS", None), ("Gibbs", Gibbs(sweeps=60, chains=1)):
-            check_posterior(self.fitted(solver)[0].posterior, self.problem(), f"after {name}")
+            model = self.fitted(solver)
+            function, covariance = model.forecast(_ROWS.X).function, model.covariance(_ROWS.X)
+            check_moments(function.mean(), function.var(), covariance, problem, f"after {name}")
 
     @law
     def test_noise_is_estimated(self) -> None:
-        """The predictor's `noises` hold about the true noise variance."""
-        ratio = mean_variance(self.fitted()[0].noises) / NOISE**2
+        """The forecasts hold about the true noise variance."""
+        ratio = self.fitted().forecast(_NEW).noise_variance().mean() / NOISE**2
         require(0.75 < ratio < 1.3, f"the noise variance is {ratio:.2f} times the true one")
 
     @law
     def test_moments_and_covariance_agree(self) -> None:
-        """`mean`, `moments` and `covariance` describe one distribution, for any set of rows."""
-        predictor, bases = self.fitted()
-        posterior = predictor.posterior
-        (mean, variance), covariance = posterior.moments(bases), posterior.covariance(bases)
-        assert_close(posterior.mean(bases), mean, "the mean")
-        assert_close(covariance.diagonal() / variance, np.ones(len(mean)), "the diagonal's ratio")
+        """The mean, the variance and the covariance describe one distribution, for any rows."""
+        model = self.fitted()
+        whole, first = (model.forecast(X).function for X in (_NEW, _NEW[:1]))
+        covariance = model.covariance(_NEW)
+        ratio = covariance.diagonal() / whole.var()
+        assert_close(model.predict(_NEW), whole.mean(), "the mean")
+        assert_close(ratio, np.ones(len(_NEW)), "the diagonal's ratio")
         assert_close(covariance, covariance.T, "the transpose")
         require(np.linalg.eigvalsh(covariance)[0] > -1e-12, "an eigenvalue is negative")
-        assert_close(posterior.moments([bases[0][:, :1]]), (mean[:1], variance[:1]), "one row")
+        assert_close((first.mean(), first.var()), (whole.mean()[:1], whole.var()[:1]), "one row")
 
     @law
     def test_draws_follow_the_moments(self) -> None:
         """`draw` gives a fixed function, and many such have the posterior's mean and variance."""
-        predictor, bases = self.fitted()
-        rng, (mean, variance) = np.random.default_rng(0), predictor.posterior.moments(bases)
-        functions = [predictor.posterior.draw(rng) for _ in range(400)]
-        scores = (np.array([function(bases) for function in functions]) - mean) / variance**0.5
-        assert_close(functions[0]([bases[0][:, :3]]), functions[0](bases)[:3], "a second call")
-        assert_close(scores.mean(0), 0 * mean, "the draws' mean, in deviations", 0.25)
+        model, rng = self.fitted(), np.random.default_rng(0)
+        functions, own = [model.draw(rng) for _ in range(400)], model.forecast(_NEW).function
+        scores = (np.array([function(_NEW) for function in functions]) - own.mean()) / own.std()
+        assert_close(functions[0](_NEW[:3]), functions[0](_NEW)[:3], "a second call")
+        assert_close(scores.mean(0), np.zeros(len(_NEW)), "the draws' mean, in deviations", 0.25)
         assert_close(scores.var(0).mean(), 1.0, "the ratio of variances", 0.2)
 
     @law
     def test_a_seed_fixes_the_predictor(self) -> None:
-        """All randomness comes from `problem.rng` or `problem.subset`."""
-        (first, bases), (second, _) = self.fitted(), self.fitted()
-        assert_close(first.posterior.moments(bases), second.posterior.moments(bases), tol=0)
+        """All randomness comes from the `rng` and `subset` of the problem or the task."""
+        first, second = (self.fitted().forecast(_NEW).function for _ in range(2))
+        assert_close((first.mean(), first.var()), (second.mean(), second.var()), tol=0)

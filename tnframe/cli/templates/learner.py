@@ -8,10 +8,10 @@ from sklearn.linear_model import BayesianRidge
 
 from tnframe import hookimpl
 from tnframe.backend import Array, backend_of, square_root
-from tnframe.distributions import Affine, Forecast, Mixture
+from tnframe.distributions import Forecast, Mixture
 from tnframe.learners import Candidate, Learner, Task
 from tnframe.likelihoods import Gaussian, Likelihood
-from tnframe.models import FittedModel, TransformedTarget
+from tnframe.models import FittedModel
 from tnframe.part import check_number
 from tnframe.records import record
 
@@ -34,15 +34,14 @@ class Template(Learner):
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         if task.classes or task.rows.facts or not isinstance(likelihood, Gaussian):
             raise ValueError("Template models numbers with normal noise of unknown variance.")
-        rng, scaling = task.rng("features"), Affine(*likelihood.scaling(task.target))
+        rng, rows = task.rng("features"), task.rows  # its targets are standardised
         center = np.array([column.mean for column in task.columns])
         lengths = np.array([column.std or 1.0 for column in task.columns]) * len(center) ** 0.5
         frequencies = rng.normal(size=(len(center), self.size)) / lengths[:, None]
         waves = _Waves(center, frequencies, rng.uniform(0, 2 * np.pi, self.size))
-        rows = task.rows.scaled(scaling.shift, scaling.scale)
         ridge = BayesianRidge(fit_intercept=False).fit(waves(rows.X), rows.y, rows.weight)
         model = _Model(waves, ridge.coef_, square_root(ridge.sigma_), float(1 / ridge.alpha_))
-        return TransformedTarget(model, scaling).on(task.backend.accurate)
+        return model.on(task.backend.accurate)
 
     def candidates(self, task: Task, max_cost: float) -> Iterable[Candidate]:
         """What the Auto estimators try, once this plugin is installed."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from tnframe.backend import get_backend
 from tnframe.learners.sparse.draws import Draw
-from tnframe.learners.sparse.plan import SumPrior
+from tnframe.learners.sparse.plan import SumPrior, noise_functions
 from tnframe.learners.sparse.sweep import Design
 from tnframe.learners.sparse.terms import TermSum
 from tnframe.likelihoods import Likelihood, Noise, Observations, RowRandom, RowSums
@@ -22,7 +22,7 @@ _DOUBLED_ROWS, _DOUBLED_SWEEPS = 0.7, 35
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class ChainData:
     """What all chains sample: the `rows`, whose `f` is not read, their bins and the priors.
 
     `offsets` are added to the first function.
@@ -36,7 +36,7 @@ class Posterior:
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class ChainState:
     """A draw of each sum of terms, and of the likelihood's parameters."""
 
     draws: tuple[Draw, ...]
@@ -47,36 +47,36 @@ class State:
 class Trace:
     """A chain's kept `states`, and its loss after every sweep."""
 
-    states: list[State] = field(default_factory=list)
+    states: list[ChainState] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)
 
 
 class Chain:
     """Each sweep redraws every sum given its working targets and weights, and then the noise."""
 
-    def __init__(self, posterior: Posterior, key: Key, start: State | None = None) -> None:
-        self.posterior, self.key, self.rng = posterior, key, generator(*key)
-        self.sums = [TermSum.empty(posterior.design, each, self.rng) for each in posterior.priors]
-        self.noise = start.noise if start else posterior.likelihood.start()
+    def __init__(self, data: ChainData, key: Key, start: ChainState | None = None) -> None:
+        self.data, self.key, self.rng = data, key, generator(*key)
+        self.sums = [TermSum.empty(data.design, each, self.rng) for each in data.priors]
+        self.noise = start.noise if start else data.likelihood.start()
         for terms, draw in zip(self.sums, start.draws if start else (), strict=False):
             terms.restore(draw)
 
-    def state(self) -> State:
+    def state(self) -> ChainState:
         """Where the chain is now."""
-        return State(tuple(each.draw() for each in self.sums), self.noise)
+        return ChainState(tuple(each.draw() for each in self.sums), self.noise)
 
     def sweep(self, number: int, warmed: float = 1.0) -> None:
         """`warmed` is the share of the warm-up that is done. From 1 on, the moves are the same."""
-        likelihood, early = self.posterior.likelihood, warmed < _CONSTANT_NOISE
+        likelihood, early = self.data.likelihood, warmed < _CONSTANT_NOISE
         doubled = warmed < _DOUBLED_ROWS and number < _DOUBLED_SWEEPS
         power = 2.0 if doubled and len(self.sums[0].values) > 1 else 1.0
         # The noise's functions are cheap to learn, and move in every other sweep.
-        resting = likelihood.noise_functions if early or number % 2 else 0
+        resting = noise_functions(likelihood) if early or number % 2 else 0
         for function in range(len(self.sums) - resting):
             rows = self._rows(number, function, power)
             working = likelihood.working(rows, self.noise)
             weight = rows.sample_weight * working.weight / self.noise.variance
-            target = working.target - (0.0 if function else self.posterior.offsets)
+            target = working.target - (0.0 if function else self.data.offsets)
             self.sums[function].redraw(target, weight, self.rng)
         rows = self._rows(number, len(self.sums))
         noise = likelihood.update(
@@ -87,7 +87,7 @@ class Chain:
     def loss(self) -> float:
         """The mean of −log p(y | f) over the training rows."""
         rows = self._current()
-        logs = self.posterior.likelihood.log_density(rows, self.noise)
+        logs = self.data.likelihood.log_density(rows, self.noise)
         if not np.isfinite(rows.f).all():
             raise ValueError(
                 "The sampler diverged: its function is not finite. Look for targets or sample "
@@ -97,8 +97,8 @@ class Chain:
 
     def _current(self) -> Observations:
         f = np.concatenate([each.values for each in self.sums])
-        f[0] += self.posterior.offsets
-        return replace(self.posterior.rows, f=f[0] if len(f) == 1 else f)
+        f[0] += self.data.offsets
+        return replace(self.data.rows, f=f[0] if len(f) == 1 else f)
 
     def _rows(self, number: int, function: int, power: float = 1.0) -> Observations:
         rows = self._current()

@@ -77,7 +77,7 @@ class Draw:
         return replace(self, loadings=loadings, intercepts=self.intercepts - self.intercepts.mean())
 
 
-class Stack:
+class DrawSet:
     """Draws of one sum, with their terms end to end, so that one call evaluates them all."""
 
     def __init__(self, draws: Sequence[Draw], bins: Bins) -> None:
@@ -99,7 +99,7 @@ class Stack:
         return np.concatenate(tiles, 2)
 
 
-def evaluate(stacks: Sequence[Stack], X: np.ndarray) -> np.ndarray:
+def evaluate(stacks: Sequence[DrawSet], X: np.ndarray) -> np.ndarray:
     """(draws, functions, n), with the functions of one stack after another."""
     located = stacks[0].bins.locate(X)
     return np.concatenate([each.located(*located) for each in stacks], 1)

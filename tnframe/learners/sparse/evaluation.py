@@ -39,7 +39,7 @@ def add_terms(
     share: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add draws' terms to `out` (draws, functions, n). `stored` is a `Stack`'s terms."""
+    """Add draws' terms to `out` (draws, functions, n). `stored` is a `DrawSet`'s terms."""
     owners, axes, scales, tables, loadings = stored
     # Slices would cost more than a few rows do, and signed indices a test for being negative.
     term, first, one = np.empty(out.shape[2]), np.uint64(0), np.uint64(1)

@@ -13,7 +13,7 @@ from tnframe.calculus.factors import Factor
 from tnframe.calculus.trains import Trains
 from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.calendar import WEEKDAYS
-from tnframe.learners.sparse.draws import Stack
+from tnframe.learners.sparse.draws import DrawSet
 from tnframe.records import record
 
 
@@ -78,7 +78,7 @@ def hat_bases(bins: Bins) -> list[tuple[int, Hats]]:
     return [(column, Hats(bins.of_axis(a))) for a, column in enumerate(bins.columns.tolist())]
 
 
-def mean_trains(stack: Stack, bases: list[tuple[int, Hats]], output: int) -> Trains:
+def mean_trains(stack: DrawSet, bases: list[tuple[int, Hats]], output: int) -> Trains:
     """The mean of one function over the draws: a train for each term, and one for the intercept."""
     _, axes, scales, tables, loadings = stack.terms
     terms, slots = np.nonzero(axes >= 0)

@@ -1,54 +1,43 @@
 """The learner of a sum of sparse CP terms."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from tnframe.learners.base import Candidate, Learner
-from tnframe.learners.sparse.choice import choose_likelihood
+from tnframe.learners.base import Candidate, Learner, refuse_dense_methods
 from tnframe.learners.sparse.model import SparseModel
 from tnframe.learners.sparse.plan import Plan, max_knots
-from tnframe.learners.sparse.refits import Refits
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
 from tnframe.models import FittedModel
-from tnframe.models.wrappers import innermost
 from tnframe.part import check_count, check_number
 from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
-from tnframe.uncertainty import choose_for_sampler
 
 MAX_ORDER = 16
 _SWITCHES = (("false", "true"), ("no", "yes"), ("0", "1"))
 
 
+@dataclass(eq=False, repr=False)
 class SparseSampler(Learner):
     """A Gibbs sampler over sums of terms, each a product of tables over a few columns' bins.
 
     Parameters
     ----------
-    terms, order, sweeps, chains, uncertainty, monotone
+    terms, order, sweeps, chains, uncertainty, monotone, features
         As in `SparseTensorRegressor`. Where a task gives the sweeps, there is by default one chain,
-        or one for each chain that it continues.
+        and one for each model that it continues.
     """
 
     streams = iterates = True
     max_categories = MAX_SPARSE_CATEGORIES
 
-    def __init__(
-        self,
-        terms: int | None = None,
-        order: int = 4,
-        sweeps: int | None = None,
-        chains: int | None = None,
-        uncertainty: Any = "auto",
-        monotone: Mapping[Any, int] | None = None,
-    ) -> None:
-        self.terms = terms
-        self.order = order
-        self.sweeps = sweeps
-        self.chains = chains
-        self.uncertainty = uncertainty
-        self.monotone = monotone
+    terms: int | None = None
+    order: int = 4
+    sweeps: int | None = None
+    chains: int | None = None
+    uncertainty: Any = "auto"
+    monotone: Mapping[Any, int] | None = None
+    features: Any = None
 
     def check_settings(self) -> None:
         for name in ("terms", "sweeps", "chains"):
@@ -58,27 +47,22 @@ class SparseSampler(Learner):
         if not isinstance(given, Mapping) or any(v not in (-1, 0, 1) for v in given.values()):
             raise ValueError(f"monotone must be a dict from columns to 1 or -1; got {given!r}.")
 
-    def choose_likelihood(self, task: Task) -> Likelihood:
-        """By the density that short chains give to held-out rows."""
-        return choose_likelihood(task)
+    def choose_likelihood(self, task: Task) -> str:
+        return "softmax" if task.classes else "auto"
 
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
-        method = choose_for_sampler("auto" if self.uncertainty is None else self.uncertainty)
+        from tnframe.learners.sparse.fitting import sample, with_slopes
+
+        refuse_dense_methods(self.uncertainty)
         monotone = self._monotone(task, likelihood)
-        # Another likelihood has another scale and other sums, so its chains start afresh.
-        starts = (each for each in map(innermost, task.starts) if isinstance(each, SparseModel))
-        earlier = tuple(
-            each
-            for each in starts
-            if likelihood.continues(each.likelihood) and each.monotone == monotone
-        )
+        starts = (each for each in task.starts if isinstance(each, SparseModel))
+        earlier = tuple(each for each in starts if each.monotone == monotone)
         task = replace(task, starts=earlier)
         for start in earlier:
-            self._check_continuation(start, task)
-        plan = self._plan(task, sum(model.chains for model in earlier))
+            self._check_continuation(start)
+        plan = self._plan(task)
         plan = replace(plan, terms=max([plan.terms, *map(_terms_of, earlier)]), monotone=monotone)
-        model = method.fit_sampler(Refits(task, likelihood, plan, earlier))
-        return replace(model, point_estimate=True) if self.uncertainty is None else model
+        return with_slopes(sample(task, likelihood, plan, earlier), task)
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         return True
@@ -95,8 +79,8 @@ class SparseSampler(Learner):
             Candidate("rotated sparse", SparseSampler(), likelihood, "ica"),
         ]
 
-    def _plan(self, task: Task, ends: int = 0) -> Plan:
-        chains = self.chains or (ends if task.sweeps else None)
+    def _plan(self, task: Task) -> Plan:
+        chains = len(task.starts) if task.sweeps and task.starts else self.chains
         return Plan.of(task, self.terms, self.order, self.sweeps, chains)
 
     def _monotone(self, task: Task, likelihood: Likelihood) -> tuple[tuple[int, int], ...]:
@@ -118,13 +102,11 @@ class SparseSampler(Learner):
             given = {name: -sign for name, sign in given.items()}
         return tuple(sorted((task.schema.position(name), sign) for name, sign in given.items()))
 
-    def _check_continuation(self, model: SparseModel, task: Task) -> None:
+    def _check_continuation(self, model: SparseModel) -> None:
         if (order := model.draws[0][0].axes.shape[1]) > self.order:
             cause = f"its order of {order} cannot be lowered"
         elif self.terms and _terms_of(model) > self.terms:
             cause = f"its {_terms_of(model)} terms cannot be cut to {self.terms}"
-        elif model.scale.warp and not model.scale.warp.reaches(task.target.values[0]):
-            cause = f"its warp of the target cannot take the value {task.target.values[0]:g}"
         else:
             return
         raise ValueError(f"warm_start cannot continue: {cause}. Set warm_start=False.")

@@ -13,12 +13,12 @@ from tnframe.calculus import Expansion, Function
 from tnframe.calculus.networks import extrapolation
 from tnframe.distributions import Forecast, Mixture, Transform
 from tnframe.learners.sparse.binning import Bins
-from tnframe.learners.sparse.draws import Draw, Stack, evaluate
+from tnframe.learners.sparse.draws import Draw, DrawSet, evaluate
 from tnframe.learners.sparse.features import Bases, Modes
 from tnframe.learners.sparse.hats import Hats, hat_bases, mean_trains
-from tnframe.learners.sparse.target import TargetScale
+from tnframe.learners.sparse.plan import noise_functions
 from tnframe.likelihoods import Likelihood, NewRows, Noise
-from tnframe.models import Details, FittedModel
+from tnframe.models import Continuation, Details, FittedModel
 from tnframe.models.base import rescaled
 from tnframe.models.batches import in_batches
 from tnframe.models.exposure import Exposed
@@ -43,13 +43,10 @@ class SparseModel(FittedModel):
         The likelihood's parameters at the same sweeps.
     chains : int
     likelihood : Likelihood
-    scale : TargetScale
     slopes : array of shape (axes,)
         The standard deviation of the function's unknown change over one more range of each axis.
     shown : Details
     classes : int, default 0
-    point_estimate : bool, default False
-        Whether no uncertainty method was asked for.
     monotone : tuple of (column, direction), default ()
     """
 
@@ -58,24 +55,18 @@ class SparseModel(FittedModel):
     noises: tuple[Noise, ...]
     chains: int
     likelihood: Likelihood
-    scale: TargetScale
     slopes: np.ndarray
     shown: Details
     classes: int = 0
-    point_estimate: bool = False
     monotone: tuple[tuple[int, int], ...] = ()
-    stacks: list[Stack] = field(init=False, repr=False)
+    stacks: list[DrawSet] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "stacks", [Stack(each, self.bins) for each in self.draws])
+        object.__setattr__(self, "stacks", [DrawSet(each, self.bins) for each in self.draws])
 
     @property
     def outputs(self) -> int:
         return len(self.draws[0][0].intercepts)
-
-    @property
-    def has_uncertainty(self) -> bool:
-        return not self.point_estimate
 
     @property
     def has_own_intervals(self) -> bool:
@@ -83,7 +74,7 @@ class SparseModel(FittedModel):
 
     @property
     def inverse_link(self) -> Transform | None:
-        return None if self.classes else self.scale.warp or self.likelihood.mean_link(self.noises)
+        return None if self.classes else self.likelihood.mean_link(self.noises)
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         return Forecast.join(in_batches(self._forecast, X, threads))
@@ -105,7 +96,7 @@ class SparseModel(FittedModel):
         number = rng.integers(len(self.noises))
         scores, directions = rng.standard_normal((2, len(self.slopes))), self._directions
         scores = np.where(directions, abs(scores) * directions * [[1], [-1]], scores)
-        return self._function([Stack([d[number]], self.bins) for d in self.draws], scores, output)
+        return self._function([DrawSet([d[number]], self.bins) for d in self.draws], scores, output)
 
     def mean_function(self, output: int = 0) -> Function:
         scores = _HALF_NORMAL_MEAN * self._directions * [[1], [-1]]
@@ -119,6 +110,9 @@ class SparseModel(FittedModel):
 
     def exposed(self) -> FittedModel:
         return Exposed(self, self._forecast)
+
+    def continuation(self) -> Continuation:
+        return Continuation(self, self.likelihood)
 
     def details(self) -> tuple[Details, ...]:
         return (self.shown,)
@@ -134,15 +128,12 @@ class SparseModel(FittedModel):
     def _bases(self) -> list[tuple[int, Hats]]:
         return hat_bases(self.bins)
 
-    def _function(self, stacks: Sequence[Stack], scores: np.ndarray, output: int) -> Function:
+    def _function(self, stacks: Sequence[DrawSet], scores: np.ndarray, output: int) -> Function:
         """The mean of these draws, given the (2, axes) scores of its slopes beyond the range."""
-        scaling, each = self.scale.scaling, []
         beyond = (extrapolation(self._bases, self.slopes * scores),) if scores.any() else ()
-        for stack in stacks[: len(stacks) - self.likelihood.noise_functions]:
-            function = Expansion(0.0, (mean_trains(stack, self._bases, output), *beyond))
-            each.append(function.scaled(scaling.scale, scaling.shift))
-        first = self.likelihood.link_value_is_first
-        return each[0] if first else partial(_combined, self.likelihood, each)
+        own = stacks[: len(stacks) - noise_functions(self.likelihood)]
+        each = [Expansion(0.0, (mean_trains(s, self._bases, output), *beyond)) for s in own]
+        return each[0] if len(each) == 1 else partial(_combined, self.likelihood, each)
 
     def _evaluated(self, X: Array) -> Array:
         """As `evaluate`, which is compiled, and so gives no gradient and runs on no GPU."""
@@ -150,7 +141,7 @@ class SparseModel(FittedModel):
         if not (is_tensor(X) and (X.requires_grad or xp.device != "cpu")):
             return xp.asarray(evaluate(self.stacks, to_numpy(X)))
         values = [
-            mean_trains(Stack([draw], self.bins), self._bases, output)(X)
+            mean_trains(DrawSet([draw], self.bins), self._bases, output)(X)
             for state in zip(*self.draws, strict=True)
             for draw in state
             for output in range(len(draw.intercepts))
@@ -168,7 +159,7 @@ class SparseModel(FittedModel):
         values = xp.moveaxis(self._evaluated(X), 1, 2)
         count, width = len(values), values.shape[2]
         extrapolated = xp.asarray(
-            1.0 * (np.arange(width) < width - self.likelihood.noise_functions)
+            1.0 * (np.arange(width) < width - noise_functions(self.likelihood))
         )
         if self.monotone:  # each draw goes on at its own half-normal slope
             rise = xp.asarray(self.slopes * self._directions) @ self.bins.distances(X)
@@ -190,7 +181,7 @@ class SparseModel(FittedModel):
         others, count = self._values(middle)[0], self.likelihood.count_functions(0)
         shift = (values.mean(0) - others.mean(0)) * xp.asarray(np.arange(values.shape[2]) < count)
         steady = self._given(others + shift, beyond, middle, exposure)
-        return replace(forecast, prediction=steady.prediction)
+        return replace(forecast, prediction=steady.prediction, predicted=steady.target)
 
     def _given(self, values: Array, beyond: Array, X: Array, exposure: Array) -> Forecast:
         xp, features = backend_of(X), (Modes(self.bins), Bases(self.bins, X))
@@ -200,7 +191,7 @@ class SparseModel(FittedModel):
         if self.classes:
             return NewRows(f, self.noises, *features, "class").forecast(self.likelihood)
         rows = NewRows(Mixture.normal(f.mean(), f.var()), self.noises, *features)
-        return self.scale.forecast(rows.forecast(self.likelihood, exposure))
+        return rows.forecast(self.likelihood, exposure)
 
 
 def _combined(likelihood: Likelihood, functions: Sequence[Function], X: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from tnframe.engine.growth import Growth, Stage
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Level, Likelihood
+from tnframe.likelihoods.warped import NOISE_FUNCTION
 
 _USUAL_ROWS = 3000
 # A leading factor is in units of the scaled target, or of the log odds. The others multiply it.
@@ -120,7 +121,7 @@ class Plan:
             levels, own = levels[:1], replace(own, functions=len(levels))
         noise = SumPrior(math.ceil(self.terms / 8), min(self.order, 2), intercept_std=0.1)
         sums = [replace(own.at(level), directions=directions) for level in levels]
-        return sums + [noise] * likelihood.noise_functions
+        return sums + [noise] * noise_functions(likelihood)
 
     def sweep_cost(self, rows: int, knots: int, classes: int) -> float:
         """About the CPU seconds of a sweep of every chain."""
@@ -133,3 +134,8 @@ class Plan:
 def max_knots(task: Task) -> int:
     """The most ordered bins of a numeric column."""
     return round(np.clip(100 * (task.total_weight / _USUAL_ROWS) ** 1.25, 64, 512))
+
+
+def noise_functions(likelihood: Likelihood) -> int:
+    """How many sums of terms, after the likelihood's own, only shape its noise."""
+    return int(NOISE_FUNCTION in likelihood.offers())

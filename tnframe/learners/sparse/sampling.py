@@ -11,12 +11,12 @@ from tqdm.auto import tqdm
 
 from tnframe.engine import Resources
 from tnframe.learners.sparse.binning import Bins
-from tnframe.learners.sparse.chain import Chain, Posterior, State, Trace
+from tnframe.learners.sparse.chain import Chain, ChainData, ChainState, Trace
+from tnframe.learners.sparse.features import Bases, Modes
 from tnframe.learners.sparse.plan import Plan, SumPrior
 from tnframe.learners.sparse.sweep import Design
-from tnframe.learners.sparse.target import TargetScale
 from tnframe.learners.task import Task
-from tnframe.likelihoods import Likelihood
+from tnframe.likelihoods import Likelihood, Observations
 from tnframe.likelihoods.random import Key
 from tnframe.tables import Rows
 from tnframe.tables.pieces import active_client, is_dask
@@ -27,33 +27,35 @@ class Sampling:
     """All that a chain needs besides its rows, so that it can run wherever they are."""
 
     bins: Bins
-    scale: TargetScale
     likelihood: Likelihood
     priors: Sequence[SumPrior]
     plan: Plan
 
     @classmethod
-    def of(
-        cls, task: Task, bins: Bins, scale: TargetScale, likelihood: Likelihood, plan: Plan
-    ) -> Self:
+    def of(cls, task: Task, bins: Bins, likelihood: Likelihood, plan: Plan) -> Self:
         """With the plan's priors for this task."""
         priors = plan.priors(task, likelihood, bins.directions(plan.monotone))
-        return cls(bins, scale, likelihood, priors, plan)
+        return cls(bins, likelihood, priors, plan)
 
-    def posterior(self, rows: Rows) -> Posterior:
+    def data(self, rows: Rows) -> ChainData:
         """Given rows in memory."""
         design = Design(self.bins.codes(rows.X), self.bins.counts)
-        seen = self.scale.observations(rows, self.bins)
-        return Posterior(design, seen, self.likelihood, self.priors, rows.offsets()[0])
+        features = Modes(self.bins), Bases(self.bins, rows.X)
+        seen = Observations(rows.y, None, rows.weight, *features, facts=rows.facts)
+        return ChainData(design, seen, self.likelihood, self.priors, rows.offsets()[0])
 
     def run(
-        self, key: Key, start: State | None, rows: Rows, tick: Callable[[], None] = lambda: None
+        self,
+        key: Key,
+        start: ChainState | None,
+        rows: Rows,
+        tick: Callable[[], None] = lambda: None,
     ) -> Trace:
         """One chain. `tick` is called after each sweep, and may raise to end the run."""
         plan, rows, trace, state = self.plan, rows.loaded(), Trace(), start
         for stage in plan.stages:
             own = (*key, stage.sweeps.start) if stage.sweeps.start else key
-            chain = Chain(self.posterior(rows.share(0, stage.share)), own, state)
+            chain = Chain(self.data(rows.share(0, stage.share)), own, state)
             for number in stage.sweeps:
                 chain.sweep(number, 1.0 if state else plan.warmed(number))
                 trace.losses.append(chain.loss())
@@ -64,7 +66,7 @@ class Sampling:
         return trace
 
     def run_chains(
-        self, rows: Rows, seed: Key, starts: Sequence[State], resources: Resources
+        self, rows: Rows, seed: Key, starts: Sequence[ChainState], resources: Resources
     ) -> list[Trace]:
         """All chains, each on its shard of the rows: on threads, or on a cluster's workers."""
         plan, count = self.plan, self.plan.shards

@@ -1,31 +1,29 @@
 """Bootstrap uncertainty for tnframe."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from tnframe import hookimpl
-from tnframe.backend import Array
-from tnframe.engine import Problem, Rows
+from tnframe.learners import Task
+from tnframe.models import FittedModel
 from tnframe.part import check_number
-from tnframe.records import record
-from tnframe.solvers import Solver
-from tnframe.uncertainty import Draws, LowRankPosterior, Predictor, Sampler, Uncertainty
+from tnframe.tables import Rows
+from tnframe.uncertainty import Refitting
+from tnframe_bootstrap import format_2  # noqa: F401
+from tnframe_bootstrap.model import Bootstrapped
 
 __all__ = ["Bootstrap"]
 
-# A sampler's draws are thinned to this many for each resample, to keep prediction quick.
-_DRAWS_PER_RESAMPLE = 20
+# A chain that only moves to resampled rows has little to forget.
+_SWEEPS_SHARE = 0.25
 
 
-class Bootstrap(Uncertainty):
-    """The mean and variance of fits to resampled rows, each continued from the fit to all rows.
+class Bootstrap(Refitting):
+    """The spread of fits to resampled rows, each continued from the fit to all rows.
 
-    If `fit` was given `groups`, whole groups are resampled. The noise is taken on all rows, a
-    third of which each resample has not seen, so it is not just the training error.
+    If `fit` was given `groups`, whole groups are resampled.
 
     Parameters
     ----------
@@ -33,30 +31,23 @@ class Bootstrap(Uncertainty):
         The number of further fits.
     """
 
+    base = None
+
     def __init__(self, resamples: int = 20) -> None:
         self.resamples = resamples
 
     def check_settings(self) -> None:
         check_number(self, "resamples", 2, integer=True)
 
-    def fit(self, problem: Problem, solver: Solver) -> Predictor:
-        whole, networks, noises = solver.solve(problem), [], []
+    def wrap(self, fit: Callable[[Task], FittedModel], task: Task) -> FittedModel:
+        whole, refits = fit(task), []
+        details = whole.details()[0]
+        if details.traces is not None:
+            task = replace(task, sweeps=round(_SWEEPS_SHARE * details.history.shape[1]) or 1)
         for number in range(self.resamples):
-            rows = _resampled(problem.rows, problem.rng("bootstrap", number))
-            subset = problem.subset(rows, "bootstrap", number).starting_from(whole.run)
-            solution = solver.solve(subset)
-            stride = math.ceil(len(solution.draws) / _DRAWS_PER_RESAMPLE)
-            networks += [state.network for state in solution.draws[::stride]]
-            noises.append(problem.update_noise(solution.state.network, solution.state.noise).noise)
-        return Predictor(_Resampled(Draws.of(networks), self.resamples), tuple(noises), whole.run)
-
-    def fit_sampler(self, sampler: Sampler) -> Any:
-        """A sparse model's functions are drawn from short chains on the resamples."""
-        whole, refits = sampler.sample(), []
-        for number in range(self.resamples):
-            rows = _resampled(sampler.rows, sampler.rng("bootstrap", number))
-            refits.append(sampler.subset(rows, "bootstrap", number).starting_from(whole).sample())
-        return sampler.pooled(whole, refits)
+            rows = _resampled(task.rows, task.rng("bootstrap", number))
+            refits.append(fit(replace(task.subset(rows, "bootstrap", number), starts=(whole,))))
+        return Bootstrapped.of(whole, refits, task)
 
 
 def _resampled(rows: Rows, rng: np.random.Generator) -> Rows:
@@ -71,26 +62,6 @@ def _resampled(rows: Rows, rng: np.random.Generator) -> Rows:
         drawn = rng.multinomial(len(labels), np.full(len(labels), 1 / len(labels)))
         weight = rows.weight * drawn[group]
     return replace(rows, weight=weight)[weight > 0]
-
-
-@record("tnframe_bootstrap.resampled")
-@dataclass(frozen=True, eq=False)
-class _Resampled(LowRankPosterior):
-    """The variance between `count` fits, each the mean of an equal share of the `draws`.
-
-    The variance within a sampler's draws is left out: it would count the same uncertainty twice.
-    """
-
-    draws: Draws
-    count: int
-
-    @property
-    def width(self) -> int:
-        return self.draws.width
-
-    def mean_and_root(self, bases: Sequence[Array]) -> tuple[Array, Array]:
-        fits = self.draws.values(bases).reshape(self.count, -1, bases[0].shape[1]).mean(1)
-        return fits.mean(0), (fits - fits.mean(0)) / math.sqrt(self.count - 1)
 
 
 @hookimpl

@@ -1,5 +1,0 @@
-"""Trying the candidates of several learners within a budget, and blending the good ones."""
-
-from tnframe.learners.auto.search import Search
-
-__all__ = ["Search"]

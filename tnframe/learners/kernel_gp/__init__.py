@@ -1,5 +1,0 @@
-"""Kernel learning: a sparse GP on a network's outputs. Importing this imports no torch."""
-
-from tnframe.learners.kernel_gp.learner import KernelGP
-
-__all__ = ["KernelGP"]

@@ -1,0 +1,42 @@
+"""The scale on which a learner sees a target."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tnframe.distributions import Affine, Forecast, Transform
+from tnframe.records import record
+from tnframe.tables import Column, Rows
+from tnframe.tables.pieces import transformed
+
+
+@record("target_scale")
+@dataclass(frozen=True, eq=False)
+class TargetScale:
+    """y = warp(scaling(z)), held within `bounds`, where z is what the likelihood models."""
+
+    scaling: Affine = field(default_factory=Affine)
+    warp: Transform | None = None
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    @property
+    def linear(self) -> bool:
+        """Whether there is neither a warp nor a bound."""
+        return self.warp is None and bool(np.isinf(self.bounds).all())
+
+    def rows(self, rows: Rows) -> Rows:
+        """The same rows with the targets z."""
+        unwarped = replace(rows, y=transformed(self.warp.inverse, rows.y)) if self.warp else rows
+        return unwarped.scaled(self.scaling.shift, self.scaling.scale)
+
+    def column(self, target: Column) -> Column:
+        """The summary of z, from that of y."""
+        values = self.warp.inverse(target.values) if self.warp else target.values
+        return Column.of(self.scaling.inverse(values), target.weights)
+
+    def forecast(self, scaled: Forecast) -> Forecast:
+        """The forecast of y, from that of z."""
+        forecast = scaled.transformed(self.scaling)
+        forecast = forecast.transformed(self.warp) if self.warp else forecast
+        return forecast if self.linear else forecast.bounded(*self.bounds)
