@@ -17,6 +17,7 @@ from tnframe.backend import to_numpy
 from tnframe.distributions import Affine
 from tnframe.hookspecs import HOOKS
 from tnframe.likelihoods import Ordinal
+from tnframe.models import Stack, Wrapper
 from tnframe.part import IncompatibleParts
 from tnframe.tables import Rows
 from tnframe.testing import dense
@@ -72,12 +73,12 @@ def assert_matches_dense(answers, model, solved, name, method):
     problem, solution = solved[-1 if name == "samples" else 0]
     if name == "conformal":
         name = model.solver.uncertainty[0]
-    fitted = model.fit_.model.continuation().model
-    scaling = getattr(model.fit_.model, "transform", Affine())
+    start = model.fit_.model.continuation()
+    fitted, scaling = start.model, start.scale.scaling if start.scale else Affine()
     mean, std = scaling.inverse(answers[0]), answers[1] / scaling.scale
     bases = problem.bases(Rows(GRID, GRID[:, 0], GRID[:, 0]))
     if not problem.likelihood.is_additive:
-        mean, variance = map(to_numpy, fitted.posterior.moments(bases))
+        mean, variance = latent_moments(model.fit_.model, bases)
         f = (mean + np.repeat(problem.offset, len(GRID))).reshape(-1, len(GRID))
         linked = fitted.inverse_link(problem.likelihood.link_value(f))
         assert np.median(abs(answers[0] - linked) / answers[1]) < 0.6
@@ -97,6 +98,17 @@ def assert_matches_dense(answers, model, solved, name, method):
         least = 1 / 50 if separable else 1 / 10
         assert least < ratio < 4, f"the deviations are {ratio:.3g} times the dense ones"
         assert np.median(abs(mean - expected) / variance**0.5) < 3
+
+
+def latent_moments(model, bases):
+    """Those of the network's value: over one posterior, or a pool of several."""
+    while isinstance(model, Wrapper):
+        model = model.model
+    if not isinstance(model, Stack):
+        return map(to_numpy, model.posterior.moments(bases))
+    means, variances = np.swapaxes([[*latent_moments(m, bases)] for m in model.members], 0, 1)
+    mean = model.weights @ means
+    return mean, model.weights @ (variances + (means - mean) ** 2)
 
 
 def dense_variance(problem, solution, bases, name, inflation, method):

@@ -137,7 +137,7 @@ def test_predictions_in_batches_are_those_of_python(uncertainty, monkeypatch):
 
 def test_predict_makes_one_forecast(monkeypatch):
     fit()
-    kind, calls = type(load("model.tnf").fit_.model), []
+    kind, calls = type(load("model.tnf").fit_.model.continuation().model), []
     for name in ("forecast", "interval", "predict"):
         own = getattr(kind, name)
         monkeypatch.setattr(kind, name, lambda *a, own=own: calls.append(own.__name__) or own(*a))

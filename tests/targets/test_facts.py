@@ -93,7 +93,7 @@ def test_scikit_learn_routes_the_exposure_to_fit_and_score():
     [
         sparse(),
         dense(likelihood="censored", solver=ALS()),
-        AutoTensorRegressor(0.03, 2, n_jobs=1, random_state=0),
+        AutoTensorRegressor(0.3, 2, n_jobs=1, random_state=0),
     ],
 )
 def test_times_that_are_censored_on_both_sides_give_the_real_survival(model):

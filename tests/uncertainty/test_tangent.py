@@ -7,12 +7,12 @@ from tnframe.decompositions import CP, TT
 from tnframe.engine import State
 from tnframe.features import Legendre
 from tnframe.likelihoods import Noise
+from tnframe.posteriors import tangent
 from tnframe.solvers import Gibbs
 from tnframe.solvers.hyperprior import LearntPrior
 from tnframe.solvers.neutral import initial_state
 from tnframe.testing import dense
 from tnframe.testing.problems import random_rows, small_problem
-from tnframe.uncertainty import tangent
 
 
 @pytest.mark.parametrize("decomposition", [CP(2), TT(2)], ids=str)

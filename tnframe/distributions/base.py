@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from tnframe.backend import Array, Backend, backend_of, is_tensor, to_numpy
+from tnframe.distributions.bisection import bisect
 from tnframe.distributions.transforms import Transform
 from tnframe.records import moved
 
@@ -81,13 +82,11 @@ class Distribution(ABC):
         """The quantile at probability q: the least y whose `cdf` is at least q."""
         mean, (least, greatest) = self.mean(), self.support()
         q = to_numpy(q) + np.zeros(tuple(mean.shape))
-        # Bisecting the floats' own order needs no bracket, and ends exactly on a jump of the cdf.
-        low, high = (_ordinal(np.full(q.shape, float(end))) for end in (least, greatest))
-        while (low < high).any():
-            middle = (low >> 1) + (high >> 1) + (low & high & 1)
-            below = (low < high) & (to_numpy(self.cdf(_ordinal(middle))) < q)
-            low, high = np.where(below, middle + 1, low), np.where(below, high, middle)
-        found = np.where(q < 1, _ordinal(high), greatest) + 0.0
+        low, high = (
+            np.full(q.shape, float(end)) for end in (np.nextafter(least, -np.inf), greatest)
+        )
+        found = bisect(lambda y: to_numpy(self.cdf(y)) < q, low, high, _float_between)
+        found = np.where(q < 1, np.where(q > 0, found, least), greatest) + 0.0
         return backend_of(mean).asarray(np.where((q >= 0) & (q <= 1), found, np.nan))
 
     def value_between(self, low: Array, high: Array) -> Array:
@@ -127,6 +126,12 @@ class Distribution(ABC):
     def join(cls, parts: Sequence[Any], outputs: bool = False) -> "Distribution":
         """One distribution from those of successive rows, or of several `outputs` at all rows."""
         return Joined(tuple(parts), outputs)
+
+
+def _float_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Halving the floats' own order needs no bracket, and ends exactly on a jump of a cdf."""
+    low, high = _ordinal(low), _ordinal(high)
+    return _ordinal((low >> 1) + (high >> 1) + (low & high & 1))
 
 
 def _ordinal(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A SciPy distribution whose parameters are themselves uncertain."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -57,18 +58,22 @@ class Compound(Distribution):
         return self._average(variances + (means - (means @ self.weights)[..., None]) ** 2)
 
     def logpdf(self, y: Any) -> Array:
-        density = self.components.logpmf if self.discrete else self.components.logpdf
-        logs = density(to_numpy(y)[..., None])
+        logs = _at(self.components.logpmf if self.discrete else self.components.logpdf, y)
         return self.backend.asarray(special.logsumexp(logs, -1, self.weights))
 
     def cdf(self, y: Any) -> Array:
-        return self._average(self.components.cdf(to_numpy(y)[..., None]))
+        return self._average(_at(self.components.cdf, y))
 
     def sf(self, y: Any) -> Array:
-        return self._average(self.components.sf(to_numpy(y)[..., None]))
+        return self._average(_at(self.components.sf, y))
 
     def on(self, backend: Backend) -> Self:
         return replace(self, backend=backend)
 
     def _average(self, values: np.ndarray) -> Array:
         return self.backend.asarray(values @ self.weights)
+
+
+def _at(method: Callable[[np.ndarray], np.ndarray], y: Any) -> np.ndarray:
+    with np.errstate(over="ignore"):  # far in a tail, on the way to the right limit
+        return method(to_numpy(y)[..., None])

@@ -8,11 +8,13 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.distributions.base import Distribution
+from tnframe.distributions.bisection import bisect
 from tnframe.distributions.transforms import Transform
 
 # Eight deviations from the nearest cutpoint, a normal tail is lost in rounding: the map is then
 # flat, and makes any f look certain. This share of a heavy tail keeps it increasing.
 _HEAVY_SHARE = 1e-6
+_FAR = 1e15  # stands for an infinite f
 _REACH = 40.0  # in standard deviations, beyond which Φ is 0 or 1
 
 
@@ -96,14 +98,9 @@ class ExpectedGrade(Transform):
         return float(self.values[0]) + (normal + _HEAVY_SHARE * (heavy - normal)) @ self._rises(f)
 
     def inverse(self, y: Array) -> Array:
-        xp = backend_of(y)
         low = 0 * y + float(self.cutpoints[0]) - _REACH * self.std
         high = 0 * y + float(self.cutpoints[-1]) + _REACH * self.std
-        for _ in range(60):
-            middle = (low + high) / 2
-            below = self(middle) < y
-            low, high = xp.where(below, middle, low), xp.where(below, high, middle)
-        return high
+        return bisect(lambda f: self(f) < y, low, high)
 
     def slope(self, f: Array) -> Array:
         squares = self._scores(f) ** 2
@@ -112,7 +109,8 @@ class ExpectedGrade(Transform):
         return (normal + _HEAVY_SHARE * (heavy - normal)) @ self._rises(f) / self.std
 
     def _scores(self, f: Array) -> Array:
-        return (f[..., None] - backend_of(f).asarray(self.cutpoints)) / self.std
+        xp = backend_of(f)
+        return (xp.clip(f, -_FAR, _FAR)[..., None] - xp.asarray(self.cutpoints)) / self.std
 
     def _rises(self, f: Array) -> Array:
         return backend_of(f).asarray(self.values[1:] - self.values[:-1])

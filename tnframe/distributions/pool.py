@@ -7,6 +7,7 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.distributions.base import Distribution, detached
+from tnframe.distributions.bisection import bisect
 
 _BISECTIONS = 36
 
@@ -59,12 +60,8 @@ class LinearPool(Distribution):
         q, ends = xp.asarray(q), xp.sort(xp.stack(own, -1), -1)
         low, high = (detached(ends[..., at]) for at in (0, -1))
         high = xp.where(self.cdf(low) >= q, low, high)  # so that a mass at a bound is met exactly
-        for _ in range(_BISECTIONS):
-            middle = self.parts[0].value_between(low, high)
-            if ((middle == low) | (middle == high) | (middle != middle)).all():
-                break
-            below = self.cdf(middle) < q
-            low, high = xp.where(below, middle, low), xp.where(below, high, middle)
+        between = self.parts[0].value_between
+        high = bisect(lambda y: self.cdf(y) < q, low, high, between, _BISECTIONS)
         if self.discrete or not getattr(ends, "requires_grad", False):
             return high
         # The search has no useful gradient, but cdf(x) = q gives dx = −d(cdf) / pdf.

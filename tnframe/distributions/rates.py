@@ -9,6 +9,7 @@ from scipy import special, stats
 
 from tnframe.backend import Array, Backend, get_backend, to_numpy
 from tnframe.distributions.base import Distribution
+from tnframe.distributions.bisection import bisect
 
 # A variance of the log mean up to this, and this share of the rest, goes into the dispersion. More
 # would make the lower tail far too heavy, and less would leave ripples between the nodes.
@@ -116,10 +117,6 @@ class UncertainRate(Distribution):
         start = np.where(searched, middle_nodes, 1.0)
         low, high = start / reach, (start + 50 * self.counts) * reach
         low, high = (0 * low - 1, np.ceil(high)) if self.counts else (low, high)
-        for _ in range(_BISECTIONS):
-            if self.counts and (high - low <= 1).all():
-                break
-            middle = (low + high) // 2 if self.counts else np.sqrt(low) * np.sqrt(high)
-            below = self._at("cdf", middle) < q
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        between = self.value_between if self.counts else lambda a, b: np.sqrt(a) * np.sqrt(b)
+        high = bisect(lambda y: self._at("cdf", y) < q, low, high, between, _BISECTIONS)
         return np.where(searched, high, middle_nodes)

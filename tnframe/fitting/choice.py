@@ -9,6 +9,7 @@ from scipy import stats
 from tnframe.distributions import Distribution, Forecast
 from tnframe.fitting.target import Scales, on_scale
 from tnframe.learners.base import likelihood_for
+from tnframe.learners.sparse import SparseSampler
 from tnframe.learners.sparse.plan import Plan
 from tnframe.learners.task import Task
 from tnframe.likelihoods import (
@@ -104,7 +105,11 @@ def _pilot(scales: Scales, option: Likelihood, train: Rows, test: Rows) -> Forec
 
     task, likelihood = scales.task, likelihood_for(scales.task, option)
     pilot = replace(task.subset(train, "choice"), resources=replace(task.resources, verbose=False))
-    model = on_scale(lambda own: sample(own, likelihood, _PILOT, ()), pilot, scales.of(likelihood))
+    model = on_scale(
+        lambda own: sample(own, likelihood, _PILOT, ()),
+        pilot,
+        scales.of(SparseSampler(), likelihood),
+    )
     return task.forecast(model, test)
 
 

@@ -25,8 +25,6 @@ _LEAST_LOG = -50.0
 # Chance explains about this many rows' worth of a constant's error. Few rows get the benefit of it.
 _CHANCE_SKILL, _MIN_SKILL = 8.0, 0.02
 _MAX_BIAS = 0.03
-# Some methods overstate the leverage of a close fit, which must not be taken for no fit.
-_MAX_LEVERAGE = 0.5
 
 
 def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedModel:
@@ -34,11 +32,10 @@ def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedM
     probe, details = _Probe.of(model, task, _PROBE_ROWS), model.details()
     skill = details[0].skill
     if skill is None:
-        spent = (details[0].degrees_of_freedom or 0.0) / task.total_weight
-        skill = probe.skill(spent)
+        skill = probe.skill(details[0])
         if skill < 5 * _MIN_SKILL and len(task.rows) > _PROBE_ROWS:  # a weak signal needs many rows
             probe = _Probe.of(model, task, _MOST_ROWS)
-            skill = probe.skill(spent)
+            skill = probe.skill(details[0])
     for own in details:
         _warn_if_unsettled(own, probe)
     if skill < min(_MIN_SKILL, _CHANCE_SKILL / min(len(task.rows), _MOST_ROWS)):
@@ -87,31 +84,39 @@ class _Probe:
     def average(self, values: np.ndarray) -> float:
         return float(np.average(values, weights=self.rows.weight))
 
-    def leverage(self) -> float:
-        """The function's variance in units of the noise: the degrees of freedom for each row."""
+    def leverages(self) -> np.ndarray:
+        """The function's variance in units of the noise: each row's degrees of freedom."""
         target = self.forecast.target
         if isinstance(target, Classes):  # Σ_k Var(p_k) / p_k
-            variances = stats.norm.pdf(target.scores()) ** 2 * target.variance / target.scale**2
+            variances = (
+                stats.norm.pdf(target.scores()) ** 2
+                * target.variance
+                / target.scale.clip(0, 1) ** 2
+            )
             each = (variances.reshape(len(self.rows), -1) / (target.probabilities() + 1e-300)).sum(
                 1
             )
         else:
             each = self.forecast.function.var() / (self.forecast.noise_variance() + 1e-300)
-        return self.average(each.clip(0, 1))
+        return each.clip(0, 1)
 
-    def skill(self, spent: float) -> float:
-        """About Cox and Snell's R² on new rows, where the leverage is at least `spent`.
+    def skill(self, details: Details) -> float:
+        """About Cox and Snell's R² on new rows.
 
-        With the leverage h, generalised cross-validation divides the error by (1 − h)². A network
-        also chooses its own directions, which that does not count: on pure noise it gains h more.
+        As in Watanabe's criterion, a posterior's log density is lower there by its degrees of
+        freedom. An optimiser also chooses its own directions, which costs it as much again.
         """
         if not np.ptp(self.rows.y):  # a constant is the right answer to a constant target
             return 1.0
         with np.errstate(all="ignore"):  # an exact fit may have no noise
             own = log_densities(self.forecast.target, self.rows, bool(self.task.classes))
-            error = np.exp(2 * self.average(self._constant_logs() - own))
-        leverage = min(max(self.leverage(), spent), _MAX_LEVERAGE)
-        return float(1 - error / (1 - leverage) ** 2 - leverage)
+            gain = self.average(own - self._constant_logs())
+        # A variance overstates the leverage of a close fit, which must not be taken for no fit.
+        each = np.maximum(
+            self.leverages(), (details.degrees_of_freedom or 0) / self.task.total_weight
+        )
+        spent = self.average(each / (1 + each)) * (2 if details.traces is None else 1)
+        return float(-np.expm1(2 * min(spent - gain, 50)))
 
     def _constant_logs(self) -> np.ndarray:
         """Each target's log density under other rows' forecasts, at its own exposure."""
@@ -138,7 +143,11 @@ def _warn_if_unsettled(details: Details, probe: _Probe) -> None:
             ConvergenceWarning,
         )
     rows, forecast = probe.task.total_weight, probe.forecast
-    if probe.task.classes or (details.coefficients or 0) < rows or probe.leverage() < 0.8:
+    if (
+        probe.task.classes
+        or (details.coefficients or 0) < rows
+        or probe.average(probe.leverages()) < 0.8
+    ):
         return
     error = probe.average((probe.rows.y - forecast.prediction) ** 2 / forecast.noise_variance())
     # The noise is corrected as if one row were left over, so the error is at least 1 / rows.

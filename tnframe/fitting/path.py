@@ -77,5 +77,5 @@ def _fit(likelihood: Any, scales: Scales, learner: Learner, task: Task) -> Fitte
     task = replace(task, starts=tuple(start.model for start in starts))
     if learner.raw_target:
         return learner.fit(task, fresh)
-    scale = scales.of(fresh, starts[0].scale if starts else None, learner.centers_target)
+    scale = scales.of(learner, fresh, starts[0].scale if starts else None)
     return on_scale(lambda prepared: learner.fit(prepared, fresh), task, scale)

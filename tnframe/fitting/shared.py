@@ -28,6 +28,7 @@ from tnframe.models import (
     PosteriorModel,
     TransformedInput,
 )
+from tnframe.models.scale import TargetScale
 from tnframe.models.target import ScaledTarget
 from tnframe.records import record
 
@@ -57,7 +58,7 @@ def fit_shared(learner: Learner, tasks: Sequence[Task], likelihood: Any, kept: A
         raise ValueError(f"share_cores cannot be combined with {cause}.")
     for task, part in zip(tasks, parts, strict=True):
         check_rows(task, part, kept)
-    shared, models = _SharedFits(learner, tasks, parts), []
+    shared, models = _SharedFits(tasks, parts), []
     targets = {str(k): task.rows.y for k, task in enumerate(tasks)}
     for k, task in enumerate(tasks):
         own = replace(task, rows=replace(task.rows, facts=targets), starts=shared.earlier[:1])
@@ -69,7 +70,7 @@ def fit_shared(learner: Learner, tasks: Sequence[Task], likelihood: Any, kept: A
 class _SharedFits:
     """Every output asks for the same fits and refits, which are made once, and known by seed."""
 
-    def __init__(self, learner: Learner, tasks: Sequence[Task], parts: list[Likelihood]) -> None:
+    def __init__(self, tasks: Sequence[Task], parts: list[Likelihood]) -> None:
         pairs = list(zip(tasks, parts, strict=True))
         earlier = models_of(tasks[0].starts[0]) if tasks[0].starts else ()
         starts = [start for start in map(_start_of, earlier) if start]
@@ -77,22 +78,23 @@ class _SharedFits:
             start.likelihood and part.continues(start.likelihood)
             for start, part in zip(starts, parts, strict=True)
         )
-        scales = [start.scale for start in starts] if continues else [None] * len(parts)
+        self.kept = [start.scale for start in starts] if continues else [None] * len(parts)
         self.earlier, self.parts = earlier if continues else (), parts
-        self.scales = [
-            Scales(task).of(part, scale, learner.centers_target)
-            for (task, part), scale in zip(pairs, scales, strict=True)
-        ]
+        self.scales = [Scales(task) for task in tasks]
         self.joint = Joint(parts, [task.levels(part)[0] for task, part in pairs])
-        levels = [np.ravel(_network_of(start).offset).item() for start in starts] if continues else []
+        levels = (
+            [np.ravel(_network_of(start).offset).item() for start in starts] if continues else []
+        )
         self.offset = tuple(levels or (level.centre for level in self.joint.levels))
         self.fits: dict[Key, FittedModel] = {}
 
     def output(self, number: int, learner: Learner, task: Task) -> FittedModel:
         """One output's model. The fact ``str(k)`` of the task's rows holds output k's targets."""
+        each = zip(self.scales, self.parts, self.kept, strict=True)
+        scales = [own.of(learner, part, kept) for own, part, kept in each]
         if task.seed not in self.fits:
-            self.fits[task.seed] = learner.fit(self._joined(task), self.joint)
-        fitted, scale = self.fits[task.seed], self.scales[number]
+            self.fits[task.seed] = learner.fit(self._joined(task, scales), self.joint)
+        fitted, scale = self.fits[task.seed], scales[number]
         shared = _network_of(fitted.continuation())
         xp, noises = backend_of(shared.slopes), tuple(noise_of(number, n) for n in shared.noises)
         own = replace(
@@ -104,9 +106,9 @@ class _SharedFits:
             ScaledTarget(model, scale) if scale else model, OutputColumn(number)
         )
 
-    def _joined(self, task: Task) -> Task:
+    def _joined(self, task: Task, scales: list[TargetScale | None]) -> Task:
         each = (replace(task.rows, y=y) for y in task.rows.facts.values())
-        scaled = (s.rows(rows) if s else rows for rows, s in zip(each, self.scales, strict=True))
+        scaled = (s.rows(rows) if s else rows for rows, s in zip(each, scales, strict=True))
         rows = replace(task.rows, facts={str(k): own.y for k, own in enumerate(scaled)})
         earlier = (_network_of(start) for start in map(_start_of, task.starts) if start)
         starts = tuple(replace(own, likelihood=self.joint, offset=self.offset) for own in earlier)

@@ -6,18 +6,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tnframe.distributions import Affine, Transform
-from tnframe.learners import Task
-from tnframe.learners.sparse.plan import Plan
+from tnframe.learners import Learner, Task
 from tnframe.likelihoods import Likelihood, StudentT, WarpedLikelihood
+from tnframe.likelihoods.warped import NOISE_FUNCTION
 from tnframe.models import FittedModel
 from tnframe.models.scale import TargetScale
 from tnframe.models.target import ScaledTarget
 
 # In deviations. Further out, a prior that shrinks towards zero would do more harm than a rank.
 _NEAR_ZERO = 3.0
-_PILOT = Plan(terms=20, order=3, sweeps=24, chains=1, warm_up=0)
 _PILOT_ROWS = 1500
-_PILOT_SCORED = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,24 +23,20 @@ class Scales:
     """The scale of one task's target under each likelihood. All fits to its rows share one warp."""
 
     task: Task
-    _warps: dict[str, Transform | None] = field(default_factory=dict)
+    _warps: dict[tuple[str, type], Transform | None] = field(default_factory=dict)
 
     def of(
-        self, likelihood: Likelihood, earlier: TargetScale | None = None, center: bool = True
+        self, learner: Learner, likelihood: Likelihood, earlier: TargetScale | None = None
     ) -> TargetScale | None:
-        """None for classes, and under a link. An `earlier` scale stays, but for wider bounds.
-
-        Without `center`, a target whose mean is near zero is scaled but not shifted.
-        """
+        """None for classes, and under a link. An `earlier` scale stays, but for wider bounds."""
         if not self.task.scales(likelihood):
             return None
-        scale = (
-            self._kept(likelihood, earlier)
-            if earlier
-            else self._fresh(likelihood, self._warp(likelihood))
-        )
+        if earlier:
+            scale = self._kept(likelihood, earlier)
+        else:
+            scale = self._fresh(likelihood, self._warp(learner, likelihood))
         shift, unit = scale.scaling.shift, scale.scaling.scale
-        if not (earlier or center) and abs(shift) <= _NEAR_ZERO * unit:
+        if not (earlier or learner.centers_target) and abs(shift) <= _NEAR_ZERO * unit:
             scale = replace(scale, scaling=Affine(0.0, unit))
         if isinstance(likelihood, WarpedLikelihood):
             likelihood.learn_from_targets(scale.column(self.task.target))
@@ -64,19 +58,18 @@ class Scales:
         lows, highs = zip(earlier.bounds, self._fresh(likelihood, None).bounds, strict=True)
         return replace(earlier, bounds=(min(lows), max(highs)))
 
-    def _warp(self, likelihood: Likelihood) -> Transform | None:
-        """That under which a short sparse chain gives the raw targets the highest density.
-
-        A stronger warp must win by its margin, since its inverse magnifies errors in the mean.
-        """
-        task, key = self.task, repr(likelihood)
+    def _warp(self, learner: Learner, likelihood: Likelihood) -> Transform | None:
+        """That under which a short fit, with noise of one size, makes the raw targets likeliest."""
+        task, key = self.task, (repr(likelihood), type(learner))
         offered = isinstance(likelihood, WarpedLikelihood) and likelihood.target_warps(task.target)
         if offered and key not in self._warps:
-            rows = task.rows.sample()
+            rows, quiet = task.rows.sample(), replace(task.resources, verbose=False)
             pilot = task.subset(rows[:: -(-len(rows) // _PILOT_ROWS)], "warp")
-            options = [(None, 0.0), *offered]
+            pilot, options = replace(pilot, resources=quiet, starts=()), [(None, 0.0), *offered]
             scores = [
-                _log_density(pilot, self._fresh(likelihood, w)) - margin for w, margin in options
+                _log_density(learner, pilot, self._fresh(likelihood, warp))
+                - margin * (NOISE_FUNCTION in learner.offers())
+                for warp, margin in options
             ]
             self._warps[key] = options[np.argmax(scores)][0]
         return self._warps.get(key)
@@ -93,13 +86,11 @@ def _prepared(task: Task, scale: TargetScale) -> Task:
     return replace(task, rows=scale.rows(task.rows), target=scale.column(task.target))
 
 
-def _log_density(task: Task, scale: TargetScale) -> float:
+def _log_density(learner: Learner, task: Task, scale: TargetScale) -> float:
     """The mean over rows. A root has no slope at zero, so a zero stands for the values near it."""
-    from tnframe.learners.sparse.fitting import training_losses
-
-    losses, rows = training_losses(_prepared(task, scale), StudentT(8), _PILOT), task.rows
+    loss, rows = learner.pilot_loss(_prepared(task, scale), StudentT(8)), task.rows
     jacobian = np.full(len(rows), -np.log(scale.scaling.scale))
     if scale.warp:
         least = task.target.values[task.target.values > 0][0]
         jacobian -= np.log(scale.warp.slope(scale.warp.inverse(rows.y.clip(least / 4))))
-    return float(np.average(jacobian, weights=rows.weight) - np.mean(losses[-_PILOT_SCORED:]))
+    return float(np.average(jacobian, weights=rows.weight) - loss)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tnframe.learners.task import Task
@@ -14,6 +15,8 @@ from tnframe.part import Part
 from tnframe.posteriors import Samples
 from tnframe.registry import resolve
 from tnframe.tables.columns import MAX_CATEGORIES
+
+_PILOT_SWEEPS = 24
 
 
 class LearntNothingWarning(ConvergenceWarning):
@@ -56,6 +59,11 @@ class Learner(Part):
     def choose_likelihood(self, task: Task) -> Any:
         """What ``likelihood="auto"`` means. If "auto" again, held-out rows choose."""
         return "probit" if task.classes else "gaussian"
+
+    def pilot_loss(self, task: Task, likelihood: Likelihood) -> float:
+        """The mean of −log p(y) over the task's rows after a short fit. It compares warps."""
+        model, rows = self.fit(replace(task, sweeps=_PILOT_SWEEPS), likelihood), task.rows
+        return -float(np.average(task.forecast(model, rows).target.logpdf(rows.y), 0, rows.weight))
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         """Whether Auto may hand it this likelihood: by default, if that is f plus noise."""

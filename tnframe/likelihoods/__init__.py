@@ -17,6 +17,7 @@ from tnframe.likelihoods.gaussian import Gaussian
 from tnframe.likelihoods.heteroscedastic import Heteroscedastic
 from tnframe.likelihoods.hurdle import Hurdle
 from tnframe.likelihoods.ordinal import Ordinal
+from tnframe.likelihoods.parametric import ParametricLikelihood
 from tnframe.likelihoods.probit import Probit
 from tnframe.likelihoods.random import RowRandom
 from tnframe.likelihoods.softmax import Softmax
@@ -39,6 +40,7 @@ __all__ = [
     "Noise",
     "Observations",
     "Ordinal",
+    "ParametricLikelihood",
     "Poisson",
     "Probit",
     "RowRandom",

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,8 +33,8 @@ _MARGINS = {0.5: 0.02, 0.0: 0.2}
 _NODES, _NODE_WEIGHTS = special.roots_hermitenorm(7)
 
 
-NOISE_FUNCTION = Capability("a likelihood whose noise can follow one more function")
-"""A learner may then add a last function to `Observations.f`, or leave it out."""
+NOISE_FUNCTION = Capability("a function for the noise's size")
+"""Where both a likelihood and its learner offer it, it comes last in `Observations.f`."""
 
 
 class WarpedLikelihood(Likelihood):
@@ -44,7 +43,8 @@ class WarpedLikelihood(Likelihood):
     def target_warps(self, target: Column) -> list[tuple[Transform, float]]:
         """Maps from the modelled scale to the target's, to choose among.
 
-        Each comes with the mean log density by which it must beat the identity.
+        Each comes with the mean log density by which it must beat the identity where the learner
+        has a `NOISE_FUNCTION`, which does much of a warp's work.
         """
         return []
 
@@ -182,8 +182,7 @@ class WarpedStudentT(WarpedLikelihood):
         for side, censored in self._censored(rows):
             std, uniform = variance[censored] ** 0.5, 0.5
             if rows.random is not None:
-                some = replace(rows.random, key=(*rows.random.key, side + 1), count=len(std))
-                uniform = some.draw("random") if len(std) else 0.5
+                uniform = xp.asarray(rows.random.of(side + 1).draw("random"))[censored]
             margin = side * (f - target)[censored] / std
             tail = xp.clip((1 - uniform) * xp.ndtr(margin), 1e-300, 1 - 1e-16)
             target[censored] = f[censored] + side * std * xp.maximum(-xp.ndtri(tail), -margin)

@@ -14,7 +14,7 @@ from tnframe.distributions import Forecast, Mixture
 from tnframe.estimators import TensorClassifier, TensorRegressor
 from tnframe.features import FeatureMap, Legendre
 from tnframe.hookspecs import HOOKS
-from tnframe.likelihoods import Gaussian, Likelihood, NewRows
+from tnframe.likelihoods import Gaussian, Likelihood, NewRows, Noise, ParametricLikelihood
 from tnframe.registry import resolve
 from tnframe.solvers import ALS, Solver
 from tnframe.testing.expect import require
@@ -106,12 +106,34 @@ class Combination:
     def _truth(self, X: np.ndarray) -> Forecast:
         likelihood, f = self.likelihood, self._function(X)
         f, noise = 3 + f / 2 if likelihood.inverse_link else f, likelihood.start()
-        if (count := likelihood.count_functions(0)) > 1:
-            f = np.repeat(f[:, None], count, 1)
+        if isinstance(likelihood, ParametricLikelihood):
+            return _clear_signal(likelihood, f)
         noise = replace(noise, variance=0.01) if likelihood.learns_variance else noise
-        rows = NewRows(Mixture.normal(f, 0 * f), [noise], [], [np.ones((1, len(f)))])
-        return rows.forecast(likelihood)
+        return _known(likelihood, f, noise)
 
     @property
     def _regresses(self) -> bool:
         return "number" in self.likelihood.target_types
+
+
+def _known(likelihood: Likelihood, f: np.ndarray, noise: Noise) -> Forecast:
+    if (count := likelihood.count_functions(0)) > 1:
+        f = np.repeat(f[:, None], count, 1)
+    return NewRows(Mixture.normal(f, 0 * f), [noise], [], [np.ones((1, len(f)))]).forecast(
+        likelihood
+    )
+
+
+def _clear_signal(likelihood: Likelihood, f: np.ndarray) -> Forecast:
+    """With parameters, and if need be a level or a scale of f, at which the noise is slight."""
+    starts, options = likelihood.start().coefficients, []
+    for own, ratios in product(
+        (f, 3 + f / 2, 4 * f), product((1, 6, 1 / 6, 40, 1 / 40), repeat=len(starts))
+    ):
+        with np.errstate(all="ignore"):
+            forecast = _known(likelihood, own, Noise(1.0, starts * ratios))
+            share = forecast.target.var().mean() / forecast.prediction.var()
+        if 0 < share < 0.2:
+            return forecast
+        options.append((share if share > 0 else np.inf, forecast))
+    return min(options, key=lambda option: option[0])[1]

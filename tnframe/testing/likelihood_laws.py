@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from tnframe.backend import get_backend
 from tnframe.distributions import Distribution, Mixture
@@ -60,8 +61,8 @@ class LikelihoodContract(Contract):
                 y = np.arange(distribution.ppf(1e-12)[0], distribution.ppf(1 - 1e-12)[0] + 1)
                 widths = np.ones(len(y))
             else:
-                y = _F + _RESIDUALS if low == -np.inf else low + np.geomspace(1e-9, 400, 6000)
-                y, widths = y[y < high], np.gradient(y)[y < high]
+                y = _grid(low, high)
+                widths = np.gradient(y)
                 if low > -np.inf and distribution.cdf(low)[0] > 1e-9:  # a mass at the bound
                     y, widths = np.r_[low, y], np.r_[1.0, widths]
         return y, widths * np.exp(self.part.log_density(self.rows(y), self.noise))
@@ -167,3 +168,12 @@ class LikelihoodContract(Contract):
         weighted = self.updated(self.rows(y, counts), self.noise)
         repeated = self.updated(self.rows(np.repeat(y, counts)), self.noise)
         assert_close(weighted.variance, repeated.variance, "the variance")
+
+
+def _grid(low: float, high: float) -> np.ndarray:
+    """Dense near a bound, where a density may have a pole, or else near f."""
+    if low == -np.inf:
+        return _F + _RESIDUALS if high == np.inf else -_grid(-high, np.inf)[::-1]
+    if high == np.inf:
+        return low + np.geomspace(1e-14, 400, 9000)
+    return low + (high - low) * special.expit(np.linspace(-30, 30, 9000))

@@ -7,10 +7,12 @@ import numpy as np
 from tnframe.decompositions import CP
 from tnframe.features import Legendre
 from tnframe.fitting.path import fit_output
+from tnframe.fitting.refitting import with_uncertainty
 from tnframe.fitting.target import Scales
-from tnframe.learners import SingleNetwork, Task
+from tnframe.learners import Learner, SingleNetwork, Task
 from tnframe.models import FittedModel
 from tnframe.solvers import ALS, Gibbs
+from tnframe.tables import Rows
 from tnframe.tables.table import Reader
 from tnframe.testing.contract import Contract, law
 from tnframe.testing.expect import assert_close, require
@@ -27,17 +29,26 @@ class UncertaintyContract(Contract):
 
     def fitted(self, solver: Any = None) -> FittedModel:
         """A polynomial regression on 400 rows, by default after ALS."""
+        return self._fit(solver)[0]
+
+    def _fit(self, solver: Any) -> tuple[FittedModel, Rows]:
+        """With the rows of the method's first fit, since it may hold some out."""
         learner = SingleNetwork(CP(1), Legendre(SIZE), solver or ALS(1e-8, sweeps=2), self.fresh())
-        task = Task.of(Reader("The contract", "number").read(_ROWS.X, _ROWS.y))
-        return fit_output(learner, task, "gaussian", Scales(task))
+        whole, seen = Task.of(Reader("The contract", "number").read(_ROWS.X, _ROWS.y)), []
+
+        def fit(learner: Learner, task: Task) -> FittedModel:
+            seen.append(task.rows)
+            return fit_output(learner, task, "gaussian", Scales(whole))
+
+        return with_uncertainty(fit, learner, whole), seen[0]
 
     @law
     def test_linear_regression_is_exact(self) -> None:
         """With one column, f has the known mean and covariance, after ALS and after Gibbs."""
-        problem = small_problem(_ROWS, decomposition=CP(1), features=Legendre(SIZE))
         for name, solver in ("ALS", None), ("Gibbs", Gibbs(sweeps=60, chains=1)):
-            model = self.fitted(solver)
-            function, covariance = model.forecast(_ROWS.X).function, model.covariance(_ROWS.X)
+            model, rows = self._fit(solver)
+            problem = small_problem(rows, decomposition=CP(1), features=Legendre(SIZE))
+            function, covariance = model.forecast(rows.X).function, model.covariance(rows.X)
             check_moments(function.mean(), function.var(), covariance, problem, f"after {name}")
 
     @law

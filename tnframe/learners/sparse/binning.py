@@ -1,7 +1,8 @@
 """From a table's columns to the bins that factors are tables over."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from tnframe.backend import Array, backend_of
 from tnframe.calculus.bases import MAX_DISTANCE
 from tnframe.learners.sparse.calendar import CYCLES, calendar_part, parts_of
+from tnframe.learners.sparse.maps import MapBasis
 from tnframe.records import record
 from tnframe.tables import Column, Schema
 
@@ -23,6 +25,7 @@ class _Axis:
     part: str
     knots: np.ndarray
     size: int
+    basis: MapBasis | None = None
 
 
 @record("sparse_bins")
@@ -37,25 +40,39 @@ class Bins:
     ----------
     columns : array of shape (axes,)
     parts : tuple of str
-        "value" for the column itself, "code" for a category's position, or a calendar part.
+        "value" for the column itself, "code" for a category's position, a calendar part, or
+        "basis" for a feature map, whose functions then count as its bins.
     counts : array of shape (axes, 2)
         The numbers of ordered bins, and of all.
     knots : array
         Those of all ordered axes, end to end.
+    bases : tuple of MapBasis, default ()
+        Those of the axes that have one, in their order.
     """
 
     columns: np.ndarray
     parts: tuple[str, ...]
     counts: np.ndarray
     knots: np.ndarray
+    bases: tuple[MapBasis, ...] = ()
 
     @classmethod
     def of(
-        cls, schema: Schema, columns: Sequence[Column], max_knots: int, plain: Container[int] = ()
+        cls,
+        schema: Schema,
+        columns: Sequence[Column],
+        max_knots: int,
+        plain: Container[int] = (),
+        bases: Mapping[int, MapBasis] | None = None,
     ) -> Self:
         """Leaves out constant columns, unless all are. A `plain` one gets one ordered axis."""
         varying = [n for n, each in enumerate(columns) if len(each.values) + each.has_gaps > 1]
-        axes = [axis for n in varying or [0] for axis in _axes(n, schema, columns[n], max_knots)]
+        axes: list[_Axis] = []
+        for n in varying or [0]:
+            if bases and n in bases:
+                axes.append(_Axis(n, "basis", np.empty(0), len(bases[n].constant), bases[n]))
+            else:
+                axes += _axes(n, schema, columns[n], max_knots)
         axes = [axis for axis in axes if axis.part == "value" or axis.column not in plain]
         axes = [_ordered(axis) if axis.column in plain else axis for axis in axes]
         return cls(
@@ -63,12 +80,24 @@ class Bins:
             tuple(axis.part for axis in axes),
             np.array([(len(axis.knots), axis.size) for axis in axes], np.int64),
             np.concatenate([axis.knots for axis in axes]),
+            tuple(axis.basis for axis in axes if axis.basis),
         )
 
     def directions(self, monotone: Iterable[tuple[int, int]]) -> tuple[int, ...]:
         """Each axis's direction, from some columns'."""
         given = dict(monotone)
         return tuple(given.get(column, 0) for column in self.columns.tolist())
+
+    def with_bases(self) -> list[tuple[int, MapBasis]]:
+        """The axes that have a basis, each with its own."""
+        axes = (axis for axis, part in enumerate(self.parts) if part == "basis")
+        return list(zip(axes, self.bases, strict=True)) if self.bases else []
+
+    @cached_property
+    def feature_rows(self) -> np.ndarray:
+        """(axes,): where `read` puts each basis's first function, or 0."""
+        sizes = self.counts[:, 1] * (np.array(self.parts) == "basis")
+        return np.where(sizes, len(sizes) + np.cumsum(sizes) - sizes, 0)
 
     def knots_of(self, axis: int) -> np.ndarray:
         """An axis's knots: none if it has no order."""
@@ -86,7 +115,7 @@ class Bins:
         for axis, part in enumerate(self.parts):
             if part == "code":
                 values[axis, values[axis] < 0] = np.nan
-            elif part != "value":
+            elif part in CYCLES:
                 values[axis] = calendar_part(part, values[axis])
         return values
 
@@ -98,6 +127,12 @@ class Bins:
         lower, share = np.empty(values.shape, np.uint32), np.empty(values.shape)
         locate(values, self.knots, self.counts, lower, share)
         return lower, share
+
+    def read(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `locate`, with the features of all bases as further rows of the shares."""
+        lower, share = self.locate(X)
+        features = [own.features(X[:, self.columns[axis]]) for axis, own in self.with_bases()]
+        return lower, np.concatenate([share, *features]) if features else share
 
     def codes(self, X: np.ndarray) -> np.ndarray:
         """(axes, n): each value's nearest bin, in two bytes unless an axis has too many."""
@@ -117,7 +152,10 @@ class Bins:
         (low, high), values = xp.asarray(ends), X.T[xp.indices(self.columns)]
         values = xp.where((values == values) & (xp.asarray(numeric)[:, None] > 0), values, low)
         beyond = values - xp.minimum(xp.maximum(values, low), high)
-        return xp.clip(beyond / (high - low), -MAX_DISTANCE, MAX_DISTANCE)
+        beyond = beyond / (high - low)
+        for axis, own in self.with_bases():
+            beyond[axis] = own.distance(X[:, int(self.columns[axis])])
+        return xp.clip(beyond, -MAX_DISTANCE, MAX_DISTANCE)
 
     @property
     def numeric(self) -> np.ndarray:

@@ -18,7 +18,8 @@ _TILE_ROWS = 384  # whose bins stay in the cache while all terms pass
 class Draw:
     """f_k(x) = intercepts_k + Σ_r loadings_rk · h_r0(x) · Π_s (1 + h_rs(x)).
 
-    Each h is linear between its axis's knots, and constant beyond them.
+    Each h is linear between its axis's knots, and constant beyond them. Over a basis, its table
+    holds coefficients.
 
     Parameters
     ----------
@@ -39,12 +40,19 @@ class Draw:
     intercepts: np.ndarray
 
     @classmethod
-    def of(cls, terms: Sequence[np.ndarray], intercepts: np.ndarray, sizes: np.ndarray) -> Self:
-        """From a chain's `Terms`, without those that are zero."""
+    def of(
+        cls,
+        terms: Sequence[np.ndarray],
+        intercepts: np.ndarray,
+        firsts: np.ndarray,
+        sizes: np.ndarray,
+    ) -> Self:
+        """From a chain's `Terms`, without those that are zero. An axis keeps a part of a table."""
         axes, priors, tables, loadings = terms
         alive = axes[:, 0] >= 0
         filled = alive[:, None] & (axes >= 0)
-        own = [tables[r, s, : sizes[axes[r, s]]] for r, s in zip(*np.nonzero(filled), strict=True)]
+        each = zip(*np.nonzero(filled), firsts[axes[filled]], sizes[axes[filled]], strict=True)
+        own = [tables[r, s, first : first + size] for r, s, first, size in each]
         slots = axes[alive].astype(np.int16), priors[alive].astype(np.int8)
         blank = np.empty(0), np.empty(0), loadings[alive].astype(float), intercepts.copy()
         return cls(*slots, *blank).with_tables(own)
@@ -88,18 +96,18 @@ class DrawSet:
         self.terms = owners, *map(np.concatenate, arrays)
 
     def located(self, lower: np.ndarray, share: np.ndarray) -> np.ndarray:
-        """(draws, functions, n), from what `Bins.locate` returns."""
+        """(draws, functions, n), from what `Bins.read` returns."""
         from tnframe.learners.sparse.evaluation import add_terms
 
         tiles = []
         for at in range(0, lower.shape[1] or 1, _TILE_ROWS):
             own = [np.ascontiguousarray(each[:, at : at + _TILE_ROWS]) for each in (lower, share)]
             tiles.append(np.repeat(self.intercepts[..., None], own[0].shape[1], 2))
-            add_terms(self.terms, self.bins.counts, *own, tiles[-1])
+            add_terms(self.terms, self.bins.counts, self.bins.feature_rows, *own, tiles[-1])
         return np.concatenate(tiles, 2)
 
 
 def evaluate(stacks: Sequence[DrawSet], X: np.ndarray) -> np.ndarray:
     """(draws, functions, n), with the functions of one stack after another."""
-    located = stacks[0].bins.locate(X)
+    located = stacks[0].bins.read(X)
     return np.concatenate([each.located(*located) for each in stacks], 1)

@@ -35,6 +35,7 @@ def locate(
 def add_terms(
     stored: tuple[np.ndarray, ...],
     bins: np.ndarray,
+    feature_rows: np.ndarray,
     lower: np.ndarray,
     share: np.ndarray,
     out: np.ndarray,
@@ -56,6 +57,12 @@ def add_terms(
                     at = first + lower[axis, i]
                     left, right = tables[at], tables[min(at + one, last)]
                     term[i] *= constant + scale * (left + share[axis, i] * (right - left))
+            elif feature_rows[axis]:
+                for i in range(len(term)):
+                    total, row = 0.0, np.uint64(feature_rows[axis])
+                    for m in range(np.uint64(bins[axis, 1])):
+                        total += tables[first + m] * share[row + m, i]
+                    term[i] *= constant + scale * total
             else:
                 for i in range(len(term)):
                     term[i] *= constant + scale * tables[first + lower[axis, i]]

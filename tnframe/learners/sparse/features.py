@@ -25,6 +25,8 @@ class Modes(Sequence[Mode]):
 
     def __getitem__(self, axis: Any) -> Any:
         ordered, size = self.bins.counts[axis]
+        if own := dict(self.bins.with_bases()).get(axis):
+            return Mode(own.features, own.constant, np.r_[0, 0, own.roughness])
         basis = partial(_basis, self.bins.of_axis(axis))
         if ordered:
             return Mode.graded(basis, min(ordered, _COSINES))
@@ -32,7 +34,7 @@ class Modes(Sequence[Mode]):
         return Mode(basis, np.ones(count), np.zeros(count))
 
 
-class Bases(Sequence[Array]):
+class AxisFeatures(Sequence[Array]):
     """The features of `Modes` at some rows, each computed when it is first read."""
 
     def __init__(self, bins: Bins, X: Array) -> None:

@@ -10,6 +10,7 @@ from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.chain import ChainState, Trace
 from tnframe.learners.sparse.draws import DrawSet
 from tnframe.learners.sparse.future import carried_on
+from tnframe.learners.sparse.maps import MapBasis
 from tnframe.learners.sparse.model import SparseModel
 from tnframe.learners.sparse.plan import Plan, max_knots, noise_functions
 from tnframe.learners.sparse.sampling import Sampling
@@ -22,6 +23,7 @@ from tnframe.tables.pieces import extremes
 
 # A chain this far behind the best, in log density per row, has missed a term, and is left out.
 _MAX_EXCESS_LOSS = 0.3
+_PARAMETERS_PER_ROW = 0.5  # which sets a feature map's default size
 _TRACED_ROWS, _SLOPE_ROWS = 64, 128
 # Even a column that did nothing in its range may do something beyond it.
 _MIN_SLOPE = 0.05
@@ -51,21 +53,25 @@ def training_losses(task: Task, likelihood: Likelihood, plan: Plan) -> list[floa
 
 def bins_of(task: Task, plan: Plan) -> Bins:
     """The axes of the task's columns."""
-    return Bins.of(task.schema, task.columns, max_knots(task), dict(plan.monotone))
+    shape = task.shape(_PARAMETERS_PER_ROW)
+    bases = {n: MapBasis.of(each, task.columns[n], shape) for n, each in plan.maps.items()}
+    return Bins.of(task.schema, task.columns, max_knots(task), dict(plan.monotone), bases)
 
 
 def with_slopes(model: SparseModel, task: Task) -> SparseModel:
     """Each axis's slope beyond its range is that of a line which matters as much as the axis."""
     bins, draws = model.bins, [end.draws[0] for end in ends_of(model)]
     X = task.rng("slopes").permutation(task.rows.sample().X)[:_SLOPE_ROWS]
-    (lower, share), stack = bins.locate(X), DrawSet(draws, bins)
+    (lower, share), stack = bins.read(X), DrawSet(draws, bins)
     before, changes = stack.located(lower, share), np.zeros(len(bins.parts))
     used = np.unique(np.concatenate([draw.axes[draw.axes >= 0] for draw in draws]))
-    for axis in used[bins.counts[used, 0] > 0]:
-        own = lower[axis].copy(), share[axis].copy()
-        lower[axis], share[axis] = (np.roll(each, 1) for each in own)
+    for axis in used[(bins.counts[used, 0] > 0) | (bins.feature_rows[used] > 0)]:
+        first = bins.feature_rows[axis]
+        at = slice(first, first + bins.counts[axis, 1]) if first else axis
+        own = lower[axis].copy(), share[at].copy()
+        lower[axis], share[at] = (np.roll(each, 1, -1) for each in own)
         changes[axis] = np.mean((stack.located(lower, share) - before) ** 2) ** 0.5
-        lower[axis], share[axis] = own
+        lower[axis], share[at] = own
     least = _MIN_SLOPE * before.std(2).mean()
     return replace(model, slopes=np.maximum(_RANGE_IN_DIFFERENCES * changes, least))
 
@@ -92,7 +98,7 @@ def _with_future(model: SparseModel, task: Task, rows: Rows) -> SparseModel:
 def _model(task: Task, traces: list[Trace], sampling: Sampling, rows: Rows) -> SparseModel:
     plan, bins, likelihood = sampling.plan, sampling.bins, sampling.likelihood
     traced = np.unique(np.linspace(0, len(rows) - 1, _TRACED_ROWS).astype(int))
-    located = bins.locate(rows[traced].loaded().X)
+    located = bins.read(rows[traced].loaded().X)
     stacks = (DrawSet([state.draws[0] for state in each.states], bins) for each in traces)
     values = np.array([stack.located(*located)[:, 0] for stack in stacks])
     shown = Details(history=np.array([each.losses for each in traces]), traces=values)

@@ -1,4 +1,4 @@
-"""Stored draws as tensor trains, over the hat functions of each axis's bins."""
+"""Stored draws as tensor trains, over each axis's basis or the hat functions of its bins."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -73,12 +73,13 @@ class Hats(TableBasis, RangeBasis):
         return rate
 
 
-def hat_bases(bins: Bins) -> list[tuple[int, Hats]]:
+def axis_bases(bins: Bins) -> list[tuple[int, RangeBasis]]:
     """The column and the basis of each axis."""
-    return [(column, Hats(bins.of_axis(a))) for a, column in enumerate(bins.columns.tolist())]
+    own, columns = dict(bins.with_bases()), enumerate(bins.columns.tolist())
+    return [(column, own.get(axis) or Hats(bins.of_axis(axis))) for axis, column in columns]
 
 
-def mean_trains(stack: DrawSet, bases: list[tuple[int, Hats]], output: int) -> Trains:
+def mean_trains(stack: DrawSet, bases: list[tuple[int, RangeBasis]], output: int) -> Trains:
     """The mean of one function over the draws: a train for each term, and one for the intercept."""
     _, axes, scales, tables, loadings = stack.terms
     terms, slots = np.nonzero(axes >= 0)
@@ -89,9 +90,10 @@ def mean_trains(stack: DrawSet, bases: list[tuple[int, Hats]], output: int) -> T
     factors, units = [], scales[terms, slots].astype(float)
     for axis, place in enumerate(bases):
         (used,), entries = np.nonzero(own == axis), np.arange(sizes[axis])[:, None]
+        constant = place[1].constant[:, None]
         for repeat in range(repeats[used].max(initial=0) + 1):
             at = used[repeats[used] == repeat]
-            core = (slots[at] > 0) + tables[entries + firsts[at]] * units[at]
+            core = constant * (slots[at] > 0) + tables[entries + firsts[at]] * units[at]
             factors.append(Factor(*place, terms[at], core[:, None, None]))
     weights = np.r_[loadings[:, output], stack.intercepts[:, output].sum()] / len(stack.draws)
     return Trains(weights[None], tuple(factors))

@@ -4,16 +4,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from tnframe.features import FeatureMap
 from tnframe.learners.base import Candidate, Learner, refuse_dense_methods
+from tnframe.learners.sparse.binning import Bins
+from tnframe.learners.sparse.maps import maps_of
 from tnframe.learners.sparse.model import SparseModel
 from tnframe.learners.sparse.plan import Plan, max_knots
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
+from tnframe.likelihoods.warped import NOISE_FUNCTION
 from tnframe.models import FittedModel
-from tnframe.part import check_count, check_number
+from tnframe.part import Capability, check_count, check_number
 from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
 
 MAX_ORDER = 16
+_PILOT, _PILOT_SCORED = Plan(terms=20, order=3, sweeps=24, chains=1, warm_up=0), 6
 _SWITCHES = (("false", "true"), ("no", "yes"), ("0", "1"))
 
 
@@ -56,13 +63,22 @@ class SparseSampler(Learner):
         refuse_dense_methods(self.uncertainty)
         monotone = self._monotone(task, likelihood)
         starts = (each for each in task.starts if isinstance(each, SparseModel))
-        earlier = tuple(each for each in starts if each.monotone == monotone)
+        maps = maps_of(self.features, task.schema, dict(monotone))
+        earlier = tuple(s for s in starts if s.monotone == monotone and _has_maps(s.bins, maps))
         task = replace(task, starts=earlier)
         for start in earlier:
             self._check_continuation(start)
-        plan = self._plan(task)
-        plan = replace(plan, terms=max([plan.terms, *map(_terms_of, earlier)]), monotone=monotone)
+        plan = replace(self._plan(task), monotone=monotone, maps=maps)
+        plan = replace(plan, terms=max([plan.terms, *map(_terms_of, earlier)]))
         return with_slopes(sample(task, likelihood, plan, earlier), task)
+
+    def offers(self) -> set[Capability]:
+        return {NOISE_FUNCTION}
+
+    def pilot_loss(self, task: Task, likelihood: Likelihood) -> float:
+        from tnframe.learners.sparse.fitting import training_losses
+
+        return float(np.mean(training_losses(task, likelihood, _PILOT)[-_PILOT_SCORED:]))
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         return True
@@ -114,3 +130,8 @@ class SparseSampler(Learner):
 
 def _terms_of(model: SparseModel) -> int:
     return max(len(draw.axes) for draw in model.draws[0])
+
+
+def _has_maps(bins: Bins, maps: Mapping[int, FeatureMap]) -> bool:
+    own = {bins.columns[axis]: basis.encoder.maps[0] for axis, basis in bins.with_bases()}
+    return all(repr(own.get(column)) == repr(maps.get(column)) for column in bins.columns)

@@ -10,12 +10,13 @@ from scipy import special
 
 from tnframe.backend import Array, Backend, backend_of, is_tensor, to_numpy
 from tnframe.calculus import Expansion, Function
+from tnframe.calculus.bases import RangeBasis
 from tnframe.calculus.networks import extrapolation
 from tnframe.distributions import Forecast, Mixture, Transform
 from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.draws import Draw, DrawSet, evaluate
-from tnframe.learners.sparse.features import Bases, Modes
-from tnframe.learners.sparse.hats import Hats, hat_bases, mean_trains
+from tnframe.learners.sparse.features import AxisFeatures, Modes
+from tnframe.learners.sparse.hats import axis_bases, mean_trains
 from tnframe.learners.sparse.plan import noise_functions
 from tnframe.likelihoods import Likelihood, NewRows, Noise
 from tnframe.models import Continuation, Details, FittedModel
@@ -125,8 +126,8 @@ class SparseModel(FittedModel):
         return np.array(self.bins.directions(self.monotone))
 
     @cached_property
-    def _bases(self) -> list[tuple[int, Hats]]:
-        return hat_bases(self.bins)
+    def _bases(self) -> list[tuple[int, RangeBasis]]:
+        return axis_bases(self.bins)
 
     def _function(self, stacks: Sequence[DrawSet], scores: np.ndarray, output: int) -> Function:
         """The mean of these draws, given the (2, axes) scores of its slopes beyond the range."""
@@ -184,7 +185,7 @@ class SparseModel(FittedModel):
         return replace(forecast, prediction=steady.prediction, predicted=steady.target)
 
     def _given(self, values: Array, beyond: Array, X: Array, exposure: Array) -> Forecast:
-        xp, features = backend_of(X), (Modes(self.bins), Bases(self.bins, X))
+        xp, features = backend_of(X), (Modes(self.bins), AxisFeatures(self.bins, X))
         if values.shape[2] == 1:
             values, beyond = values[..., 0], beyond[:, 0]
         f = Mixture(xp.ones(len(values)) / len(values), values, beyond[None] + _MIN_VARIANCE)

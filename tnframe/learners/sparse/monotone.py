@@ -68,6 +68,25 @@ def _pool_adjacent_violators(table: np.ndarray, sign: int, weights: np.ndarray) 
 
 
 @kernel
+def _stays_positive(monotone: Monotone, term: int, slot: int, axes: np.ndarray) -> bool:
+    led = axes[0] >= 0 and monotone.directions[axes[0]] != 0
+    return slot > 0 and (monotone.signs[term] != 0 or led)
+
+
+@kernel
+def shrink(
+    monotone: Monotone, term: int, slot: int, axes: np.ndarray, points: int, table: np.ndarray
+) -> None:
+    """As `project` for a factor over a basis, which can be scaled but not clipped."""
+    least = 0.0
+    for i in range(points if _stays_positive(monotone, term, slot, axes) else 0):
+        least = min(least, table[i])
+    if least < FLOOR:
+        for i in range(len(table)):
+            table[i] *= FLOOR / least
+
+
+@kernel
 def project(
     monotone: Monotone,
     term: int,
@@ -81,7 +100,7 @@ def project(
     sign, direction = monotone.signs[term], monotone.directions[axes[slot]]
     if direction:
         _pool_adjacent_violators(table[:ordered], direction * (sign if slot else 1), weights)
-    if slot and (sign or (axes[0] >= 0 and monotone.directions[axes[0]])):
+    if _stays_positive(monotone, term, slot, axes):
         for i in range(len(table)):
             table[i] = max(table[i], FLOOR)
     elif not slot and sign:

@@ -1,12 +1,14 @@
 """The sampler's sizes and priors, and their defaults for a table."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from tnframe.engine.growth import Growth, Stage
+from tnframe.features import FeatureMap
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Level, Likelihood
 from tnframe.likelihoods.warped import NOISE_FUNCTION
@@ -50,8 +52,9 @@ class SumPrior:
 class Plan:
     """How much to sample. The first `warm_up` of a chain's `sweeps` are not kept.
 
-    `monotone` pairs columns with their directions. The rows are dealt into `shards`, and a chain
-    sees one. A plan with a `growth` takes its sweeps from that, once it knows the rows.
+    `monotone` pairs columns with their directions, and `maps` has the feature maps of some. The
+    rows are dealt into `shards`, and a chain sees one.
+    A plan with a `growth` takes its sweeps from that, once it knows the rows.
     """
 
     terms: int
@@ -61,6 +64,7 @@ class Plan:
     warm_up: int
     max_bytes: float = _DRAW_BYTES
     monotone: tuple[tuple[int, int], ...] = ()
+    maps: Mapping[int, FeatureMap] = field(default_factory=dict)
     growth: Growth | None = None
     shards: int = 1
     stages: tuple[Stage, ...] = ()

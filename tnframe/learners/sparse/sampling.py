@@ -12,9 +12,9 @@ from tqdm.auto import tqdm
 from tnframe.engine import Resources
 from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.chain import Chain, ChainData, ChainState, Trace
-from tnframe.learners.sparse.features import Bases, Modes
+from tnframe.learners.sparse.design import design_of
+from tnframe.learners.sparse.features import AxisFeatures, Modes
 from tnframe.learners.sparse.plan import Plan, SumPrior
-from tnframe.learners.sparse.sweep import Design
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood, Observations
 from tnframe.likelihoods.random import Key
@@ -39,8 +39,8 @@ class Sampling:
 
     def data(self, rows: Rows) -> ChainData:
         """Given rows in memory."""
-        design = Design(self.bins.codes(rows.X), self.bins.counts)
-        features = Modes(self.bins), Bases(self.bins, rows.X)
+        design = design_of(self.bins, rows.X, bool(self.plan.monotone))
+        features = Modes(self.bins), AxisFeatures(self.bins, rows.X)
         seen = Observations(rows.y, None, rows.weight, *features, facts=rows.facts)
         return ChainData(design, seen, self.likelihood, self.priors, rows.offsets()[0])
 

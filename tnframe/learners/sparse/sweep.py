@@ -7,24 +7,32 @@ import numpy as np
 
 from tnframe.backend.compiler import kernel
 from tnframe.learners.sparse import passes
+from tnframe.learners.sparse.basis_factor import add_basis_evidence, draw_basis_factor, moments
 from tnframe.learners.sparse.factor import NEGLIGIBLE, add_evidence, choose, draw_factor
-from tnframe.learners.sparse.monotone import Monotone, allows, project
+from tnframe.learners.sparse.monotone import Monotone, allows, project, shrink
+from tnframe.learners.sparse.points import Bases
 from tnframe.learners.sparse.priors import PRIORS, Priors
 
 _MAX_CANDIDATES = 2
 
 
 class Design(NamedTuple):
-    """Each row's bin on each axis (axes, n), and each axis's (ordered, size) numbers of bins."""
+    """Each row's bin on each axis (axes, n), and each axis's (ordered, size) numbers of bins.
+
+    The bins of an axis that has a basis are its points. Kernels take `bases` as an argument of
+    its own, so that their code for it is not compiled while it is None.
+    """
 
     codes: np.ndarray
     bins: np.ndarray
+    bases: Bases | None = None
 
 
 class Terms(NamedTuple):
     """Each slot's axis (−1 if empty), prior and table, and each term's loadings on the functions.
 
-    Slot 0 leads. A term whose leading slot is empty is zero.
+    Slot 0 leads. A term whose leading slot is empty is zero. Under a basis, a table's values at the
+    points are followed by its coefficients.
     """
 
     axes: np.ndarray
@@ -58,21 +66,27 @@ class Workspace(NamedTuple):
     sums: np.ndarray
     work: np.ndarray
     scores: np.ndarray
+    grams: np.ndarray
     candidates: np.ndarray
 
 
-def workspace(order: int, rows: int, width: int) -> Workspace:
-    """The room for terms of this order, on axes of at most `width` bins."""
+def workspace(order: int, rows: int, width: int, size: int = 0) -> Workspace:
+    """The room for terms of this order, on axes of at most `width` bins or `size` functions."""
     single = ((order, rows), rows, (2, rows), 2 * rows, 2 * passes.COPIES * width)
     double = ((_MAX_CANDIDATES, 2, width), (3, max(width, PRIORS)), _MAX_CANDIDATES * PRIORS + 1)
     arrays: list[np.ndarray] = [np.empty(shape, np.float32) for shape in single]
-    arrays += [np.empty(shape) for shape in double]
+    arrays += [np.empty(shape) for shape in (*double, (_MAX_CANDIDATES + 1, size + 1, size))]
     return Workspace._make([*arrays, np.empty(_MAX_CANDIDATES, np.int64)])
 
 
 @kernel
 def _score_candidates(
-    design: Design, prior: SlotPrior, current: int, room: Workspace, rng: np.random.Generator
+    design: Design,
+    bases: Bases | None,
+    prior: SlotPrior,
+    current: int,
+    room: Workspace,
+    rng: np.random.Generator,
 ) -> int:
     """The log posterior of every prior of the current axis and of others drawn from the prior.
 
@@ -89,6 +103,11 @@ def _score_candidates(
         passes.histogram(design.codes[axis], room.pairs, design.bins[axis, 1], room.copies, sums)
         for j in range(PRIORS):
             scores[j] = prior.log_weights[j]
+        if bases is not None and bases.numbers[axis] >= 0:
+            own, gram, root = bases.numbers[axis], room.grams[number], room.grams[-1]
+            moments(bases, own, sums, design.bins[axis, 1], gram)
+            add_basis_evidence(bases, own, prior.priors.precisions, gram, root, scores)
+            continue
         add_evidence(prior.priors, axis, sums, design.bins[axis], room.work, scores)
     room.scores[count * PRIORS] = math.log(count * prior.empty / (1 - prior.empty))
     return count * PRIORS + 1
@@ -121,6 +140,7 @@ def _score_without_rows(
 @kernel
 def _redraw_slot(
     design: Design,
+    bases: Bases | None,
     terms: Terms,
     monotone: Monotone,
     term: int,
@@ -133,13 +153,18 @@ def _redraw_slot(
     axes, table = terms.axes[term], terms.tables[term, slot]
     if slot and axes[0] < 0:
         count = _score_without_rows(design, prior, room, rng)
+        if bases is not None:
+            passes.fill(room.grams[0].reshape(-1), 0.0)
     else:
         passes.multiply(room.factors, axes, slot, room.product)
         passes.weigh(room.product, room.own, slot > 0, room.pairs)
-        count = _score_candidates(design, prior, axes[slot], room, rng)
+        count = _score_candidates(design, bases, prior, axes[slot], room, rng)
     for number in range(count // PRIORS):
         axis = room.candidates[number]
-        if not allows(monotone, term, slot, axis, axes, terms.tables[term], design.bins):
+        allowed = allows(monotone, term, slot, axis, axes, terms.tables[term], design.bins)
+        if bases is not None and bases.numbers[axis] >= 0:  # it cannot lead with one sign
+            allowed = slot > 0 or not monotone.signs[term]
+        if not allowed:
             for j in range(PRIORS):
                 room.scores[number * PRIORS + j] = -math.inf
     chosen = _choose_by_logs(room.scores, count, rng)
@@ -148,9 +173,15 @@ def _redraw_slot(
         return
     axis, sums, j = room.candidates[chosen // PRIORS], room.sums[chosen // PRIORS], chosen % PRIORS
     axes[slot], terms.priors[term, slot] = axis, j
-    draw_factor(prior.priors, axis, j, sums, design.bins[axis], room.work, rng, table)
     ordered, size = design.bins[axis, 0], design.bins[axis, 1]
-    project(monotone, term, slot, axes, ordered, sums[0], table[:size])
+    if bases is not None and bases.numbers[axis] >= 0:
+        own, gram, root = bases.numbers[axis], room.grams[chosen // PRIORS], room.grams[-1]
+        table = table[: size + bases.sizes[own]]
+        draw_basis_factor(bases, own, j, prior.priors.precisions, gram, root, rng, table)
+        shrink(monotone, term, slot, axes, size, table)
+    else:
+        draw_factor(prior.priors, axis, j, sums, design.bins[axis], room.work, rng, table)
+        project(monotone, term, slot, axes, ordered, sums[0], table[:size])
     passes.look_up(table, design.codes[axis], slot > 0, room.factors[slot])
 
 
@@ -202,7 +233,7 @@ def sweep(
         for turn in range(1, order + 1):
             slot = turn % order
             prior = slot_priors[min(slot, 1)]
-            _redraw_slot(design, terms, monotone, term, slot, prior, room, rng)
+            _redraw_slot(design, design.bases, terms, monotone, term, slot, prior, room, rng)
         values = _term_values(axes, room)
         for k in range(len(loadings)):
             if len(loadings) > 1:

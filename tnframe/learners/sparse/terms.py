@@ -28,6 +28,16 @@ def axis_counts(sizes: np.ndarray) -> np.ndarray:
     return max(1.0, 30 / len(sizes)) * np.minimum(_MANY_BINS / sizes, 1.0) ** 0.5
 
 
+def _stored(design: Design) -> tuple[np.ndarray, np.ndarray]:
+    """Where a draw's part of each axis's table starts, and its size: bins, or coefficients."""
+    bins, bases = design.bins[:, 1], design.bases
+    if bases is None:
+        return 0 * bins, bins
+    return np.where(bases.numbers < 0, 0, bins), np.where(
+        bases.numbers < 0, bins, bases.sizes[bases.numbers]
+    )
+
+
 @dataclass(eq=False)
 class TermSum:
     """The state of one or several functions that share their terms. `values` is (functions, n)."""
@@ -40,11 +50,13 @@ class TermSum:
 
     def __post_init__(self) -> None:
         order, width = self.terms.tables.shape[1:]
-        self._room = workspace(order, self.design.codes.shape[1], width)
+        self._firsts, self._sizes = _stored(self.design)
+        size = self.design.bases.sizes.max() if self.design.bases else 0
+        self._room = workspace(order, self.design.codes.shape[1], width, size)
         directions = np.array(self.prior.directions or [0] * len(self.design.bins), np.int64)
         self._monotone = monotone_terms(directions, len(self.terms.axes))
-        self._is_long = self.design.bins[:, 1] > _LONG_AXIS
-        self._axis_counts = axis_counts(self.design.bins[:, 1])
+        self._is_long = self._sizes > _LONG_AXIS
+        self._axis_counts = axis_counts(self._sizes)
         self._priors: list[Priors] = [
             priors_of(self.design.bins[:, 0], np.array(each)) for each in self.prior.amplitudes
         ]
@@ -56,7 +68,7 @@ class TermSum:
         loadings = (
             rng.standard_normal((prior.terms, count)) if count > 1 else np.ones((slots[0], 1))
         )
-        tables = np.zeros((*slots, design.bins[:, 1].max()), np.float32)
+        tables = np.zeros((*slots, np.add(*_stored(design)).max()), np.float32)
         terms = Terms(np.full(slots, -1), np.zeros(slots, int), tables, loadings.astype(np.float32))
         values = np.full((count, design.codes.shape[1]), prior.centre)
         return cls(design, prior, terms, np.full(count, prior.centre), values)
@@ -67,11 +79,17 @@ class TermSum:
         self.terms.axes[:count, :order], self.terms.priors[:count, :order] = draw.axes, draw.priors
         self.terms.loadings[:count], self.intercepts = draw.loadings, draw.intercepts.copy()
         self.values[:] = self.intercepts[:, None]
-        for term, slots in groupby(draw.slots(self.design.bins[:, 1]), itemgetter(0)):
+        for term, slots in groupby(draw.slots(self._sizes), itemgetter(0)):
             product = np.ones(self.values.shape[1], np.float32)
             for _, slot, table in slots:
+                axis, bases = draw.axes[term, slot], self.design.bases
+                if bases and bases.numbers[axis] >= 0:
+                    features = bases.features[
+                        bases.numbers[axis], : len(table), : self._firsts[axis]
+                    ]
+                    table = np.r_[table @ features, table]
                 self.terms.tables[term, slot, : len(table)] = table
-                product *= ((slot > 0) + table).take(self.design.codes[draw.axes[term, slot]])
+                product *= ((slot > 0) + table).take(self.design.codes[axis])
             self.values += self.terms.loadings[term, :, None] * product
         # A draw does not keep its terms' signs. Those with a later monotone axis must have one.
         directions, signs = self._monotone
@@ -80,7 +98,7 @@ class TermSum:
 
     def draw(self) -> Draw:
         """The current state, to keep."""
-        return Draw.of(self.terms, self.intercepts, self.design.bins[:, 1])
+        return Draw.of(self.terms, self.intercepts, self._firsts, self._sizes)
 
     def redraw(self, target: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> None:
         """One sweep, given that a target is its value plus normal noise of precision `weight`."""
@@ -103,7 +121,7 @@ class TermSum:
         filled = (axes >= 0) & (axes[:, :1] >= 0)
         used = np.bincount(axes[filled], minlength=len(self._axis_counts))
         axis_weights = rng.standard_gamma(self._axis_counts + used)
-        room = np.maximum(_STORED_BINS // self.design.bins[:, 1], _FEWEST_FACTORS) - used
+        room = np.maximum(_STORED_BINS // self._sizes, _FEWEST_FACTORS) - used
         most = room.clip(0) / axes.size * axis_weights.sum()
         axis_weights = np.where(
             self._is_long, axis_weights.clip(1e-300, most + 1e-300), axis_weights

@@ -1,0 +1,252 @@
+"""A likelihood from one method that returns a SciPy distribution."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tnframe.backend import Array, backend_of, to_numpy
+from tnframe.distributions import Compound, Mixture
+from tnframe.features import Column
+from tnframe.likelihoods.base import (
+    Level,
+    Likelihood,
+    NewRows,
+    Noise,
+    Observations,
+    RowSums,
+    Working,
+)
+from tnframe.likelihoods.family import Family, is_discrete
+from tnframe.likelihoods.steps import langevin, next_positive
+from tnframe.tables.facts import Domain
+from tnframe.tables.targets import Targets
+
+# The log density of a row that the distribution rules out, or that SciPy cannot compute.
+_LEAST_LOG = -1e30
+# How many times smaller or larger a parameter may grow than it is in the best constant model.
+_RATIOS = (1e-8, 1e8)
+_MAX_STEP, _MAX_SPREAD = 1.0, 2.0
+_ROUNDS = 3
+_LEVEL_STEPS = np.r_[0, np.outer(np.geomspace(1e-3, 1e6, 40), [1, -1]).ravel()]
+_RATIO_STEPS = np.exp(np.r_[0, np.outer(np.geomspace(0.1, 20, 10), [1, -1]).ravel()])
+
+
+class ParametricLikelihood(Likelihood):
+    """A subclass gives `parameters` and `distribution`, and the rest is derived numerically.
+
+    The distribution needs a finite mean that moves one way with f, and a support that does not. It
+    takes censored rows, and an exposure if its mean is proportional to exp(f).
+
+    Attributes
+    ----------
+    parameters : dict
+        The starting value of each of the distribution's positive parameters, which are learnt.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from scipy import stats
+    >>> from tnframe.likelihoods import ParametricLikelihood
+    >>> class Weibull(ParametricLikelihood):
+    ...     parameters = {"shape": 1.0}
+    ...     def distribution(self, f, shape):
+    ...         return stats.weibull_min(shape, scale=np.exp(f))
+    >>> Weibull().domain.description
+    'above 0'
+    """
+
+    parameters: ClassVar[Mapping[str, float]] = {}
+    facts = ("censored",)
+
+    # As in `Family`; f's prior spread; and the parameters and mean of the best constant.
+    unit_, centre_, shifts_, spread_ = 1.0, 0.0, False, 1.0
+    starts_: Sequence[float] = ()
+    mean_: float | None = None
+
+    @abstractmethod
+    def distribution(self, f: np.ndarray, *args: Any, **parameters: Any) -> Any:
+        """The frozen SciPy distribution of y, for a NumPy array f and each parameter by name."""
+
+    def check_settings(self) -> None:
+        for name, value in self.parameters.items():
+            if not 0 < value < math.inf:
+                raise ValueError(
+                    f"{type(self).__name__}'s parameter {name} must start from a positive number; "
+                    f"got {value!r}."
+                )
+        if not hasattr(frozen := self._family([self.start()]).at([0.5]), "dist"):
+            raise ValueError(
+                f"{type(self).__name__}'s distribution must return a frozen SciPy distribution, "
+                f"such as stats.norm(f, scale); got {frozen!r}."
+            )
+
+    @property
+    def domain(self) -> Domain:  # type: ignore[override]
+        """The distribution's support. A density may have no finite value at its ends."""
+        own = self._family([self.start()]).at(self.centre_ + 0.5)
+        low, high = map(float, own.support())
+        words = ("at least", "at most") if is_discrete(own) else ("above", "below")
+        ends = (
+            f"{w} {end:g}" for w, end in zip(words, (low, high), strict=True) if math.isfinite(end)
+        )
+        text = " and ".join(["a whole number"] * is_discrete(own) + [*ends]) or "finite"
+        if is_discrete(own):
+            return Domain(lambda y: (low <= y) & (y <= high) & (y % 1 == 0), text)
+        return Domain(lambda y: (low < y) & (y < high), text)
+
+    @property
+    def learns_variance(self) -> bool:
+        return False
+
+    def takes(self, fact: str) -> bool:
+        if fact != "exposure":
+            return super().takes(fact)
+        means = self._family([self.start()])(self.centre_ + np.log([1.0, 2.0, 4.0]))
+        return bool(np.allclose(means[1:], 2 * means[:-1], atol=0))
+
+    def prepare(self, target: Column, targets: Targets, exposure: float) -> None:
+        """Fit a constant. That gives f's level, its direction and its spread, and the starts."""
+        if not self.domain.holds(target.values).all():  # the check of the rows names the first
+            return
+        with np.errstate(all="ignore"):
+            level, values = self._best_constant(target)
+            family, step = self._raw(values), 1e-4 * max(abs(level), 1.0)
+            below, above = family(level + np.array([-step, step]))
+            spread = (target.std or abs(target.mean) or 1.0) * 2 * step / abs(above - below)
+            low, middle, high = family(level + max(spread, 1.0) * np.array([-1.0, 0.0, 1.0]))
+            self.shifts_ = bool(abs(low - 2 * middle + high) < 1e-6 * abs(high - low))
+        if not np.isfinite(spread):
+            raise ValueError(
+                f"{type(self).__name__}'s distribution needs a finite mean that changes with f. "
+                f"Around f = {level:.3g} it goes from {below:.3g} to {above:.3g}."
+            )
+        self.unit_ = math.copysign(spread if self.shifts_ else 1.0, above - below)
+        self.centre_, self.starts_, self.mean_ = level / self.unit_, values.tolist(), float(middle)
+        self.spread_ = float(np.clip(spread / abs(self.unit_), 0.01, _MAX_SPREAD))
+
+    def prior_levels(self, target: Column) -> list[Level]:
+        return [Level(self.centre_, self.spread_)]
+
+    def mean_link(self, noises: Sequence[Noise]) -> Family:
+        return self._family(noises)
+
+    def start(self) -> Noise:
+        return Noise(1.0, np.array(self.starts_ or [*self.parameters.values()], float))
+
+    def log_density(self, rows: Observations, noise: Noise) -> Array:
+        return backend_of(rows.f).asarray(self._logs(rows, noise))
+
+    def deviance(self, rows: Observations, noise: Noise) -> Array:
+        """Against the f whose mean is about y."""
+        family, (y, _, side) = self._family([noise]), _arrays(rows)
+        distances, means = family.table()
+        perfect = family.log_density(y, self.centre_ + np.interp(y, means, distances))
+        perfect = np.where(np.isfinite(perfect) & (side is None or side == 0), perfect, 0.0)
+        return backend_of(rows.f).asarray(2 * (perfect - self._logs(rows, noise)))
+
+    def working(self, rows: Observations, noise: Noise) -> Working:
+        """Fisher scoring, with a larger weight where that would overshoot."""
+        family, (y, f, side) = self._family([noise]), _arrays(rows)
+        information = family.information(f)
+        score, curvature = family.derivatives(y, f, side, 1e-3 / np.sqrt(information.clip(1)))
+        if (lost := ~np.isfinite(curvature)).any():  # so far from y that its density rounds to 0
+            towards = np.where(
+                y > np.nan_to_num(family(f), nan=np.inf * (f - self.centre_)), 1.0, -1.0
+            )
+            score, curvature = (
+                np.where(lost, towards * information, score),
+                np.where(lost, 0.0, curvature),
+            )
+        weight = np.max([information, curvature, abs(score) / _MAX_STEP], 0)
+        information = information if side is None else np.where(side, curvature, information)
+        xp = backend_of(rows.f).accurate
+        return langevin(rows, noise, *map(xp.asarray, (score, information, weight)))
+
+    def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
+        """For a censored row, the curvature that was observed."""
+        family, (y, f, side) = self._family([noise]), _arrays(rows)
+        weight = family.information(f)
+        if side is not None:
+            observed = np.nan_to_num(family.derivatives(y, f, side)[1], posinf=0.0)
+            weight = np.where(side, observed.clip(1e-6), weight)
+        return backend_of(rows.f).asarray(weight)
+
+    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
+        """One parameter after another, each by a Newton step in its logarithm."""
+        values = to_numpy(noise.coefficients).astype(float)
+        for number in range(len(values)):
+            values = self._moved(table, values, number, rng)
+        return Noise(1.0, values)
+
+    def predictive_distribution(self, rows: NewRows) -> Compound:
+        points, weights = map(to_numpy, Mixture.normal(rows.f.mean(), rows.f.var()).quadrature())
+        return Compound(self._family(rows.noises).at(points), weights.astype(float))
+
+    def _moved(
+        self, table: RowSums, values: np.ndarray, number: int, rng: np.random.Generator | None
+    ) -> np.ndarray:
+        """With the next value of one parameter, unless the mean would then not be finite."""
+        start, own = self.start().coefficients[number], np.arange(len(values)) == number
+
+        def logs(rows: Observations, ratio: float) -> Array:
+            noise = Noise(1.0, np.where(own, ratio * start, values))
+            return backend_of(rows.f).accurate.asarray(self._logs(rows, noise))
+
+        ratio = next_positive(table, logs, values[number] / start, _RATIOS, rng)
+        moved = np.where(own, ratio * start, values)
+        return (
+            moved if np.isfinite(self._raw(moved).at(self.unit_ * self.centre_).mean()) else values
+        )
+
+    def _family(self, noises: Sequence[Noise]) -> Family:
+        """At the parameters' geometric means.
+
+        A parameter may move the mean, as a gamma's shape does, and could then move only as fast as
+        f makes up for that. So f is offset to keep the mean at its centre where it started.
+        """
+        values = np.exp(np.log([to_numpy(noise.coefficients) for noise in noises]).mean(0, float))
+        own = replace(self._raw(values), unit=self.unit_, centre=self.centre_, shifts=self.shifts_)
+        return own if self.mean_ is None else own.anchored(self.mean_)
+
+    def _raw(self, values: np.ndarray) -> Family:
+        """With f as `distribution` takes it."""
+        named = dict(zip(self.parameters, values, strict=True))
+        return Family(partial(self.distribution, **named), shifts=True)
+
+    def _logs(self, rows: Observations, noise: Noise) -> np.ndarray:
+        return _finite(self._family([noise]).log_density(*_arrays(rows)))
+
+    def _best_constant(self, target: Column) -> tuple[float, np.ndarray]:
+        """About the most likely f and parameters. Each in turn tries steps of every size."""
+        level, values = 0.0, np.array([*self.parameters.values()], float)
+
+        def fit(levels: Any, values: np.ndarray) -> np.ndarray:
+            family = self._raw(values)
+            logs = _finite(family.log_density(target.values, np.c_[levels])) @ target.weights
+            return np.where(np.isfinite(family(levels)), logs, -np.inf)
+
+        for _ in range(_ROUNDS):
+            levels = np.r_[level + _LEVEL_STEPS, target.mean]
+            level = levels[np.argmax(fit(levels, values))]
+            for own in np.eye(len(values)):
+                options = [values * ratio**own for ratio in _RATIO_STEPS]
+                values = max(options, key=lambda each: fit(np.r_[level], each).item())
+        return float(level), values
+
+
+def _arrays(rows: Observations) -> tuple[np.ndarray, np.ndarray, Any]:
+    """y, f and any side of censoring, on the host and in float64."""
+    side = rows.facts.get("censored")
+    y, f = (to_numpy(each).astype(float) for each in (rows.y, rows.f))
+    return y, f, None if side is None else to_numpy(side)
+
+
+def _finite(logs: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(logs, nan=_LEAST_LOG, posinf=_LEAST_LOG, neginf=_LEAST_LOG).clip(
+        _LEAST_LOG
+    )
