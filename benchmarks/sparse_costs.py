@@ -1,4 +1,4 @@
-"""The sparse estimators' size and latency, and what noise columns cost them.
+"""The sparse estimators' size and latency, what noise columns cost them, and what a basis gains.
 
 Everything runs on one thread, and seconds are CPU seconds.
 """
@@ -15,6 +15,7 @@ from sklearn.metrics import r2_score
 from studies import cpu_seconds, run
 
 from tnframe import SparseTensorClassifier, SparseTensorRegressor
+from tnframe.metrics import picp
 
 
 def _costs(model, X, y):
@@ -72,5 +73,24 @@ def interaction(options):
     )
 
 
+def bases(options):
+    """x₁³ + x₂·x₃ among six columns on [−1, 1], from five samples of 1,000 rows with noise 0.01."""
+    compile_kernels()
+    for name in ("bins", "legendre", "cosine", "bspline"):
+        runs = []
+        for seed in range(5):
+            rng = np.random.default_rng(seed)
+            X = rng.uniform(-1, 1, (3000, 6))
+            f = X[:, 0] ** 3 + X[:, 1] * X[:, 2]
+            y = f + 0.01 * rng.normal(size=len(f))
+            model = SparseTensorRegressor(n_jobs=1, random_state=seed)
+            model.set_params(features=None if name == "bins" else name)
+            seconds = cpu_seconds(model.fit, X[:1000], y[:1000])
+            error = np.mean((model.predict(X[1000:]) - f[1000:]) ** 2) ** 0.5
+            coverage = picp(y[1000:], model.predict_interval(X[1000:]))
+            runs.append({"RMSE": error, "coverage": coverage, "seconds": seconds})
+        yield "polynomial", name, pd.DataFrame(runs).median()
+
+
 if __name__ == "__main__":
-    run(costs, noise, interaction)
+    run(costs, noise, interaction, bases)

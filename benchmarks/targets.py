@@ -6,12 +6,13 @@ Everything runs on one thread, with one seed.
 import numpy as np
 import pandas as pd
 from mixed_scores import LEVELS, number_scores
-from scipy import stats
+from scipy import special, stats
 from sklearn.metrics import mean_tweedie_deviance
 from studies import run
 from target_cases import HORIZON, MONOTONE, ORIGINS, SERIES, SIMULATIONS, TABLES, simulated
 
 from tnframe import SparseTensorRegressor, TensorRegressor, metrics
+from tnframe.likelihoods import ParametricLikelihood
 
 SEEDED = {"n_jobs": 1, "random_state": 0}
 
@@ -100,5 +101,35 @@ def monotone(options):
             yield name, f"Noise {noise}", {"ratio": stats.gmean(ratios)}
 
 
+class Weibull(ParametricLikelihood):
+    parameters = {"shape": 1.0}  # noqa: RUF012
+
+    def distribution(self, f, shape):
+        return stats.weibull_min(shape, scale=np.exp(f))
+
+
+class Beta(ParametricLikelihood):
+    parameters = {"precision": 2.0}  # noqa: RUF012
+
+    def distribution(self, f, precision):
+        return stats.beta(precision * special.expit(f), precision * special.expit(-f))
+
+
+def parametric(options):
+    """Five samples of 2,000 rows from each likelihood, with 5,000 more to test on."""
+    cases = {"Weibull": (Weibull(), 2.5), "beta": (Beta(), 20.0)}
+    kinds = {"sparse": SparseTensorRegressor, "dense": TensorRegressor}
+    for name, method in options.pairs(cases, kinds):
+        (likelihood, value), covered = cases[name], []
+        for seed in range(5):
+            rng = np.random.default_rng(seed)
+            X = rng.uniform(size=(7000, 5))
+            f = np.sin(4 * X[:, 0]) + X[:, 1] * X[:, 2] - 0.5
+            y = likelihood.distribution(f, value).rvs(random_state=rng)
+            model = kinds[method](likelihood=likelihood, **SEEDED).fit(X[:2000], y[:2000])
+            covered.append(metrics.picp(y[2000:], model.predict_interval(X[2000:])))
+        yield name, method, {"least": min(covered), "most": max(covered)}
+
+
 if __name__ == "__main__":
-    run(simulations, tables, series, monotone)
+    run(simulations, tables, series, monotone, parametric)

@@ -79,8 +79,7 @@ def assert_matches_dense(answers, model, solved, name, method):
     bases = problem.bases(Rows(GRID, GRID[:, 0], GRID[:, 0]))
     if not problem.likelihood.is_additive:
         mean, variance = latent_moments(model.fit_.model, bases)
-        f = (mean + np.repeat(problem.offset, len(GRID))).reshape(-1, len(GRID))
-        linked = fitted.inverse_link(problem.likelihood.link_value(f))
+        linked = linked_mean(model.fit_.model, bases)
         assert np.median(abs(answers[0] - linked) / answers[1]) < 0.6
         std = variance**0.5
     bases = list(map(to_numpy, bases))
@@ -98,6 +97,16 @@ def assert_matches_dense(answers, model, solved, name, method):
         least = 1 / 50 if separable else 1 / 10
         assert least < ratio < 4, f"the deviations are {ratio:.3g} times the dense ones"
         assert np.median(abs(mean - expected) / variance**0.5) < 3
+
+
+def linked_mean(model, bases):
+    """The link of the network's mean. Each model of a pool has its own link, such as cutpoints."""
+    while isinstance(model, Wrapper):
+        model = model.model
+    if isinstance(model, Stack):
+        return model.weights @ np.array([linked_mean(each, bases) for each in model.members])
+    f = to_numpy(model.posterior.mean(bases)) + np.repeat(model.offset, len(GRID))
+    return model.inverse_link(model.likelihood.link_value(f.reshape(-1, len(GRID))))
 
 
 def latent_moments(model, bases):

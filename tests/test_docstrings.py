@@ -1,4 +1,4 @@
-"""Every public class and function has a numpydoc docstring that names all of its parameters."""
+"""Every public class and function has a docstring. One that lists parameters lists them all."""
 
 import inspect
 import runpy
@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from sklearn.base import BaseEstimator
 
 import tnframe
 from tnframe.estimators.base import TensorEstimator
@@ -45,6 +46,9 @@ def faults(value):
     doc = NumpyDocString(text)
     taken = {name for name, *_ in API["parameters"](value) or []}
     documented = listed(doc["Parameters"])
+    # The reference shows each signature with its types. A setting needs more than that.
+    if not documented and not (inspect.isclass(value) and issubclass(value, BaseEstimator)):
+        return []
     found = [f"{name} is undocumented" for name in sorted(taken - documented)]
     found += [f"{name} is no parameter" for name in sorted(documented - taken)]
     if inspect.isclass(value) and issubclass(value, TensorEstimator):

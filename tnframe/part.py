@@ -80,13 +80,7 @@ class Part(BaseEstimator, ABC):
 
 
 def check_needs(part: Part, *others: Part) -> None:
-    """Raise `IncompatibleParts` unless each of a part's `needs` is offered by one of the others.
-
-    Parameters
-    ----------
-    part : Part
-    *others : Part
-    """
+    """Raise `IncompatibleParts` unless each of a part's `needs` is offered by one of the others."""
     for need in part.needs:
         if not any(need in other.offers() for other in others):
             names = ", ".join(dict.fromkeys(type(other).__name__ for other in others))
@@ -129,12 +123,7 @@ def check_number(
 
 
 def check_level(level: float) -> None:
-    """Check that an interval's level is a probability.
-
-    Parameters
-    ----------
-    level : float
-    """
+    """Check that an interval's level is a probability."""
     if not (isinstance(level, float | np.floating) and 0 < level < 1):
         raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level!r}.")
 

@@ -22,10 +22,6 @@ def record(name: str) -> Callable[[type[T]], type[T]]:
     ----------
     name : str
         What model files call it.
-
-    Returns
-    -------
-    class decorator
     """
     return declare(RECORDS, name)
 
@@ -38,10 +34,6 @@ def declare(table: dict[str, type], name: str) -> Callable[[type[T]], type[T]]:
     table : dict
     name : str
         The class's key.
-
-    Returns
-    -------
-    class decorator
     """
 
     def enter(cls: type[T]) -> type[T]:
@@ -55,17 +47,7 @@ def declare(table: dict[str, type], name: str) -> Callable[[type[T]], type[T]]:
 
 
 def moved(value: Any, backend: Backend) -> Any:
-    """A copy with every array on `backend`.
-
-    Parameters
-    ----------
-    value : dataclass, or tuple of them
-    backend : Backend
-
-    Returns
-    -------
-    the same type as `value`
-    """
+    """A copy with every array on `backend`."""
     if isinstance(value, np.ndarray) or is_tensor(value):
         return backend.asarray(value)
     if isinstance(value, Backend):

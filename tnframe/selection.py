@@ -1,5 +1,6 @@
 """Choosing settings by both error and intervals (Smeenk, Algorithm 2)."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
@@ -28,16 +29,6 @@ def thesis_grid(method: str, rows: float, classification: bool = False) -> dict[
     The grid also sets the solver, with ten sweeps, the likelihood and the uncertainty method.
     The thesis adds its penalty to the sum of squares and `ALS` adds it to their mean, so its λ is
     divided here by `rows`, the number of training rows.
-
-    Parameters
-    ----------
-    method : str
-    rows : float
-    classification : bool, default False
-
-    Returns
-    -------
-    dict
     """
     if not rows > 0:
         raise ValueError(f"rows is the number of training rows; got {rows!r}.")
@@ -70,11 +61,6 @@ def lowest_cwc(cv_results: dict[str, Any], tolerance: float = 0.5) -> int:
 
     It is a `refit` for any scikit-learn search whose scores are "neg_error" and "neg_cwc".
 
-    Parameters
-    ----------
-    cv_results : dict
-    tolerance : float, default 0.5
-
     Returns
     -------
     int
@@ -88,6 +74,7 @@ def lowest_cwc(cv_results: dict[str, Any], tolerance: float = 0.5) -> int:
     return int(close[criteria[close].argmin()])
 
 
+@dataclass(eq=False, repr=False)
 class CoverageSearchCV(GridSearchCV):
     """A grid search that keeps the candidates of low error, and of those takes the lowest CWC.
 
@@ -108,30 +95,17 @@ class CoverageSearchCV(GridSearchCV):
     pre_dispatch = "2*n_jobs"
     return_train_score = False
 
-    def __init__(
-        self,
-        estimator: Any,
-        param_grid: Any,
-        *,
-        tolerance: float = 0.5,
-        level: float = 0.95,
-        coverage: float | None = None,
-        steepness: float = 50.0,
-        cv: Any = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        error_score: Any = np.nan,
-    ) -> None:
-        self.estimator = estimator
-        self.param_grid = param_grid
-        self.tolerance = tolerance
-        self.level = level
-        self.coverage = coverage
-        self.steepness = steepness
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.error_score = error_score
+    estimator: Any
+    param_grid: Any
+    _: KW_ONLY
+    tolerance: float = 0.5
+    level: float = 0.95
+    coverage: float | None = None
+    steepness: float = 50.0
+    cv: Any = None
+    n_jobs: int | None = None
+    verbose: int = 0
+    error_score: Any = np.nan
 
     @property
     def scoring(self) -> dict[str, Any]:
@@ -152,87 +126,27 @@ class CoverageSearchCV(GridSearchCV):
         return partial(lowest_cwc, tolerance=self.tolerance)
 
     def predict(self, X: Any, **options: Any) -> Any:
-        """The best estimator's `predict`, with options such as `return_std`.
-
-        Parameters
-        ----------
-        X, **options
-            Passed on.
-
-        Returns
-        -------
-        array, or tuple of arrays
-        """
+        """The best estimator's `predict`, with options such as `return_std`."""
         return self._ask("predict", X, **options)
 
     def predict_interval(self, X: Any, level: float = 0.95, **options: Any) -> Any:
-        """The best regressor's `predict_interval`.
-
-        Parameters
-        ----------
-        X, level, **options
-            Passed on.
-
-        Returns
-        -------
-        array
-        """
+        """The best regressor's `predict_interval`."""
         return self._ask("predict_interval", X, level, **options)
 
     def predict_distribution(self, X: Any, **options: Any) -> Any:
-        """The best regressor's `predict_distribution`.
-
-        Parameters
-        ----------
-        X, **options
-            Passed on.
-
-        Returns
-        -------
-        Distribution
-        """
+        """The best regressor's `predict_distribution`."""
         return self._ask("predict_distribution", X, **options)
 
     def decision_interval(self, X: Any, level: float = 0.95, **options: Any) -> Any:
-        """The best classifier's `decision_interval`.
-
-        Parameters
-        ----------
-        X, level, **options
-            Passed on.
-
-        Returns
-        -------
-        array
-        """
+        """The best classifier's `decision_interval`."""
         return self._ask("decision_interval", X, level, **options)
 
     def is_confident(self, X: Any, level: float = 0.95) -> Any:
-        """The best classifier's `is_confident`.
-
-        Parameters
-        ----------
-        X, level
-            Passed on.
-
-        Returns
-        -------
-        array of bool
-        """
+        """The best classifier's `is_confident`."""
         return self._ask("is_confident", X, level)
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """The best estimator's own score: R², or the accuracy.
-
-        Parameters
-        ----------
-        X, y, **params
-            Passed on.
-
-        Returns
-        -------
-        float
-        """
+        """The best estimator's own score: R², or the accuracy."""
         return self._ask("score", X, y, **params)
 
     def _ask(self, method: str, X: Any, *arguments: Any, **options: Any) -> Any:

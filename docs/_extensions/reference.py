@@ -1,4 +1,4 @@
-"""Writes the API's pages, for the same names that the compatibility tests hold fixed."""
+"""Writes the API's pages, one for each public name."""
 
 import inspect
 import runpy
@@ -7,8 +7,8 @@ from importlib import import_module
 from pathlib import Path
 
 API = runpy.run_path(str(Path(__file__).parents[2] / "tests/fixtures/make_manual.py"))
-INTRODUCTION = """These names stay, with their arguments, in every later release. Most programs need
-only the first module, and perhaps `plots`, `inspection` and `metrics`."""
+INTRODUCTION = """The changelog has an upgrade step for any change to these names. Most programs
+need only the first module, and perhaps `plots`, `inspection` and `metrics`."""
 
 
 def _directive(head: str, *lines: str) -> str:

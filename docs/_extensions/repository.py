@@ -7,15 +7,18 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 LINKS = {
     r"\(\.\./plugins/([\w-]+)\)": r"(packages/\1.md)",
+    r"\(\.\./CHANGELOG\.md\)": "(packages/changelog.md)",
     r"\(\.\./examples\)": "(gallery/index.rst)",
 }
 
 
 def write_packages(app) -> None:
-    """Each example plugin's README, followed by its source."""
+    """Each example plugin's README, followed by its source, and the changelog."""
     folder = Path(app.srcdir) / "packages"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
+    changes = (ROOT / "CHANGELOG.md").read_text("utf-8").replace("](docs/", "](../")
+    (folder / "changelog.md").write_text(f"---\norphan: true\n---\n{changes}", "utf-8")
     for readme in ROOT.glob("plugins/*/README.md"):
         source = "".join(each.read_text("utf-8") for each in readme.parent.glob("src/**/*.py"))
         text = readme.read_text("utf-8") + f"\n## Source\n\n```python\n{source}```\n"

@@ -36,7 +36,7 @@ def test_inverse_root_is_that_of_the_pseudoinverse(backend, size, rank, seed):
 def test_products_of_thin_matrices(backend):
     rng, xp = np.random.default_rng(0), backend
     a, b, small = (rng.normal(size=shape) for shape in [(20, 99), (21, 99), (20, 21)])
-    for stored in (xp.asarray(b), xp.by_columns(xp.asarray(b))):
+    for stored in (xp.asarray(b), xp.asarray(b.T.copy()).T):
         assert_allclose(xp.inner(xp.asarray(a), stored), a @ b.T, atol=1e-10)
         assert_allclose(xp.product(xp.asarray(small), stored), small @ b, atol=1e-11)
 

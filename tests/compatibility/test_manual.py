@@ -47,11 +47,12 @@ def test_a_documented_name_keeps_its_arguments_or_has_an_upgrade_step(release):
     changes = re.findall(r"^\| ([^|]+) \|", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.M)
     announced = set(re.findall(r"`([\w.]+)`", " ".join(changes)))
     for key, released in recorded(release, "names").items():
-        name = key.split(":")[1]
-        if (
-            not {name, name.split(".")[0], key.replace(":", ".").removeprefix("tnframe.")}
-            & announced
-        ):
+        module, name = key.split(":")
+        owner = f"{module}:{name.split('.')[0]}"
+        path = key.replace(":", ".").removeprefix("tnframe.")
+        # A class that is gone takes its members along.
+        gone = {name.split(".")[0], path.rpartition(".")[0]} if not present.get(owner) else set()
+        if not {name, path, *gone} & announced:
             assert breaks(released, present.get(key)) == [], key
 
 

@@ -199,8 +199,9 @@ def test_files_saved_earlier_give_the_predictions_they_gave(file, backend):
     model = load(file, backend=backend.name)
     X = pd.read_csv(FIXTURES / "table.csv", parse_dates=["day"])[model.feature_names_in_]
     method = model.decision_interval if is_classifier(model) else model.predict_interval
+    found = model.predict(X) if model.uncertainty is None else method(X, 0.9)
     expected = json.loads(file.with_suffix(".json").read_text())
-    np.testing.assert_allclose(method(X, 0.9), expected, rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
 
 
 def test_a_functions_state_saved_earlier_gives_the_values_it_gave():

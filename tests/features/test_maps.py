@@ -93,7 +93,7 @@ def test_a_column_with_gaps_gets_its_median_and_a_second_mode(backend):
     X = np.array([[0.0, 0], [1, 1], [4, 2], [np.nan, 3]])
     encoder = Encoder.fit([Power(2), Power(2)], [Column.of(x) for x in X.T], TABLE)
     value, gap, _ = encoder.bases(backend.asarray(X))
-    assert encoder.sources == (0, 0, 1)
+    assert encoder.columns == ((0,), (0,), (1,))
     assert_allclose(value[1], [0, 0.25, 1, 0.25])
     assert_allclose(gap, [[1, 1, 1, 1], [0, 0, 0, 1]])
     assert_allclose(

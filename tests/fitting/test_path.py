@@ -144,7 +144,9 @@ def test_a_dense_network_learns_the_warp(solver, backend, tmp_path):
     assert ends.min() > 0
     for half in (low, ~low):
         assert covered(ends[half].T, y[half]) == pytest.approx(0.95, abs=0.035)
-    assert_allclose(loaded.predict(X), np.exp(4 * X[:, 0] + 0.125), rtol=0.25)
+    # Nine coefficients from 600 rows err by 0.5·√(9 / 600), and by twice that once in 25,000.
+    errors = np.log(loaded.predict(X)) - (4 * X[:, 0] + 0.125)
+    assert np.mean(errors**2) ** 0.5 < 2 * 0.5 * (9 / 600) ** 0.5
 
 
 def test_an_outside_learner_gets_the_warp_too():

@@ -11,7 +11,7 @@ from tnframe.features import H1, Legendre
 from tnframe.solvers import ALS
 from tnframe.solvers.neutral import initial_state
 from tnframe.solvers.penalized import norm_prior
-from tnframe.solvers.priors import update_core
+from tnframe.solvers.priors import Conditional
 from tnframe.testing import dense
 from tnframe.testing.problems import random_rows, small_problem
 from tnframe.testing.strategies import problems, states
@@ -22,7 +22,7 @@ def updated_and_dense_core(problem, state, index, regularization):
     sums = problem.core_sums(network, index, Response(state))
     core, norm_matrix = network.cores[index], network.norm_matrix(index)
     prior = norm_prior(problem, state.noise, core, norm_matrix, regularization)
-    core = update_core(core, sums, prior)
+    core = Conditional.of(core, sums, prior).mode()
     bases = problem.bases(rows)
     return core, dense.ridge_core(
         network, bases, index, rows.y, regularization, rows.weight

@@ -80,7 +80,7 @@ class Search(Learner):
         own = (Details(leaderboard=board, skill=finish.skill, converged=True, coefficients=0),)
         return Described(finish.model, merged(own, finish.model.details(), *others))
 
-    def choose_likelihood(self, task: Task) -> Any:
+    def choose_likelihood(self, task: Task) -> Likelihood | str | None:
         """As the sparse sampler does, if the candidates can all take that."""
         if task.classes:  # it joins them, so that one search sees all
             return "softmax"

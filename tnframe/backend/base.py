@@ -78,10 +78,6 @@ class Backend(ABC):
         return (a * b).sum(0)
 
     @abstractmethod
-    def by_columns(self, matrix: Array) -> Array:
-        """The same matrix, or stack, stored by columns, as `inner` likes its second argument."""
-
-    @abstractmethod
     def asarray(self, values: Any) -> Array:
         """`values` in this dtype and on this device, with no copy where none is needed."""
 
@@ -128,17 +124,17 @@ class Backend(ABC):
     def solve_lower(self, lower: Array, right: Array, transpose: bool = False) -> Array:
         """L⁻¹b, or L⁻ᵀb, for a vector or a matrix b."""
 
-    @abstractmethod
     def ndtr(self, x: Array) -> Array:
         """Φ(x), the standard normal distribution function."""
+        return special.ndtr(x)
 
-    @abstractmethod
     def log_ndtr(self, x: Array) -> Array:
         """log Φ(x), accurate far into the lower tail."""
+        return special.log_ndtr(x)
 
-    @abstractmethod
     def ndtri(self, p: Array) -> Array:
         """Φ⁻¹(p)."""
+        return special.ndtri(p)
 
     def device_memory(self) -> int | None:
         """The bytes of a device that has its own memory."""

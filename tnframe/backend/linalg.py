@@ -57,10 +57,6 @@ def inverse_root(matrix: Array, blocks: Array | None = None) -> InverseRoot:
         Symmetric and positive semidefinite.
     blocks : array of shape (M, K, K), optional
         Added along its diagonal, with M·K = P.
-
-    Returns
-    -------
-    InverseRoot
     """
     xp, diagonal = backend_of(matrix), matrix.diagonal()
     if blocks is None:

@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import special
 from scipy.linalg import get_lapack_funcs
 from threadpoolctl import ThreadpoolController
 
@@ -46,9 +45,6 @@ class NumpyBackend(Backend):
     def sum_products(self, a: Array, b: Array) -> Array:
         return np.einsum("k...,k...->...", a, b)
 
-    def by_columns(self, matrix: Array) -> Array:
-        return np.ascontiguousarray(matrix.mT).mT
-
     def take(self, array: Array, indices: Array, axis: int = 0) -> Array:
         return array.take(indices, axis=axis)
 
@@ -80,15 +76,6 @@ class NumpyBackend(Backend):
     def solve_lower(self, lower: Array, right: Array, transpose: bool = False) -> Array:
         solve = get_lapack_funcs("trtrs", (lower, right))
         return solve(lower, right, lower=True, trans=int(transpose))[0]
-
-    def ndtr(self, x: Array) -> Array:
-        return special.ndtr(x)
-
-    def log_ndtr(self, x: Array) -> Array:
-        return special.log_ndtr(x)
-
-    def ndtri(self, p: Array) -> Array:
-        return special.ndtri(p)
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:

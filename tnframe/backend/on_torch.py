@@ -45,9 +45,6 @@ class TorchBackend(Backend):
         # NumPy reads the same memory, and on AMD processors its BLAS is twice as fast as torch's.
         return torch.from_numpy(a.numpy() @ b.numpy().swapaxes(-1, -2))
 
-    def by_columns(self, matrix: Array) -> Array:
-        return matrix.mT.contiguous().mT
-
     def take(self, array: Array, indices: Array, axis: int = 0) -> Array:
         if not isinstance(indices, torch.Tensor):
             indices = _resident(np.asarray(indices), self.device)

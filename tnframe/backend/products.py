@@ -19,10 +19,6 @@ def contract(equation: str, *operands: Array) -> Array:
     equation : str
     *operands : array
         All on one backend.
-
-    Returns
-    -------
-    array
     """
     return _expression(equation, *(tuple(operand.shape) for operand in operands))(*operands)
 

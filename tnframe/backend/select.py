@@ -21,10 +21,6 @@ def get_backend(name: str = "numpy", device: Any = None, dtype: Any = "float64")
     device : str, optional
         A torch device that has float64, which "mps" does not. The CPU by default.
     dtype : {"float64", "float32"}, default "float64"
-
-    Returns
-    -------
-    Backend
     """
     label = str(getattr(dtype, "__name__", dtype or "float64")).removeprefix("torch.")
     label = "float64" if label == "float" else label
@@ -55,11 +51,7 @@ def get_backend(name: str = "numpy", device: Any = None, dtype: Any = "float64")
     backend = _torch_backend(label, device)
     try:
         backend.accurate.zeros(1)
-    except (
-        RuntimeError,
-        AssertionError,
-        TypeError,
-    ) as error:  # torch asserts when built without CUDA
+    except (RuntimeError, AssertionError, TypeError) as error:  # it asserts if built without CUDA
         raise ValueError(f"torch cannot use device={device!r}: {error}") from error
     return backend
 
@@ -78,26 +70,13 @@ def _torch_backend(dtype: str, device: str) -> Backend:
 
 
 def is_tensor(value: Any) -> bool:
-    """Whether `value` is a torch tensor. Never imports torch.
-
-    Parameters
-    ----------
-    value : object
-
-    Returns
-    -------
-    bool
-    """
+    """Whether `value` is a torch tensor. Never imports torch."""
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
 
 
 def backend_of(array: Array) -> Backend:
     """The backend that holds an array.
-
-    Parameters
-    ----------
-    array : array or tensor
 
     Returns
     -------
@@ -116,14 +95,5 @@ def _backend_for(dtype: Any, device: Any) -> Backend:
 
 
 def to_numpy(array: Array) -> np.ndarray:
-    """The same values on the host, outside any autograd graph.
-
-    Parameters
-    ----------
-    array : array-like or tensor
-
-    Returns
-    -------
-    numpy.ndarray
-    """
+    """The same values on the host, outside any autograd graph."""
     return array.detach().cpu().numpy() if is_tensor(array) else np.asarray(array)

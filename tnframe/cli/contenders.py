@@ -13,6 +13,7 @@ from tnframe.cli.report.means import Means, column_of
 from tnframe.cli.settings import parse
 from tnframe.cli.training import fit_to
 from tnframe.estimators import TensorClassifier, TensorRegressor
+from tnframe.estimators.base import TensorEstimator
 from tnframe.learners import Learner, SingleNetwork
 from tnframe.metrics.calibration import PitRange
 from tnframe.metrics.densities import log_likelihoods
@@ -91,7 +92,9 @@ def _part(kind: str, text: str) -> Any:
     return part if leaves_open or (kind, part) == ("uncertainty", None) else resolve(kind, part)
 
 
-def _of_numbers(model: Any, X: Any, y: np.ndarray, level: float) -> dict[str, np.ndarray]:
+def _of_numbers(
+    model: TensorEstimator, X: Any, y: np.ndarray, level: float
+) -> dict[str, np.ndarray]:
     """Each row's measures. The root of the first is taken after averaging."""
     answers, y = Answers.of(model, X, level, None), y.astype(float)
     measures = {"RMSE": (y - answers.mean[:, 0]) ** 2}
@@ -104,7 +107,9 @@ def _of_numbers(model: Any, X: Any, y: np.ndarray, level: float) -> dict[str, np
     return measures | {"NLL": nll, "Coverage": covered, "Width": high - low}
 
 
-def _of_classes(model: Any, X: Any, y: np.ndarray, level: float) -> dict[str, np.ndarray]:
+def _of_classes(
+    model: TensorEstimator, X: Any, y: np.ndarray, level: float
+) -> dict[str, np.ndarray]:
     own, probabilities = y[:, None] == model.classes_, model.predict_proba(X)
     sets = model.predict_set(X, level)
     return {

@@ -21,6 +21,7 @@ from tnframe.cli.options import (
 )
 from tnframe.cli.report import report
 from tnframe.cli.training import check_targets, fitted_targets, training_data
+from tnframe.estimators.base import TensorEstimator
 from tnframe.tables.files import TableFile
 from tnframe.tables.files.arguments import Roles, fit_arguments
 from tnframe.tables.files.inputs import known_inputs
@@ -37,7 +38,7 @@ from tnframe.tables.files.labelled import labelled_batches
 @share_option
 @level_option
 def evaluate(
-    model: Any,
+    model: TensorEstimator,
     file: TableFile,
     target: tuple[str, ...],
     facts: dict[str, str | None],
@@ -71,7 +72,7 @@ def evaluate(
 
 
 def _batches(
-    model: Any, file: TableFile, names: Sequence[str], roles: Roles, skip: bool
+    model: TensorEstimator, file: TableFile, names: Sequence[str], roles: Roles, skip: bool
 ) -> Iterator[dict[str, Any]]:
     read_targets = partial(fitted_targets, model=model, names=names)
     for table, y, kept in labelled_batches(file.batches(), read_targets, skip):

@@ -10,6 +10,7 @@ from tnframe.cli.answers import has_uncertainty
 from tnframe.cli.extended import print_extended
 from tnframe.cli.messages import note
 from tnframe.cli.options import named_output, output_option, takes_model, takes_table
+from tnframe.estimators.base import TensorEstimator
 from tnframe.inspection import shapley_values
 from tnframe.tables.files import Cells, TableFile
 from tnframe.tables.files.inputs import known_inputs
@@ -19,7 +20,7 @@ from tnframe.tables.files.inputs import known_inputs
 @takes_model
 @takes_table
 @output_option
-def explain(model: Any, file: TableFile, output: str) -> None:
+def explain(model: TensorEstimator, file: TableFile, output: str) -> None:
     """Print TABLE as CSV, with the Shapley value of each of MODEL's inputs after its columns.
 
     The columns base and shapley_NAME add up to the column function. Each shapley_std_NAME is a

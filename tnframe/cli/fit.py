@@ -23,6 +23,7 @@ from tnframe.cli.report import likelihood_of
 from tnframe.cli.settings import configure, parse
 from tnframe.cli.training import check_targets, fit_to, fitted_targets, training_data
 from tnframe.estimators import load
+from tnframe.estimators.base import TensorEstimator
 from tnframe.hookspecs import HOOKS
 from tnframe.registry import resolve
 from tnframe.storage.names import ESTIMATORS
@@ -174,7 +175,7 @@ def fit(
     say(f"Saved the model to {out}")
 
 
-def _task(model: Any) -> str:
+def _task(model: TensorEstimator) -> str:
     return "classification" if is_classifier(model) else "regression"
 
 
@@ -189,12 +190,14 @@ def _task_of_likelihood(text: str | None) -> str | None:
 def _default_family(facts: dict[str, Any], monotone: tuple[str, ...], given: dict[str, str]) -> str:
     """A dense network, unless the flags ask for what only the sparse model does by itself."""
     needs_choice = facts.keys() & {"exposure", "censored"} and "likelihood" not in given
-    is_dense = given.keys() & {"decomposition", "features", "solver"}
+    is_dense = given.keys() & (
+        {"decomposition", "solver"} if monotone else {"decomposition", "features", "solver"}
+    )
     return "sparse" if (monotone or needs_choice) and not is_dense else "network"
 
 
 def _constrain(
-    model: Any, monotone: tuple[str, ...], class_weight: str | None, inputs: Cells
+    model: TensorEstimator, monotone: tuple[str, ...], class_weight: str | None, inputs: Cells
 ) -> None:
     if class_weight:
         if not is_classifier(model):

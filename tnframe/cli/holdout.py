@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedS
 from tnframe.cli.messages import Mistake, note
 from tnframe.cli.report import report
 from tnframe.cli.training import fit_to
+from tnframe.estimators.base import TensorEstimator
 from tnframe.tables.files import Cells, TableFile
 from tnframe.tables.files.arguments import rows
 from tnframe.tables.files.facts import order_kind
@@ -26,7 +27,7 @@ class Holdout:
     order: tuple[str, str] | None = None
 
     def test(
-        self, model: Any, data: dict[str, Any], file: TableFile, level: float
+        self, model: TensorEstimator, data: dict[str, Any], file: TableFile, level: float
     ) -> tuple[Any, str]:
         """A clone fitted to the other rows, and its report. None if there is no test."""
         if not self.share:

@@ -32,6 +32,7 @@ from tnframe.cli.options import (
 from tnframe.cli.panels import Panels, read_rows
 from tnframe.cli.report import report
 from tnframe.cli.training import check_targets
+from tnframe.estimators.base import TensorEstimator
 from tnframe.functions.output import Output
 from tnframe.storage.atomic import replacing
 from tnframe.tables.files import TableFile
@@ -57,7 +58,7 @@ _MIN_PAIR_SHARE = 0.005
 @skip_option
 @level_option
 def report_page(
-    model: Any,
+    model: TensorEstimator,
     file: TableFile,
     out: Path,
     output: str,

@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from tnframe.cli.facts import fact_sources
 from tnframe.cli.messages import Mistake
 from tnframe.cli.training import fitted_targets
+from tnframe.estimators.base import TensorEstimator
 from tnframe.tables.files import Cells
 from tnframe.tables.files.facts import read_fact
 from tnframe.tables.files.inputs import known_inputs
@@ -29,7 +30,7 @@ KINDS += ("importance", "waterfall")
 
 
 def read_rows(
-    model: Any,
+    model: TensorEstimator,
     table: Cells,
     target: Sequence[str],
     facts: dict[str, str | None],
@@ -56,7 +57,7 @@ class Panels:
     explains the `row` at its position.
     """
 
-    model: Any
+    model: TensorEstimator
     X: pd.DataFrame
     y: Any
     facts: dict[str, pd.Series]

@@ -22,6 +22,7 @@ from tnframe.cli.options import (
     target_option,
 )
 from tnframe.cli.panels import KINDS, Panels, read_rows
+from tnframe.estimators.base import TensorEstimator
 from tnframe.functions.output import Output
 from tnframe.storage.atomic import replacing
 from tnframe.tables.files import TableFile
@@ -53,7 +54,7 @@ _NEED_FACTS = {"intervals", "survival", *_NEED_TARGETS}
 @skip_option
 @level_option
 def plot(
-    model: Any,
+    model: TensorEstimator,
     file: TableFile,
     out: Path,
     kind: tuple[str, ...],
@@ -92,7 +93,7 @@ def plot(
     note(f"Saved the plot to {out}")
 
 
-def _axes(model: Any, X: pd.DataFrame, given: tuple[str, ...]) -> list[Any]:
+def _axes(model: TensorEstimator, X: pd.DataFrame, given: tuple[str, ...]) -> list[Any]:
     """The columns to draw along: those given, or the most important. Empty if there are too few."""
     count = 2 if is_classifier(model) else 1
     if given:
@@ -104,7 +105,9 @@ def _axes(model: Any, X: pd.DataFrame, given: tuple[str, ...]) -> list[Any]:
     return usable[:count] if len(usable) >= count else []
 
 
-def _default_kinds(model: Any, has_axes: bool, has_targets: bool, censored: bool) -> list[str]:
+def _default_kinds(
+    model: TensorEstimator, has_axes: bool, has_targets: bool, censored: bool
+) -> list[str]:
     uncertain = has_uncertainty(model)
     applies = {
         "function": uncertain and has_axes,

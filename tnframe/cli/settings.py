@@ -8,16 +8,19 @@ from typing import Any
 import pandas as pd
 
 from tnframe.cli.messages import Mistake
+from tnframe.estimators.base import TensorEstimator
 from tnframe.hookspecs import HOOKS
 from tnframe.registry import installed
 from tnframe.storage.names import SPLITTERS
-from tnframe.tables.files.parsing import is_category
+from tnframe.tables.columns import kind_of
 from tnframe.tables.spellings import listing
 
 _CONSTANTS = {"none": None, "true": True, "false": False}
 
 
-def configure(estimator: Any, settings: Sequence[tuple[str, str]], X: pd.DataFrame) -> None:
+def configure(
+    estimator: TensorEstimator, settings: Sequence[tuple[str, str]], X: pd.DataFrame
+) -> None:
     """Set parameters in order. ``features.NAME`` is the feature map of the column NAME."""
     by_column = {}
     for key, text in settings:
@@ -25,13 +28,19 @@ def configure(estimator: Any, settings: Sequence[tuple[str, str]], X: pd.DataFra
             by_column[key.removeprefix("features.")] = parse(text, "features")
             continue
         kind, nested, _ = key.partition("__")
-        if nested and kind in HOOKS and getattr(estimator, kind, "") in (None, "auto"):
+        if nested and kind in HOOKS and estimator.get_params().get(kind, "") in (None, "auto"):
             raise Mistake(f"To set {key}, first name the part, as in --{kind} NAME.")
         estimator.set_params(**{key: parse(text, kind)})
     if by_column:
-        if not hasattr(estimator, "features"):
+        if "features" not in estimator.get_params():
             raise Mistake(f"{type(estimator).__name__} has no feature maps to set.")
-        others = {name: estimator.features for name in X if not is_category(X[name])}
+        own = estimator.get_params()
+        # A sparse model keeps the bins of its times and of its monotone columns.
+        left = {"category", "time"} if "monotone" in own else {"category"}
+        names = (name for name in X if kind_of(X[name]) not in left)
+        others = {
+            name: own["features"] for name in names if name not in (own.get("monotone") or ())
+        }
         estimator.set_params(features=others | by_column)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from tnframe.cli.messages import Mistake
+from tnframe.estimators.base import TensorEstimator
 from tnframe.registry import name_of, resolve
 from tnframe.tables.files import Cells, TableFile
 from tnframe.tables.files.arguments import Roles, fit_arguments
@@ -24,7 +25,13 @@ _ROW = re.compile(r"(?<=; )row (\d+)")
 
 
 def training_data(
-    file: TableFile, table: Cells, X: pd.DataFrame, y: Any, roles: Roles, skip: bool, model: Any
+    file: TableFile,
+    table: Cells,
+    X: pd.DataFrame,
+    y: Any,
+    roles: Roles,
+    skip: bool,
+    model: TensorEstimator,
 ) -> dict[str, Any]:
     """All labelled rows, given the file's sample as a `table` and its X and y.
 
@@ -32,7 +39,7 @@ def training_data(
     """
     if not file.is_large:
         return fit_arguments(table, X, y, labelled(table, y, skip), roles)
-    fit = getattr(model, "fit_", None)
+    fit = model.fit_ if model.__sklearn_is_fitted__() else None
     schema = fit.schema if fit else Schema.of(X)
     classes = fit.targets.classes if fit else _classes(model, y)
     names = list(pd.DataFrame(y).columns)
@@ -44,7 +51,7 @@ def training_data(
     return spilled(batches, schema, classes)
 
 
-def fitted_targets(table: Cells, model: Any, names: Sequence[str]) -> Any:
+def fitted_targets(table: Cells, model: TensorEstimator, names: Sequence[str]) -> Any:
     """The targets of a fitted model, from the columns `names`."""
     count = 1 if is_classifier(model) else model.fit_.model.outputs
     if len(names) != count:
@@ -53,15 +60,15 @@ def fitted_targets(table: Cells, model: Any, names: Sequence[str]) -> Any:
     return known_targets(table, names, targets.classes, targets.flat)
 
 
-def fit_to(model: Any, data: dict[str, Any], file: TableFile) -> Any:
+def fit_to(model: TensorEstimator, data: dict[str, Any], file: TableFile) -> Any:
     """The model, fitted to some of the file's rows."""
     with _naming_lines(data, file):
         return model.fit(**{key: data[key] for key in data if key not in ("line", "order")})
 
 
-def check_targets(model: Any, data: dict[str, Any], file: TableFile) -> None:
+def check_targets(model: TensorEstimator, data: dict[str, Any], file: TableFile) -> None:
     """Refuse targets that a chosen likelihood cannot hold, among rows that no fit may see too."""
-    chosen = getattr(model, "likelihood", None)
+    chosen = model.likelihood
     if is_classifier(model) or chosen in (None, "auto"):
         return
     likelihood = resolve("likelihood", chosen)
@@ -90,7 +97,7 @@ def _naming_lines(data: dict[str, Any], file: TableFile) -> Iterator[None]:
         raise Mistake(str(error).replace(found[0], place, 1)) from error
 
 
-def _classes(model: Any, y: Any) -> np.ndarray | None:
+def _classes(model: TensorEstimator, y: Any) -> np.ndarray | None:
     """The sorted classes among a classifier's targets."""
     if not is_classifier(model):
         return None

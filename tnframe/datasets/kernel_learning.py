@@ -17,18 +17,7 @@ def make_high_dim_sin(
     noise_std: float = 0.0,
     random_state: Any = None,
 ) -> Synthetic:
-    """HighDimSin: Σ_d sin(πx_d), at uniform points of the unit cube.
-
-    Parameters
-    ----------
-    n_samples, n_features : int
-    noise_std : float
-    random_state : int or Generator, optional
-
-    Returns
-    -------
-    Synthetic
-    """
+    """HighDimSin: Σ_d sin(πx_d), at uniform points of the unit cube."""
     rng = np.random.default_rng(random_state)
     X = rng.uniform(size=(_count("n_samples", n_samples), _count("n_features", n_features)))
     return _observe(_high_dim_sin, X, noise_std, rng)
@@ -37,18 +26,7 @@ def make_high_dim_sin(
 def make_friedman(
     n_samples: int = 100_000, *, noise_std: float = 0.0, random_state: Any = None
 ) -> Synthetic:
-    """Friedman's 10·sin(πx₁x₂) + 20(x₃ − ½)² + 10x₄ + 5x₅, at uniform points of [0, 1]⁵.
-
-    Parameters
-    ----------
-    n_samples : int
-    noise_std : float
-    random_state : int or Generator, optional
-
-    Returns
-    -------
-    Synthetic
-    """
+    """Friedman's 10·sin(πx₁x₂) + 20(x₃ − ½)² + 10x₄ + 5x₅, at uniform points of [0, 1]⁵."""
     rng = np.random.default_rng(random_state)
     return _observe(
         _friedman, rng.uniform(size=(_count("n_samples", n_samples), 5)), noise_std, rng
@@ -60,16 +38,6 @@ def make_grid(side: int = 256, *, noise_std: float = 0.01, random_state: Any = N
 
     The rows come in the grid's order, so shuffle them before you split them. The slides print a
     noise of 0.1, but their errors need the default here.
-
-    Parameters
-    ----------
-    side : int
-    noise_std : float
-    random_state : int or Generator, optional
-
-    Returns
-    -------
-    Synthetic
     """
     ticks = np.linspace(0, 1, _count("side", side))
     X = np.stack(np.meshgrid(ticks, ticks, indexing="ij"), -1).reshape(-1, 2)

@@ -15,11 +15,6 @@ def make_rentals(rows: int = 2000, random_state: Any = None) -> tuple[pd.DataFra
     The price is a product of effects, with noise in proportion to it. Summer matters more near the
     sea, and the number of photos does not matter at all.
 
-    Parameters
-    ----------
-    rows : int, default 2000
-    random_state : int or Generator, optional
-
     Returns
     -------
     X : DataFrame of shape (rows, 7)

@@ -23,10 +23,6 @@ def make_tyre(n_samples: int = 200, *, snr: float = 20.0, random_state: Any = No
     snr : float
         The function's variance over the noise's, in decibels.
     random_state : int or Generator, optional
-
-    Returns
-    -------
-    Synthetic
     """
     rng = np.random.default_rng(random_state)
     return _observed(_tyre, rng.uniform(size=(n_samples, 1)), snr, rng)
@@ -53,10 +49,6 @@ def make_cp(
     snr : float
         The function's variance over the noise's, in decibels.
     random_state : int or Generator, optional
-
-    Returns
-    -------
-    Synthetic
     """
     rng = np.random.default_rng(random_state)
     factors = rng.standard_normal((n_features, size, rank))
@@ -86,10 +78,6 @@ def make_curves(
     snr : float
         The function's variance over the noise's, in decibels.
     random_state : int or Generator, optional
-
-    Returns
-    -------
-    Synthetic
     """
     rng = np.random.default_rng(random_state)
     time = rng.permutation(np.linspace(0, 1, n_samples))

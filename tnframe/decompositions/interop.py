@@ -10,16 +10,7 @@ from tnframe.backend import Array, to_numpy
 
 
 def for_tensorly(arrays: Sequence[Array]) -> list[Array]:
-    """Copies on the backend that the user selected in TensorLy, which its containers validate.
-
-    Parameters
-    ----------
-    arrays : sequence of array
-
-    Returns
-    -------
-    list of array
-    """
+    """Copies on the backend that the user selected in TensorLy, which its containers validate."""
     copies = [np.array(to_numpy(array)) for array in arrays]
     # tensorly.float64 stays that of the backend at import, and torch's `tensor` rounds to float32.
     if tensorly.get_backend() == "pytorch":

@@ -93,9 +93,7 @@ class Classes(Distribution):
         ahead = (other > own) | ((other == own) & first)
         return (other * ahead).sum(2) < level
 
-    @property
-    def discrete(self) -> bool:
-        return True
+    discrete = True
 
     def support(self) -> tuple[float, float]:
         return 0, len(self._positions) - 1

@@ -32,9 +32,7 @@ class Grades(Distribution):
     values: Array
     probabilities: Array
 
-    @property
-    def discrete(self) -> bool:
-        return True
+    discrete = True
 
     def support(self) -> tuple[float, float]:
         return float(self.values[0]), float(self.values[-1])

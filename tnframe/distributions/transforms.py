@@ -78,12 +78,7 @@ class Affine(Transform):
 @record("exp")
 @dataclass(frozen=True)
 class Exp(Transform):
-    """y = exp(f + shift): the inverse of the log link. It stays finite however large f is.
-
-    Parameters
-    ----------
-    shift : float, default 0
-    """
+    """y = exp(f + shift): the inverse of the log link. It stays finite however large f is."""
 
     shift: float = 0.0
     # The mean grows as exp(variance / 2), so far from the rows it would have no bound.

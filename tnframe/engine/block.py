@@ -67,7 +67,7 @@ class Block:
         index = self.backend.indices((len(self.y) * np.c_[: self.functions] + index).ravel())
         other.X, other.y, other.sample_weight = self.X[index], self.y[own], self.sample_weight[own]
         other.facts = {name: values[own] for name, values in self.facts.items()}
-        other.offset = self.offset[index] if getattr(self.offset, "ndim", 0) else self.offset
+        other.offset = self.offset[index] if np.ndim(self.offset) else self.offset
         other.bases, other._spans = [basis[:, index] for basis in self.bases], {}
         other._forget()
         return other

@@ -25,7 +25,7 @@ from dask import delayed
 
 from tnframe.backend import Array, is_tensor
 from tnframe.backend.threads import single_threaded
-from tnframe.engine.holders import Holder, LocalBlocks, Task, add_up, settled
+from tnframe.engine.holders import Holder, LocalBlocks, Request, add_up, settled
 from tnframe.engine.layout import Layout
 from tnframe.engine.resources import Resources, machine_memory
 from tnframe.engine.state import Response
@@ -54,7 +54,7 @@ class ClusterBlocks(Holder):
             shard = delayed(build)(rows[start:stop].delayed())
             self._shards.append((worker, self._client.compute(shard, **_preferring(worker))))
 
-    def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
+    def total(self, task: Request, batch: np.ndarray | None = None) -> tuple[Array, ...]:
         request, name = _pack((task, batch)), f"tnframe-sum-{uuid4().hex}"
         answers = [
             self._client.submit(

@@ -71,10 +71,6 @@ class Expectations:
 
     They are taken in float64, since a variance here is a difference, and keep messages of their
     own, whose size is the square of the usual.
-
-    Parameters
-    ----------
-    problem : Problem
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -113,10 +109,12 @@ class Expectations:
 
     def update_noise(self, field: MeanField, noise: Noise) -> State:
         """The means with the likelihood's next parameters, from sums at f = mean ± deviation."""
-        own = {"network": field.network, "square": self._square(field)}
+        network, square = field.network, self._square(field)
 
         def total(function: Callable[[Observations], tuple[Array, ...]]) -> tuple[Array, ...]:
-            return self._holder.total(partial(_averaged, function=function, **own))
+            return self._holder.total(
+                partial(_averaged, network=network, square=square, function=function)
+            )
 
         table = RowSums(total, self._problem.encoder.modes)
         return State(field.network, self._problem.likelihood.update(table, noise, None))
@@ -157,7 +155,7 @@ class _SquaresBlock(Block):
 
 
 def _core_sums(
-    block: Any, network: Network, square: Network, index: int, response: Response
+    block: _SquaresBlock, network: Network, square: Network, index: int, response: Response
 ) -> tuple[Array, ...]:
     working = block.working(response)
     return tuple(
@@ -170,7 +168,7 @@ def _core_sums(
 
 
 def _fit_and_variance(
-    block: Any, network: Network, square: Network, response: Response
+    block: _SquaresBlock, network: Network, square: Network, response: Response
 ) -> tuple[Array, Array]:
     noise, weight = response.state.noise, block.working(response).weight
     at_mean = block.sample_weight @ block.likelihood.log_density(block.observations(network), noise)
@@ -178,7 +176,7 @@ def _fit_and_variance(
 
 
 def _averaged(
-    block: Any, network: Network, square: Network, function: Callable[[Observations], Any]
+    block: _SquaresBlock, network: Network, square: Network, function: Callable[[Observations], Any]
 ) -> tuple[Array, ...]:
     rows = block.observations(network)
     deviation = block.variance(network, square).reshape(rows.f.shape) ** 0.5

@@ -22,7 +22,7 @@ from tnframe.tables.pieces import PIECE_ROWS
 
 T = TypeVar("T")
 R = TypeVar("R")
-Task: TypeAlias = Callable[[Block], tuple[Array, ...]]
+Request: TypeAlias = Callable[[Block], tuple[Array, ...]]
 
 _TILE_BYTES = 2**23  # what the Gram kernel takes in each thread
 
@@ -35,7 +35,7 @@ class Holder(ABC):
     """What it may use, with the size of its cache settled."""
 
     @abstractmethod
-    def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
+    def total(self, task: Request, batch: np.ndarray | None = None) -> tuple[Array, ...]:
         """The sum of `task(block)` over the blocks, entry by entry, in float64.
 
         With a `batch` of sorted row numbers, the blocks hold only those rows, and make no draws.
@@ -77,7 +77,7 @@ class LocalBlocks(Holder):
         # Their threads start on first use, and end when this holder is collected.
         self._lanes = [ThreadPoolExecutor(1, WORKER) for _ in range(self._threads - 1)]
 
-    def total(self, task: Task, batch: np.ndarray | None = None) -> tuple[Array, ...]:
+    def total(self, task: Request, batch: np.ndarray | None = None) -> tuple[Array, ...]:
         if self._stopped.is_set():
             raise CancelledError
         if batch is None:
@@ -118,7 +118,7 @@ class LocalBlocks(Holder):
         alone = self._threads == 1 or count == 1
         return add_up((map if alone else self._in_order)(answer, range(count)))
 
-    def _on_some(self, task: Task, batch: np.ndarray, number: int) -> tuple[Array, ...]:
+    def _on_some(self, task: Request, batch: np.ndarray, number: int) -> tuple[Array, ...]:
         own = _within(batch, self._cuts[number].start, self._cuts[number].stop)
         return task(self._block(number).select(own)) if len(own) else ()
 

@@ -5,9 +5,9 @@ child's features and left messages, and v the parent's features and its other me
 matrix of Θ, with (M·r)⁴ entries, is never built.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from tnframe.backend import Array, row_products
 from tnframe.decompositions import Network
@@ -75,7 +75,7 @@ class Pair:
     def _axis(self) -> int:
         return self.network.topology.axis(self.parent, self.index)
 
-    def _total(self, task: Any, **arguments: Array) -> list[Array]:
+    def _total(self, task: Callable[..., tuple[Array, ...]], **arguments: Array) -> list[Array]:
         own = {"network": self.network, "index": self.index, "response": self.response}
         sums = self.problem._holder.total(partial(task, **own, **arguments))
         return [each / self.response.state.noise.variance for each in sums]

@@ -12,13 +12,7 @@ from tnframe.records import record
 @record("state")
 @dataclass(frozen=True, eq=False)
 class State:
-    """A network with the likelihood's parameters.
-
-    Parameters
-    ----------
-    network : Network
-    noise : Noise
-    """
+    """A network with the likelihood's parameters."""
 
     network: Network
     noise: Noise

@@ -57,6 +57,7 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
     """A subclass is a dataclass of further settings, from which it makes its learner."""
 
     target_type: ClassVar[str]
+    _learner_type: ClassVar[type[Learner]]
 
     max_memory: int | None = None
     warm_start: bool = False
@@ -72,10 +73,6 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
     encoder_: Encoder
     network_: Network | list[Network]
     history_: np.ndarray | list[np.ndarray]
-
-    @abstractmethod
-    def _learner(self) -> Learner:
-        """A fresh learner with this estimator's settings."""
 
     @abstractmethod
     def predict(self, X: Any) -> Any:
@@ -145,12 +142,7 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         return summary(self, level, output)
 
     def mean_function(self) -> TensorFunction:
-        """The posterior mean of the function, on the scale of the likelihood's link.
-
-        Returns
-        -------
-        TensorFunction
-        """
+        """The posterior mean of the function, on the scale of the likelihood's link."""
         fit = fit_of(self)
         return _function(fit, InputSpace.of(fit), fit.mean_function)
 
@@ -183,10 +175,6 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         device : str, optional
         dtype : {"float64", "float32"}, optional
             Each stays as it is unless given.
-
-        Returns
-        -------
-        self
         """
         fit = fit_of(self)
         name = backend or ("torch" if str(device or "cpu") != "cpu" else self.backend)
@@ -196,12 +184,7 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, for `tnframe.load`. A failed save changes nothing.
-
-        Parameters
-        ----------
-        path : str or path
-        """
+        """Write the fitted model to one file, for `tnframe.load`. A failed save changes nothing."""
         check_is_fitted(self)
         storage.write(self, path)
 
@@ -212,10 +195,6 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         ----------
         **params
             A nested one, such as `decomposition__rank`, also works while its part is only a name.
-
-        Returns
-        -------
-        self
         """
         for kind in HOOKS.keys() & {key.partition("__")[0] for key in params if "__" in key}:
             part = params.get(kind, getattr(self, kind, None))
@@ -243,9 +222,9 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         same = covered and fresh.schema.kinds.count("empty") >= schema.kinds.count("empty")
         return (table, earlier) if same else (fresh, None)
 
-    def _made(self, learner: type[Learner]) -> Learner:
-        """A learner with this estimator's values of its settings."""
-        own = self.get_params(deep=False)
+    def _learner(self) -> Learner:
+        """A fresh learner, with this estimator's values of its settings."""
+        own, learner = self.get_params(deep=False), self._learner_type
         return learner(**{name: own[name] for name in learner().get_params(deep=False)})
 
     def _at(self, X: Any, exposure: Any = None) -> tuple[FittedModel, Array]:

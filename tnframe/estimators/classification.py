@@ -29,10 +29,6 @@ class Classification(ClassifierMixin, TensorEstimator):
             As in `TensorRegressor.fit`.
         y : array of shape (n,)
             Labels of any kind.
-
-        Returns
-        -------
-        self
         """
         return self._fit_table(X, y, sample_weight, groups, {})
 
@@ -148,17 +144,7 @@ class Classification(ClassifierMixin, TensorEstimator):
         return self._classes(X).on(self.fit_.backend_for(X).accurate).is_confident(level)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows classified correctly.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in `fit`.
-
-        Returns
-        -------
-        float
-        """
+        """The share of rows classified correctly. The arguments are as in `fit`."""
         return self._score(accuracy, self.predict(X), y, sample_weight)
 
     def _classes(self, X: Any) -> Any:

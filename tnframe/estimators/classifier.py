@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from tnframe.estimators.classification import Classification
-from tnframe.learners import Learner, SingleNetwork
+from tnframe.learners import SingleNetwork
 from tnframe.storage import saved_as
 
 
@@ -61,5 +61,4 @@ class TensorClassifier(Classification):
     max_memory: int | None = None
     warm_start: bool = False
 
-    def _learner(self) -> Learner:
-        return self._made(SingleNetwork)
+    _learner_type = SingleNetwork

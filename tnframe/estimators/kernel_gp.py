@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tnframe.backend import get_backend
 from tnframe.estimators.regression import Regression
-from tnframe.learners import KernelGP, Learner
+from tnframe.learners import KernelGP
 from tnframe.learners.gp.settings import Settings
 from tnframe.storage import saved_as
 
@@ -89,12 +89,10 @@ class TensorKernelGP(Settings, Regression):
     max_memory: int | None = None
     warm_start: bool = False
 
+    _learner_type = KernelGP
+
     def extractor(self, output: int = 0) -> Any:
         """A copy of one output's network, to use in a torch model of your own.
-
-        Parameters
-        ----------
-        output : int, default 0
 
         Returns
         -------
@@ -106,6 +104,3 @@ class TensorKernelGP(Settings, Regression):
 
         details: Any = self.fit_.model.details()[output]
         return TensorExtractor(details.network, details.encoder).to(self.fit_.backend.device)
-
-    def _learner(self) -> Learner:
-        return self._made(KernelGP)

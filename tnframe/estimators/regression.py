@@ -58,10 +58,6 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         noise_std : array of shape (n,), optional
             The known standard error of each y. It needs the likelihood "gaussian", which learns
             what scatter there is besides.
-
-        Returns
-        -------
-        self
         """
         given = {"exposure": exposure, "censored": censored, "noise_std": noise_std}
         facts = {name: values for name, values in given.items() if values is not None}
@@ -176,17 +172,7 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         return self.fit_.backend_for(X).asarray(backend_of(samples).moveaxis(samples, 0, -1))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
-        """R² of the mean.
-
-        Parameters
-        ----------
-        X, y, sample_weight, exposure
-            As in `fit`.
-
-        Returns
-        -------
-        float
-        """
+        """R² of the mean. The arguments are as in `fit`."""
         if exposure is None and "exposure" in fit_of(self).facts:
             warnings.warn(
                 "The model was fitted with an exposure, and is scored as if each row's were 1. "

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from tnframe.estimators.regression import Regression
-from tnframe.learners import Learner, SingleNetwork
+from tnframe.learners import SingleNetwork
 from tnframe.storage import saved_as
 
 
@@ -95,5 +95,4 @@ class TensorRegressor(Regression):
     max_memory: int | None = None
     warm_start: bool = False
 
-    def _learner(self) -> Learner:
-        return self._made(SingleNetwork)
+    _learner_type = SingleNetwork

@@ -6,7 +6,7 @@ from typing import Any
 from tnframe.estimators.base import TensorEstimator
 from tnframe.estimators.classification import Classification
 from tnframe.estimators.regression import Regression
-from tnframe.learners import Learner, SparseSampler
+from tnframe.learners import SparseSampler
 from tnframe.storage import saved_as
 
 
@@ -21,8 +21,7 @@ class _SparseEstimator(TensorEstimator):
     monotone: Any = None
     warm_start: bool = False
 
-    def _learner(self) -> Learner:
-        return self._made(SparseSampler)
+    _learner_type = SparseSampler
 
 
 @saved_as("sparse_regressor")
@@ -54,13 +53,8 @@ class SparseTensorRegressor(Regression, _SparseEstimator):
     monotone : dict, optional
         From a column's name or position to 1 if the function must never fall along it, or to −1 if
         it must never rise. Every draw and `predict` obey it, outside the training range too.
-    weighting : {"auto", "frequency", "relative"}, default "auto"
-        As in `TensorRegressor`.
-    backend : {"numpy", "torch", "pytorch", "tensorly"}, default "numpy"
-        "pytorch" is TensorLy's name for torch, and "tensorly" is the one selected there at `fit`.
-    device : str, optional
-    dtype : {"float64", "float32"}, default "float64"
-        These three are for predictions. The sampler runs on the CPU.
+    weighting, backend, device, dtype
+        As in `TensorRegressor`. The last three are for predictions: the sampler runs on the CPU.
     n_jobs : int, optional
         Threads, at most one for each chain: all usable cores by default. It changes no bit.
     warm_start : bool, default False

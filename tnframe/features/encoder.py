@@ -79,11 +79,6 @@ class Encoder:
             tuple(column.has_gaps for column in columns),
         )
 
-    @property
-    def sources(self) -> tuple[int, ...]:
-        """The column that each mode reads, or the first of its `columns`."""
-        return tuple(map(min, self.columns))
-
     def group(self, column: int) -> tuple[int, ...]:
         """The columns that a column's map reads."""
         feature_map = self.maps[column]

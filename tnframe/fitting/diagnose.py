@@ -88,14 +88,9 @@ class _Probe:
         """The function's variance in units of the noise: each row's degrees of freedom."""
         target = self.forecast.target
         if isinstance(target, Classes):  # Σ_k Var(p_k) / p_k
-            variances = (
-                stats.norm.pdf(target.scores()) ** 2
-                * target.variance
-                / target.scale.clip(0, 1) ** 2
-            )
-            each = (variances.reshape(len(self.rows), -1) / (target.probabilities() + 1e-300)).sum(
-                1
-            )
+            slopes = stats.norm.pdf(target.scores()) / target.scale.clip(0, 1)
+            variances = (slopes**2 * target.variance).reshape(len(self.rows), -1)
+            each = (variances / (target.probabilities() + 1e-300)).sum(1)
         else:
             each = self.forecast.function.var() / (self.forecast.noise_variance() + 1e-300)
         return each.clip(0, 1)
@@ -112,9 +107,8 @@ class _Probe:
             own = log_densities(self.forecast.target, self.rows, bool(self.task.classes))
             gain = self.average(own - self._constant_logs())
         # A variance overstates the leverage of a close fit, which must not be taken for no fit.
-        each = np.maximum(
-            self.leverages(), (details.degrees_of_freedom or 0) / self.task.total_weight
-        )
+        least = (details.degrees_of_freedom or 0) / self.task.total_weight
+        each = self.leverages().clip(least)
         spent = self.average(each / (1 + each)) * (2 if details.traces is None else 1)
         return float(-np.expm1(2 * min(spent - gain, 50)))
 
@@ -143,11 +137,8 @@ def _warn_if_unsettled(details: Details, probe: _Probe) -> None:
             ConvergenceWarning,
         )
     rows, forecast = probe.task.total_weight, probe.forecast
-    if (
-        probe.task.classes
-        or (details.coefficients or 0) < rows
-        or probe.average(probe.leverages()) < 0.8
-    ):
+    has_room = not probe.task.classes and (details.coefficients or 0) >= rows
+    if not has_room or probe.average(probe.leverages()) < 0.8:
         return
     error = probe.average((probe.rows.y - forecast.prediction) ** 2 / forecast.noise_variance())
     # The noise is corrected as if one row were left over, so the error is at least 1 / rows.

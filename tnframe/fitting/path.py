@@ -3,21 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from tnframe.backend import Array
 from tnframe.fitting.choice import choose_likelihood
 from tnframe.fitting.diagnose import diagnosed
 from tnframe.fitting.refitting import with_uncertainty
 from tnframe.fitting.target import Scales, on_scale
 from tnframe.learners import Learner, Task
-from tnframe.learners.base import likelihood_for
+from tnframe.learners.base import LikelihoodLike, likelihood_for
 from tnframe.likelihoods import Likelihood
 from tnframe.models import FittedModel, Outputs
 from tnframe.registry import available, name_of, resolve
 
 
 def fit_table(
-    learner: Learner, tasks: Sequence[Task], likelihood: Any, flat: bool, kept: Any = None
+    learner: Learner,
+    tasks: Sequence[Task],
+    likelihood: LikelihoodLike,
+    flat: bool,
+    kept: Array = None,
 ) -> FittedModel:
     """One model for all of a table's outputs, which a `flat` target has only one of."""
     whole, models = tasks[0], []
@@ -34,12 +38,14 @@ def fit_table(
     return models[0] if flat else Outputs(tuple(models))
 
 
-def fit_output(learner: Learner, task: Task, likelihood: Any, scales: Scales) -> FittedModel:
+def fit_output(
+    learner: Learner, task: Task, likelihood: LikelihoodLike, scales: Scales
+) -> FittedModel:
     """The model of one target, with no checks and no warnings."""
     return with_uncertainty(partial(_fit, likelihood, scales), learner, task)
 
 
-def count_models(task: Task, likelihood: Any) -> int:
+def count_models(task: Task, likelihood: LikelihoodLike) -> int:
     """One for each of several classes, unless the likelihood has them together."""
     together = task.classes <= 2 or resolve("likelihood", likelihood or "probit").joins_classes
     return 1 if together else task.classes
@@ -51,7 +57,7 @@ def models_of(model: FittedModel) -> tuple[FittedModel, ...]:
     return own.models if isinstance(own, Outputs) else (model,)
 
 
-def check_rows(task: Task, likelihood: Likelihood, kept: Any = None) -> None:
+def check_rows(task: Task, likelihood: Likelihood, kept: Array = None) -> None:
     """Refuse facts and targets that the likelihood cannot hold. `kept` is as in `Table`."""
     name, facts = name_of(likelihood), list(task.rows.facts)
     if not all(map(likelihood.takes, facts)):
@@ -65,7 +71,7 @@ def check_rows(task: Task, likelihood: Likelihood, kept: Any = None) -> None:
         likelihood.domain.check(f"For the likelihood {name!r}, y", task.rows.y, kept=kept)
 
 
-def _fit(likelihood: Any, scales: Scales, learner: Learner, task: Task) -> FittedModel:
+def _fit(likelihood: LikelihoodLike, scales: Scales, learner: Learner, task: Task) -> FittedModel:
     count = count_models(task, likelihood)
     earlier = [own for own in map(models_of, task.starts) if len(own) == count]
     if count > 1:

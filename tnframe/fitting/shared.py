@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from tnframe.fitting.path import check_rows, models_of
 from tnframe.fitting.refitting import with_uncertainty
 from tnframe.fitting.target import Scales
 from tnframe.learners import Learner, Task
-from tnframe.learners.base import likelihood_for
+from tnframe.learners.base import LikelihoodLike, likelihood_for
 from tnframe.likelihoods import Likelihood
 from tnframe.likelihoods.joint import Joint, noise_of
 from tnframe.likelihoods.random import Key
@@ -50,7 +50,9 @@ class OutputColumn:
         return function.after(self, lambda block: block.averaged([column], mean))
 
 
-def fit_shared(learner: Learner, tasks: Sequence[Task], likelihood: Any, kept: Any) -> Outputs:
+def fit_shared(
+    learner: Learner, tasks: Sequence[Task], likelihood: LikelihoodLike, kept: Array
+) -> Outputs:
     """As `fit_table`. The outputs' models hold the same posterior, which a file stores once."""
     parts = [likelihood_for(task, likelihood) for task in tasks]
     if tasks[0].rows.facts or parts[0].count_functions(0) > 1:

@@ -53,10 +53,6 @@ class TensorFunction:
         X : table, optional
             Gives the columns' names, ranges and distributions. Without it, each is uniform over its
             map's bounds, or over [0, 1].
-
-        Returns
-        -------
-        TensorFunction
         """
         function, domain = from_tensorly(tensor, features, X)
         return cls((function,), domain)
@@ -146,10 +142,6 @@ class TensorFunction:
             deviations there.
         rank : int, optional
             The highest rank, which overrides `tol`. At most 128.
-
-        Returns
-        -------
-        TensorFunction
         """
         if not (isinstance(tol, Real) and 0 <= tol < 1):
             raise ValueError(f"tol must be a number from 0 to under 1; got {tol!r}.")

@@ -97,10 +97,6 @@ def halving_search(
     random_state : int or RandomState, optional
     **options
         They go to the search.
-
-    Returns
-    -------
-    sklearn.model_selection.HalvingRandomSearchCV
     """
     cuts = len(np.base_repr(n_candidates, 3)) - 1  # ⌊log₃⌋, with no rounding error
     defaults = {

@@ -43,10 +43,6 @@ def chain_diagnostics(model: Any, *, output: Any = 0) -> ChainDiagnostics:
     model : fitted estimator
     output : int, class or target's name, default 0
         An integer is a position if there is one, so pass a class such as 1 as "1".
-
-    Returns
-    -------
-    ChainDiagnostics
     """
     traces = fit_of(model).details(Output.of(model, output).position).traces
     if traces is None or traces.shape[1] < 4:

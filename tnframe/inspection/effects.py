@@ -102,10 +102,6 @@ def column_effect(
     output : int, class or target's name, default 0
         An integer is a position if there is one, so pass a class such as 1 as "1".
     random_state : int or Generator, default 0
-
-    Returns
-    -------
-    Effect
     """
     chosen, rng = Output.of(model, output), np.random.default_rng(random_state)
     domain = chosen.domain
@@ -139,10 +135,6 @@ def pair_effect(
         Whether to include the effect of each, which gives the partial dependence on both.
     level, draws, output, random_state
         As in `column_effect`.
-
-    Returns
-    -------
-    PairEffect
     """
     chosen, rng = Output.of(model, output), np.random.default_rng(random_state)
     domain = chosen.domain

@@ -93,10 +93,6 @@ def shapley_values(
     output : int, class or target's name, default 0
         An integer is a position if there is one, so pass a class such as 1 as "1".
     random_state : int or Generator, default 0
-
-    Returns
-    -------
-    Attribution
     """
     check_positive(draws=draws, paths=paths)
     chosen, rng, X = Output.of(model, output), np.random.default_rng(random_state), on_host(X)

@@ -73,12 +73,7 @@ def interactions(
     """Each pair's share of the function's variance, beyond what its two columns have alone.
 
     These are Sobol's second-order indices. A draw's pairs are those of the 100 columns that
-    interact most in it, or of 8 if it is sampled.
-
-    Parameters
-    ----------
-    model, level, draws, samples, output, random_state, distribution
-        As in `sobol_indices`.
+    interact most in it, or of 8 if it is sampled. The arguments are as in `sobol_indices`.
 
     Returns
     -------
@@ -160,10 +155,6 @@ def effective_rank(
     output : int, class or target's name, default 0
         An integer is a position if there is one, so pass a class such as 1 as "1".
     random_state : int or Generator, default 0
-
-    Returns
-    -------
-    int
     """
     check_level(share)
     chosen, rng, ranks = Output.of(model, output), np.random.default_rng(random_state), []

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -17,6 +17,7 @@ from tnframe.registry import resolve
 from tnframe.tables.columns import MAX_CATEGORIES
 
 _PILOT_SWEEPS = 24
+LikelihoodLike: TypeAlias = Likelihood | str | None
 
 
 class LearntNothingWarning(ConvergenceWarning):
@@ -56,7 +57,7 @@ class Learner(Part):
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         """The model of the task's rows, on ``task.backend.accurate``. The learner keeps nothing."""
 
-    def choose_likelihood(self, task: Task) -> Any:
+    def choose_likelihood(self, task: Task) -> LikelihoodLike:
         """What ``likelihood="auto"`` means. If "auto" again, held-out rows choose."""
         return "probit" if task.classes else "gaussian"
 
@@ -107,7 +108,7 @@ class Candidate:
 
     name: str
     learner: Learner
-    likelihood: Any = None
+    likelihood: LikelihoodLike = None
     axes: str = "columns"
     settings: Mapping[str, Any] = field(default_factory=dict)
     cost: Callable[[Task, int], float] | None = None
@@ -123,7 +124,7 @@ class Candidate:
         return replace(self, likelihood=likelihood, larger=larger)
 
 
-def likelihood_for(task: Task, likelihood: Any = None) -> Likelihood:
+def likelihood_for(task: Task, likelihood: LikelihoodLike = None) -> Likelihood:
     """A fresh likelihood that models the task's type of target."""
     fresh = resolve("likelihood", likelihood or ("probit" if task.classes else "gaussian"))
     if task.target_type not in fresh.target_types:

@@ -265,9 +265,9 @@ class Likelihood(Part):
         """variance × E[(∂ log p / ∂f)²] in each row."""
         return backend_of(rows.f).ones(len(rows.f))
 
-    @abstractmethod
     def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
-        """The next parameters, given f: a draw if there is an `rng`, or else a better estimate."""
+        """The next parameters, if any, given f: a draw with an `rng`, or else a better estimate."""
+        return noise
 
     def predictive(
         self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
@@ -302,16 +302,7 @@ def mean_of(rows: Observations) -> Array:
 
 
 def mean_variance(draws: Sequence[Noise]) -> float:
-    """The overall variance, averaged over draws.
-
-    Parameters
-    ----------
-    draws : sequence of Noise
-
-    Returns
-    -------
-    float
-    """
+    """The overall variance, averaged over draws."""
     return sum(noise.variance for noise in draws) / len(draws)
 
 
@@ -324,10 +315,6 @@ def next_variance(squares: Array, count: Array, rng: np.random.Generator | None)
         The weighted sum of squared residuals, and the sum of the weights.
     rng : Generator or None
         With one, it is drawn from its posterior under a vague inverse-gamma prior.
-
-    Returns
-    -------
-    float
     """
     if rng is None:
         return max(float(squares / count), 1e-24)

@@ -30,10 +30,7 @@ class _Counts(Likelihood):
 
     inverse_link = Exp()
     domain = COUNTS
-
-    @property
-    def learns_variance(self) -> bool:
-        return False
+    learns_variance = False
 
     @abstractmethod
     def _dispersion(self, noises: Sequence[Noise]) -> float: ...
@@ -59,9 +56,6 @@ class Poisson(_Counts):
         xp = backend_of(mean)
         y = xp.asarray(rows.y)
         return backend_of(rows.f).asarray(y * xp.log(mean) - mean - xp.gammaln(y + 1))
-
-    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
-        return noise
 
     def _dispersion(self, noises: Sequence[Noise]) -> float:
         return 0.0

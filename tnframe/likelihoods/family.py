@@ -49,9 +49,8 @@ class Family(Transform):
 
     def at(self, f: Any) -> Any:
         """The frozen distribution."""
-        return self.distribution(
-            self.unit * (np.clip(np.asarray(f, float), *self.ends) + self.offset)
-        )
+        held = np.clip(np.asarray(f, float), *self.ends)
+        return self.distribution(self.unit * (held + self.offset))
 
     def anchored(self, mean: float) -> Self:
         """With the offset at which the centre has this mean, or the nearest that it can have."""
@@ -88,13 +87,10 @@ class Family(Transform):
         with np.errstate(all="ignore"):
             own = self.at(f)
             logs = own.logpmf(y) if is_discrete(own) else own.logpdf(y)
-            if side is not None:
+            if side is not None and (side > 0).any():
                 logs = np.where(side > 0, own.logsf(y), logs)
-                logs = (
-                    np.where(side < 0, own.logcdf(y - is_discrete(own)), logs)
-                    if (side < 0).any()
-                    else logs
-                )
+            if side is not None and (side < 0).any():
+                logs = np.where(side < 0, own.logcdf(y - is_discrete(own)), logs)
         return logs
 
     def derivatives(
@@ -125,14 +121,12 @@ class Family(Transform):
                 scores = self.derivatives(own.ppf(special.ndtr(NODES)[:, None]), f)[0]
                 return NODE_WEIGHTS @ np.nan_to_num(scores, posinf=0.0, neginf=0.0) ** 2
             mean, variance = own.stats("mv")
-            edges = np.floor(
-                mean + np.sqrt(np.fmin(variance, 1e4 * mean**2).clip(1)) * _EDGES[:, None]
-            )
+            std = np.sqrt(np.fmin(variance, 1e4 * mean**2).clip(1))
+            edges = np.floor(mean + std * _EDGES[:, None])
             levels = self.at(f + _DIFFERENCE * _SIDES[:, None, None]).cdf(edges)
             below, here, above = np.diff(levels, axis=1, prepend=0, append=1)
-            return np.where(here > 1e-12, ((above - below) / (2 * _DIFFERENCE)) ** 2 / here, 0).sum(
-                0
-            )
+            slopes = (above - below) / (2 * _DIFFERENCE)
+            return np.where(here > 1e-12, slopes**2 / here, 0).sum(0)
 
 
 def is_discrete(frozen: Any) -> bool:

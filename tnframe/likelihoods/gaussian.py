@@ -19,7 +19,21 @@ from tnframe.part import check_number
 _LEAST_SHARE = 1e-6  # of the known variance, which σ² keeps for rows whose own is zero
 
 
-class Gaussian(Likelihood):
+class NormalNoise(Likelihood):
+    """Each row's variance is `Noise.variance` over its `fisher_weight`."""
+
+    def log_density(self, rows: Observations, noise: Noise) -> Array:
+        logs = backend_of(rows.f).log(self.fisher_weight(rows, noise))
+        return (logs - self.deviance(rows, noise) - math.log(2 * math.pi * noise.variance)) / 2
+
+    def deviance(self, rows: Observations, noise: Noise) -> Array:
+        return (rows.y - rows.f) ** 2 * self.fisher_weight(rows, noise) / noise.variance
+
+    def working(self, rows: Observations, noise: Noise) -> Working:
+        return Working(rows.y, self.fisher_weight(rows, noise))
+
+
+class Gaussian(NormalNoise):
     """Normal noise: y ~ N(f, σ²). For classes, this is least squares on ±1.
 
     With a known `noise_std` s, a row's variance is s² + σ², and that of a new row has the mean s².
@@ -47,16 +61,6 @@ class Gaussian(Likelihood):
 
     def start(self) -> Noise:
         return Noise(float(self.noise_variance or 1.0))
-
-    def log_density(self, rows: Observations, noise: Noise) -> Array:
-        logs = backend_of(rows.f).log(self.fisher_weight(rows, noise))
-        return (logs - self.deviance(rows, noise) - math.log(2 * math.pi * noise.variance)) / 2
-
-    def deviance(self, rows: Observations, noise: Noise) -> Array:
-        return (rows.y - rows.f) ** 2 * self.fisher_weight(rows, noise) / noise.variance
-
-    def working(self, rows: Observations, noise: Noise) -> Working:
-        return Working(rows.y, self.fisher_weight(rows, noise))
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
         if "noise_std" not in rows.facts:

@@ -8,7 +8,8 @@ import numpy as np
 from tnframe.backend import Array, backend_of, inverse_root, to_numpy
 from tnframe.distributions import Mixture
 from tnframe.features import Mode
-from tnframe.likelihoods.base import Likelihood, Noise, Observations, RowSums, Working
+from tnframe.likelihoods.base import Noise, Observations, RowSums
+from tnframe.likelihoods.gaussian import NormalNoise
 
 _MAX_ROUGHNESS = 7  # noise is harder to learn than the mean, so only smooth features take part
 _MAX_LOG_RATIO = 12.0  # no row's variance strays further than e^12 from the overall one
@@ -16,7 +17,7 @@ _MIN_VARIANCE = 1e-12
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 
 
-class Heteroscedastic(Likelihood):
+class Heteroscedastic(NormalNoise):
     """Normal noise whose log variance is additive in the model's own features.
 
     log σ²(x) = log variance + β₀ + Σ_d β_dᵀz_d(x_d). Each β_d has a smooth normal prior with a
@@ -30,16 +31,6 @@ class Heteroscedastic(Likelihood):
     """
 
     predicts_mean = True
-
-    def log_density(self, rows: Observations, noise: Noise) -> Array:
-        xp, variance = backend_of(rows.f), noise.variance / self.fisher_weight(rows, noise)
-        return -((rows.y - rows.f) ** 2 / variance + xp.log(2 * math.pi * variance)) / 2
-
-    def deviance(self, rows: Observations, noise: Noise) -> Array:
-        return (rows.y - rows.f) ** 2 * self.fisher_weight(rows, noise) / noise.variance
-
-    def working(self, rows: Observations, noise: Noise) -> Working:
-        return Working(rows.y, self.fisher_weight(rows, noise))
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
         return backend_of(rows.f).exp(-_log_ratios([noise], rows.modes, rows.bases)[0])

@@ -18,6 +18,8 @@ class Joint(Likelihood):
     outputs' own noises, whose variances are shares of the overall one.
     """
 
+    is_additive = False
+
     def __init__(self, parts: Sequence[Likelihood], levels: Sequence[Level]) -> None:
         self.parts = parts
         self.levels = levels
@@ -30,10 +32,6 @@ class Joint(Likelihood):
     @property
     def learns_variance(self) -> bool:
         return self.parts[0].learns_variance
-
-    @property
-    def is_additive(self) -> bool:
-        return False
 
     def count_functions(self, classes: int) -> int:
         return len(self.parts)

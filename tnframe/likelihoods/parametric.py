@@ -62,6 +62,7 @@ class ParametricLikelihood(Likelihood):
 
     parameters: ClassVar[Mapping[str, float]] = {}
     facts = ("censored",)
+    learns_variance = False
 
     # As in `Family`; f's prior spread; and the parameters and mean of the best constant.
     unit_, centre_, shifts_, spread_ = 1.0, 0.0, False, 1.0
@@ -91,17 +92,11 @@ class ParametricLikelihood(Likelihood):
         own = self._family([self.start()]).at(self.centre_ + 0.5)
         low, high = map(float, own.support())
         words = ("at least", "at most") if is_discrete(own) else ("above", "below")
-        ends = (
-            f"{w} {end:g}" for w, end in zip(words, (low, high), strict=True) if math.isfinite(end)
-        )
-        text = " and ".join(["a whole number"] * is_discrete(own) + [*ends]) or "finite"
+        ends = [f"{w} {e:g}" for w, e in zip(words, (low, high), strict=True) if math.isfinite(e)]
+        text = " and ".join(["a whole number"] * is_discrete(own) + ends) or "finite"
         if is_discrete(own):
             return Domain(lambda y: (low <= y) & (y <= high) & (y % 1 == 0), text)
         return Domain(lambda y: (low < y) & (y < high), text)
-
-    @property
-    def learns_variance(self) -> bool:
-        return False
 
     def takes(self, fact: str) -> bool:
         if fact != "exposure":
@@ -155,13 +150,8 @@ class ParametricLikelihood(Likelihood):
         information = family.information(f)
         score, curvature = family.derivatives(y, f, side, 1e-3 / np.sqrt(information.clip(1)))
         if (lost := ~np.isfinite(curvature)).any():  # so far from y that its density rounds to 0
-            towards = np.where(
-                y > np.nan_to_num(family(f), nan=np.inf * (f - self.centre_)), 1.0, -1.0
-            )
-            score, curvature = (
-                np.where(lost, towards * information, score),
-                np.where(lost, 0.0, curvature),
-            )
+            mean = np.nan_to_num(family(f), nan=np.inf * (f - self.centre_))
+            score[lost], curvature[lost] = (np.where(y > mean, 1, -1) * information)[lost], 0.0
         weight = np.max([information, curvature, abs(score) / _MAX_STEP], 0)
         information = information if side is None else np.where(side, curvature, information)
         xp = backend_of(rows.f).accurate
@@ -199,9 +189,8 @@ class ParametricLikelihood(Likelihood):
 
         ratio = next_positive(table, logs, values[number] / start, _RATIOS, rng)
         moved = np.where(own, ratio * start, values)
-        return (
-            moved if np.isfinite(self._raw(moved).at(self.unit_ * self.centre_).mean()) else values
-        )
+        mean = self._raw(moved).at(self.unit_ * self.centre_).mean()
+        return moved if np.isfinite(mean) else values
 
     def _family(self, noises: Sequence[Noise]) -> Family:
         """At the parameters' geometric means.
@@ -247,6 +236,4 @@ def _arrays(rows: Observations) -> tuple[np.ndarray, np.ndarray, Any]:
 
 
 def _finite(logs: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(logs, nan=_LEAST_LOG, posinf=_LEAST_LOG, neginf=_LEAST_LOG).clip(
-        _LEAST_LOG
-    )
+    return np.where(np.isfinite(logs), logs, _LEAST_LOG).clip(_LEAST_LOG)

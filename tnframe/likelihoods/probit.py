@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 from tnframe.backend import Array, backend_of
-from tnframe.likelihoods.base import Likelihood, Noise, Observations, RowSums, Working
+from tnframe.likelihoods.base import Likelihood, Noise, Observations, Working
 
 _FAR = 1e3
 
@@ -18,10 +16,7 @@ class Probit(Likelihood):
 
     target_types = ("class",)
     majorizes = True
-
-    @property
-    def learns_variance(self) -> bool:
-        return False
+    learns_variance = False
 
     def log_density(self, rows: Observations, noise: Noise) -> Array:
         return backend_of(rows.f).log_ndtr(rows.y * rows.f)
@@ -44,9 +39,6 @@ class Probit(Likelihood):
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
         return backend_of(rows.f).asarray(_hazard(rows.f) * _hazard(-rows.f))
-
-    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
-        return noise
 
 
 def _hazard(margin: Array) -> Array:

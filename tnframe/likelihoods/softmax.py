@@ -10,7 +10,7 @@ from scipy import special
 from tnframe.backend import Array, backend_of
 from tnframe.distributions import Classes, Mixture
 from tnframe.features import Mode
-from tnframe.likelihoods.base import Likelihood, NewRows, Noise, Observations, RowSums, Working
+from tnframe.likelihoods.base import Likelihood, NewRows, Noise, Observations, Working
 
 _NODES = 64
 _SPREAD_DRAWS = 80  # fewer than this show the spread, which costs far more than the mean
@@ -34,9 +34,7 @@ class Softmax(Likelihood):
     def count_functions(self, classes: int) -> int:
         return classes if classes > 2 else 1
 
-    @property
-    def learns_variance(self) -> bool:
-        return False
+    learns_variance = False
 
     def log_density(self, rows: Observations, noise: Noise) -> Array:
         if rows.f.ndim == 1:
@@ -66,9 +64,6 @@ class Softmax(Likelihood):
         logs = log_sigmoid(rows.f) if rows.f.ndim == 1 else rows.f - _log_total(rows.f, 0)
         chance = backend_of(logs).exp(logs)
         return chance * (1 - chance)
-
-    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
-        return noise
 
     def predictive(
         self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]

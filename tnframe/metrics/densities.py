@@ -29,10 +29,6 @@ def nll(
         True or 1 where the real value is larger than `y_true`, and −1 where it is smaller. Such a
         row scores the probability of that.
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     return average(-log_likelihoods(y_true, distribution, censored), sample_weight)
 
@@ -62,10 +58,6 @@ def crps(y_true: Any, distribution: Distribution, *, sample_weight: Any = None) 
     y_true : array of shape (n,) or (n, outputs)
     distribution : Distribution
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     if not isinstance(distribution, Distribution):
         raise ValueError(f"crps takes what predict_distribution returns; got {distribution!r}.")

@@ -18,10 +18,6 @@ def picp(y_true: Any, interval: Any, *, sample_weight: Any = None) -> float:
     y_true : array of shape (n,) or (n, outputs)
     interval : array of shape (n, 2) or (n, outputs, 2)
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     lower, upper = _ends(interval)
     y = matching(y_true, lower.shape)
@@ -35,10 +31,6 @@ def mpiw(interval: Any, *, sample_weight: Any = None) -> float:
     ----------
     interval : array of shape (n, 2) or (n, outputs, 2)
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     lower, upper = _ends(interval)
     return average(upper - lower, sample_weight)
@@ -52,10 +44,6 @@ def cicp(f_true: Any, interval: Any, *, sample_weight: Any = None) -> float:
     f_true : array of shape (n,) or (n, outputs)
     interval : array of shape (n, 2) or (n, outputs, 2)
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     return picp(f_true, interval, sample_weight=sample_weight)
 
@@ -67,10 +55,6 @@ def mciw(interval: Any, *, sample_weight: Any = None) -> float:
     ----------
     interval : array of shape (n, 2) or (n, outputs, 2)
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     return mpiw(interval, sample_weight=sample_weight)
 
@@ -94,10 +78,6 @@ def cwc(
     interval : array of shape (n, 2) or (n, outputs, 2)
     coverage, steepness : float, default 0.95 and 50
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     covered = picp(y_true, interval, sample_weight=sample_weight)
     return mpiw(interval, sample_weight=sample_weight) + _penalty(covered, coverage, steepness)
@@ -113,10 +93,6 @@ def classification_cicp(
     y_true, y_pred, confident : arrays of shape (n,)
         The classes, and the answers of `predict` and `is_confident`.
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     y_true, y_pred, confident = (column_or_1d(to_numpy(v)) for v in (y_true, y_pred, confident))
     check_consistent_length(y_true, y_pred, confident)
@@ -145,10 +121,6 @@ def classification_cwc(
     interval : array of shape (n, 2) or (n, classes, 2)
     coverage, steepness : float, default 0.95 and 50
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     check_consistent_length(y_true, interval)
     covered = np.nan_to_num(
@@ -170,10 +142,6 @@ def interval_score(
     interval : array of shape (n, 2) or (n, outputs, 2)
     level : float, default 0.95
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     check_level(level)
     lower, upper = _ends(interval)

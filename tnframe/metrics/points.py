@@ -22,10 +22,6 @@ def deviance(
         Both are positive, but a count may be 0.
     family : {"poisson", "gamma"}, default "poisson"
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     if family not in _DEVIANCES:
         raise ValueError(f"family must be 'poisson' or 'gamma'; got {family!r}.")
@@ -50,10 +46,6 @@ def concordance(
     censored : array of shape (n,), optional
         True or 1 where the real value is larger than `y_true`, and −1 where it is smaller.
     sample_weight : array of shape (n,), optional
-
-    Returns
-    -------
-    float
     """
     predicted = matching(y_pred, (len(y_pred),))
     y = matching(y_true, predicted.shape)

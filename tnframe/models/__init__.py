@@ -6,14 +6,8 @@ from tnframe.models.calibration import Calibrated
 from tnframe.models.outputs import Outputs
 from tnframe.models.posterior import PosteriorModel
 from tnframe.models.stack import Stack
-from tnframe.models.wrappers import (
-    Bounded,
-    Corrected,
-    Described,
-    TransformedInput,
-    TransformedTarget,
-    Wrapper,
-)
+from tnframe.models.target import Bounded, TransformedTarget
+from tnframe.models.wrappers import Corrected, Described, TransformedInput, Wrapper
 
 __all__ = [
     "Blend",

@@ -7,17 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from tnframe.backend import Array, Backend, backend_of
+from tnframe.backend import Array, backend_of
 from tnframe.calculus import Expansion, Function
 from tnframe.distributions import Classes, Forecast, Mixture
-from tnframe.models.base import (
-    Details,
-    FittedModel,
-    draw_in_target_units,
-    mean_in_target_units,
-    merged,
-)
-from tnframe.models.stack import mixture_covariance
+from tnframe.models.base import Details, draw_in_target_units, mean_in_target_units, merged
+from tnframe.models.stack import Combined, mixture_covariance
 from tnframe.records import record
 
 
@@ -105,7 +99,7 @@ def weighted(weights: np.ndarray, values: Array) -> Array:
 
 @record("blend")
 @dataclass(frozen=True, eq=False)
-class Blend(FittedModel):
+class Blend(Combined):
     """A weighted average of models, whose noise is learnt anew from their moments.
 
     Parameters
@@ -115,16 +109,7 @@ class Blend(FittedModel):
     weights : BlendWeights
     """
 
-    members: tuple[FittedModel, ...]
     weights: BlendWeights
-
-    @property
-    def outputs(self) -> int:
-        return self.members[0].outputs
-
-    @property
-    def has_own_intervals(self) -> bool:
-        return False
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         forecasts = [member.forecast(X, threads) for member in self.members]
@@ -158,9 +143,6 @@ class Blend(FittedModel):
 
     def details(self) -> tuple[Details, ...]:
         return merged(*(member.details() for member in self.members))
-
-    def on(self, backend: Backend) -> Self:
-        return replace(self, members=tuple(member.on(backend) for member in self.members))
 
     def _means(self, X: Array, threads: int = 1) -> Array:
         return backend_of(X).stack([member.predict(X, threads) for member in self.members])

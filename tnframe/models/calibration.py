@@ -53,9 +53,7 @@ class Calibrated(Wrapper):
 
     calibration: Calibration
 
-    @property
-    def has_own_intervals(self) -> bool:
-        return True
+    has_own_intervals = True
 
     def interval(
         self, X: Array, level: float, noise: bool, threads: int = 1

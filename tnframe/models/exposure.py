@@ -1,5 +1,6 @@
-"""A model of a rate, at rows that each have their own exposure."""
+"""Models that forecast through a likelihood, and so perhaps at each row's own exposure."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,9 +8,29 @@ from functools import partial
 from tnframe.backend import Array, backend_of
 from tnframe.calculus import Expansion, Function
 from tnframe.distributions import Forecast
-from tnframe.models.base import FittedModel, rescaled
+from tnframe.likelihoods import Likelihood
+from tnframe.models.base import Continuation, FittedModel, rescaled
 from tnframe.models.batches import in_batches
 from tnframe.models.wrappers import Wrapper
+
+
+class LikelihoodModel(FittedModel):
+    """A posterior of the function, seen through a `likelihood`."""
+
+    likelihood: Likelihood
+    has_own_intervals = False
+
+    @abstractmethod
+    def _forecast(self, X: Array, exposure: Array = None) -> Forecast: ...
+
+    def forecast(self, X: Array, threads: int = 1) -> Forecast:
+        return Forecast.join(in_batches(self._forecast, X, threads))
+
+    def exposed(self) -> FittedModel:
+        return Exposed(self, self._forecast)
+
+    def continuation(self) -> Continuation:
+        return Continuation(self, self.likelihood)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,10 +18,6 @@ class Outputs(FittedModel):
     """One model for each of several targets, or for each class against the rest.
 
     Every answer gains a last axis, which runs over the models.
-
-    Parameters
-    ----------
-    models : tuple of FittedModel
     """
 
     models: tuple[FittedModel, ...]

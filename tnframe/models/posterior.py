@@ -16,9 +16,9 @@ from tnframe.engine import Run
 from tnframe.engine.functions import function_bases, normal_functions, with_function
 from tnframe.features import Encoder
 from tnframe.likelihoods import Likelihood, NewRows, Noise, mean_variance
-from tnframe.models.base import Continuation, Details, FittedModel, rescaled
+from tnframe.models.base import Details, rescaled
 from tnframe.models.batches import in_batches
-from tnframe.models.exposure import Exposed
+from tnframe.models.exposure import LikelihoodModel
 from tnframe.posteriors import Posterior
 from tnframe.posteriors.networks import NetworkSum
 from tnframe.posteriors.posterior import Bases
@@ -32,7 +32,7 @@ _GPU_TILE_ENTRIES = 2**26
 
 @record("posterior_model")
 @dataclass(frozen=True, eq=False)
-class PosteriorModel(FittedModel):
+class PosteriorModel(LikelihoodModel):
     """y follows the likelihood at f(x) = offset + g(features of x), with g from a posterior.
 
     Beyond the training data, each column adds an unknown linear term to f: the distance times a
@@ -68,15 +68,8 @@ class PosteriorModel(FittedModel):
         return self._functions if self.target_type == "class" else 1
 
     @property
-    def has_own_intervals(self) -> bool:
-        return False
-
-    @property
     def inverse_link(self) -> Transform | None:
         return self.likelihood.mean_link(self.noises) if self.target_type == "number" else None
-
-    def forecast(self, X: Array, threads: int = 1) -> Forecast:
-        return Forecast.join(in_batches(self._forecast, X, threads))
 
     def predict(self, X: Array, threads: int = 1) -> Array:
         if self.inverse_link or self._functions > 1:
@@ -102,12 +95,6 @@ class PosteriorModel(FittedModel):
         return self._function(
             self.posterior.mean_function(), np.zeros(2 * len(self.slopes)), output
         )
-
-    def exposed(self) -> FittedModel:
-        return Exposed(self, self._forecast)
-
-    def continuation(self) -> Continuation:
-        return Continuation(self, self.likelihood)
 
     def details(self) -> tuple[Details, ...]:
         own = Details(encoder=self.encoder, likelihood=name_of(self.likelihood))

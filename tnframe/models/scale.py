@@ -25,6 +25,12 @@ class TargetScale:
         """Whether there is neither a warp nor a bound."""
         return self.warp is None and bool(np.isinf(self.bounds).all())
 
+    @property
+    def slope(self) -> float:
+        """dy/dz at z = 0, where the mean usually is."""
+        warped = self.warp.slope(np.asarray(self.scaling.shift)) if self.warp else 1.0
+        return float(self.scaling.scale * warped)
+
     def rows(self, rows: Rows) -> Rows:
         """The same rows with the targets z."""
         unwarped = replace(rows, y=transformed(self.warp.inverse, rows.y)) if self.warp else rows

@@ -12,9 +12,24 @@ from tnframe.models.base import Details, FittedModel, draw_in_target_units, mean
 from tnframe.records import record
 
 
+@dataclass(frozen=True, eq=False)
+class Combined(FittedModel):
+    """Models of one target that answer as one."""
+
+    members: tuple[FittedModel, ...]
+    has_own_intervals = False
+
+    @property
+    def outputs(self) -> int:
+        return self.members[0].outputs
+
+    def on(self, backend: Backend) -> Self:
+        return replace(self, members=tuple(member.on(backend) for member in self.members))
+
+
 @record("stack")
 @dataclass(frozen=True, eq=False)
-class Stack(FittedModel):
+class Stack(Combined):
     """The linear pool of models of one target (Yao, Vehtari, Simpson and Gelman, 2018).
 
     Parameters
@@ -26,17 +41,8 @@ class Stack(FittedModel):
     classes : bool, default False
     """
 
-    members: tuple[FittedModel, ...]
     weights: tuple[float, ...]
     classes: bool = False
-
-    @property
-    def outputs(self) -> int:
-        return self.members[0].outputs
-
-    @property
-    def has_own_intervals(self) -> bool:
-        return False
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         each = [member.forecast(X, threads) for member in self.members]
@@ -65,9 +71,6 @@ class Stack(FittedModel):
 
     def details(self) -> tuple[Details, ...]:
         return self.members[0].details()
-
-    def on(self, backend: Backend) -> Self:
-        return replace(self, members=tuple(member.on(backend) for member in self.members))
 
 
 def mixture_covariance(

@@ -1,62 +1,111 @@
-"""A learner's model, in the units of the table's target."""
+"""Models of a scaled, warped or bounded target, which answer in the table's units."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 
 from tnframe.backend import Array, backend_of
 from tnframe.calculus import Expansion, Function
-from tnframe.distributions import Forecast, Transform
-from tnframe.models.base import Continuation, Details, rescaled
+from tnframe.distributions import Affine, Forecast, Transform
+from tnframe.models.base import Continuation, Details, FittedModel, rescaled
 from tnframe.models.batches import in_batches
 from tnframe.models.scale import TargetScale
 from tnframe.models.wrappers import Wrapper
 from tnframe.records import record
 
 
-@record("scaled_target")
-@dataclass(frozen=True, eq=False)
-class ScaledTarget(Wrapper):
-    """Drawn functions follow the `scale`'s scaling, and its warp is their inverse link."""
+class _OnScale(Wrapper):
+    """Drawn functions follow the scale's scaling, and its warp is their inverse link."""
 
-    scale: TargetScale
+    @property
+    @abstractmethod
+    def _scale(self) -> TargetScale: ...
 
     @property
     def inverse_link(self) -> Transform | None:
-        return self.scale.warp
+        return self._scale.warp or self.model.inverse_link
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
-        if self.scale.linear:
-            return self.scale.forecast(self.model.forecast(X, threads))
+        if self._scale.linear:
+            return self._scale.forecast(self.model.forecast(X, threads))
         # A mean under a warp or a bound takes a quadrature, which is worth the threads.
         return Forecast.join(in_batches(self._forecast, X, threads))
 
     def outer(self, function: Expansion) -> Function:
-        return function.scaled(self.scale.scaling.scale, self.scale.scaling.shift)
+        return function.scaled(self._scale.scaling.scale, self._scale.scaling.shift)
 
     def predict(self, X: Array, threads: int = 1) -> Array:
-        if self.scale.linear:
-            return self.scale.scaling(self.model.predict(X, threads))
+        if self._scale.linear:
+            return self._scale.scaling(self.model.predict(X, threads))
         batches = in_batches(lambda rows: self._forecast(rows).prediction, X, threads)
         return backend_of(X).concatenate(batches)
 
     def interval(
         self, X: Array, level: float, noise: bool, threads: int = 1
     ) -> tuple[Array, Array]:
-        xp, scale = backend_of(X), self.scale
+        xp, scale = backend_of(X), self._scale
         ends = scale.scaling(xp.stack(self.model.interval(X, level, noise, threads)))
         low, high = xp.clip(scale.warp(ends) if scale.warp else ends, *scale.bounds)
         return low, high
 
     def covariance(self, X: Array) -> Array:
-        if self.scale.linear:
-            return self.scale.scaling.scale**2 * self.model.covariance(X)
+        if self._scale.linear:
+            return self._scale.slope**2 * self.model.covariance(X)
         return rescaled(self.model.covariance(X), self.forecast(X).function.std())
+
+    def details(self) -> tuple[Details, ...]:
+        (own,), factor = self.model.details(), self._scale.slope**2
+        return (replace(own, noise_variance=own.noise_variance and factor * own.noise_variance),)
+
+    def _forecast(self, X: Array) -> Forecast:
+        return self._scale.forecast(self.model.forecast(X))
+
+
+@record("scaled_target")
+@dataclass(frozen=True, eq=False)
+class ScaledTarget(_OnScale):
+    """A learner's model, with the scale that a warm start keeps."""
+
+    scale: TargetScale
+
+    @property
+    def _scale(self) -> TargetScale:
+        return self.scale
 
     def continuation(self) -> Continuation:
         return replace(self.model.continuation(), scale=self.scale)
 
-    def details(self) -> tuple[Details, ...]:
-        (own,), factor = self.model.details(), self.scale.scaling.scale**2
-        return (replace(own, noise_variance=own.noise_variance and factor * own.noise_variance),)
 
-    def _forecast(self, X: Array) -> Forecast:
-        return self.scale.forecast(self.model.forecast(X))
+@record("transformed_target")
+@dataclass(frozen=True, eq=False)
+class TransformedTarget(_OnScale):
+    """The model of transform(y), from a model of y.
+
+    Parameters
+    ----------
+    model : FittedModel
+        With no link of its own.
+    transform : Transform
+        Drawn functions follow an `Affine` one. Any other becomes their inverse link.
+    """
+
+    transform: Transform
+
+    @property
+    def _scale(self) -> TargetScale:
+        own = self.transform
+        return TargetScale(own) if isinstance(own, Affine) else TargetScale(warp=own)
+
+
+@record("bounded")
+@dataclass(frozen=True, eq=False)
+class Bounded(_OnScale):
+    """A model of a number whose forecasts are held within bounds. Its drawn functions are not."""
+
+    low: float
+    high: float
+
+    interval = FittedModel.interval
+
+    @property
+    def _scale(self) -> TargetScale:
+        return TargetScale(bounds=(self.low, self.high))

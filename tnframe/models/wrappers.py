@@ -11,18 +11,13 @@ from tnframe.backend import Array, Backend, backend_of
 from tnframe.calculus import Expansion, Function
 from tnframe.calculus.expansion import Composed
 from tnframe.distributions import Affine, Forecast, Transform
-from tnframe.models.base import Continuation, Details, FittedModel, merged, rescaled
+from tnframe.models.base import Continuation, Details, FittedModel, merged
 from tnframe.records import moved, record
 
 
 @dataclass(frozen=True, eq=False)
 class Wrapper(FittedModel):
-    """Answers as another model does at `inputs(X)`. A subclass overrides what it changes.
-
-    Parameters
-    ----------
-    model : FittedModel
-    """
+    """Answers as another model does at `inputs(X)`. A subclass overrides what it changes."""
 
     model: FittedModel
 
@@ -122,56 +117,6 @@ def _but_last(transform: Callable[[Array], Array], X: Array) -> Array:
     return backend_of(X).concatenate([transform(X[:, :-1]), X[:, -1:]], axis=1)
 
 
-@record("transformed_target")
-@dataclass(frozen=True, eq=False)
-class TransformedTarget(Wrapper):
-    """The model of transform(y), from a model of y.
-
-    Drawn functions follow a linear transform. Any other becomes their inverse link.
-
-    Parameters
-    ----------
-    model : FittedModel
-        With no link of its own.
-    transform : Transform
-    """
-
-    transform: Transform
-
-    @property
-    def inverse_link(self) -> Transform | None:
-        return None if self.transform.linear else self.transform
-
-    def forecast(self, X: Array, threads: int = 1) -> Forecast:
-        return self.model.forecast(X, threads).transformed(self.transform)
-
-    def outer(self, function: Expansion) -> Function:
-        if not self.transform.linear:
-            return function
-        zero = np.zeros(())
-        return function.scaled(float(self.transform.slope(zero)), float(self.transform(zero)))
-
-    def predict(self, X: Array, threads: int = 1) -> Array:
-        if self.transform.linear:
-            return self.transform(self.model.predict(X, threads))
-        return self.forecast(X, threads).prediction
-
-    def interval(
-        self, X: Array, level: float, noise: bool, threads: int = 1
-    ) -> tuple[Array, Array]:
-        low, high = self.model.interval(X, level, noise, threads)
-        return self.transform(low), self.transform(high)
-
-    def covariance(self, X: Array) -> Array:
-        return rescaled(self.model.covariance(X), self.forecast(X).function.std())
-
-    def details(self) -> tuple[Details, ...]:
-        """The noise variance follows the transform's slope at 0, where y's mean usually is."""
-        (own,) = self.model.details()
-        factor = float(self.transform.slope(np.zeros(()))) ** 2
-        return (replace(own, noise_variance=own.noise_variance and factor * own.noise_variance),)
-
-
 @record("sum")
 @dataclass(frozen=True, eq=False)
 class Corrected(Wrapper):
@@ -214,37 +159,12 @@ class Corrected(Wrapper):
         return replace(super().on(backend), terms=tuple(term.on(backend) for term in self.terms))
 
 
-@record("bounded")
-@dataclass(frozen=True, eq=False)
-class Bounded(Wrapper):
-    """A model of a number whose forecasts are held within bounds. Its drawn functions are not.
-
-    Parameters
-    ----------
-    model : FittedModel
-    low, high : float
-    """
-
-    low: float
-    high: float
-
-    def forecast(self, X: Array, threads: int = 1) -> Forecast:
-        return self.model.forecast(X, threads).bounded(self.low, self.high)
-
-    predict, interval = FittedModel.predict, FittedModel.interval
-
-    def covariance(self, X: Array) -> Array:
-        return rescaled(self.model.covariance(X), self.forecast(X).function.std())
-
-
 @record("point_estimate")
 @dataclass(frozen=True, eq=False)
 class PointEstimate(Wrapper):
     """A model that was fitted with ``uncertainty=None``."""
 
-    @property
-    def has_uncertainty(self) -> bool:
-        return False
+    has_uncertainty = False
 
     def continuation(self) -> Continuation:
         return self.model.continuation()

@@ -68,10 +68,6 @@ class BandDisplay(Display):
         truth : callable, optional
             The true function of an (n, columns) array, to draw as well.
         ax : Axes, optional
-
-        Returns
-        -------
-        BandDisplay
         """
         if is_classifier(estimator):
             raise ValueError("BandDisplay draws a regressor. For classes, use BoundaryDisplay.")

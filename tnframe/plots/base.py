@@ -26,16 +26,7 @@ class Display(ABC):
     """Holds the numbers of one plot. After `plot`, it has the attributes `ax_` and `figure_`."""
 
     def plot(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or in a new figure.
-
-        Parameters
-        ----------
-        ax : Axes, optional
-
-        Returns
-        -------
-        self
-        """
+        """Draw on `ax`, or in a new figure."""
         self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
         self.figure_ = ax.figure
         with plt.rc_context({"date.converter": "concise"}):

@@ -70,10 +70,6 @@ class BoundaryDisplay(Display):
         margin : float, default 0
             How far to go beyond each end, as a share of the column's range.
         ax : Axes, optional
-
-        Returns
-        -------
-        BoundaryDisplay
         """
         if not is_classifier(estimator):
             raise ValueError("BoundaryDisplay draws a classifier. For numbers, use BandDisplay.")

@@ -69,10 +69,6 @@ class CalibrationDisplay(Display):
             As in `fit`.
         output : int or target's name, default 0
         ax : Axes, optional
-
-        Returns
-        -------
-        CalibrationDisplay
         """
         check_consistent_length(X, y)
         if is_classifier(estimator):

@@ -40,10 +40,6 @@ class ConfusionDisplay(Display):
         X, y
             Rows that it was not fitted to.
         ax : Axes, optional
-
-        Returns
-        -------
-        ConfusionDisplay
         """
         if not is_classifier(estimator):
             raise ValueError("ConfusionDisplay draws a classifier. For numbers, use PITDisplay.")

@@ -34,10 +34,6 @@ class ConvergenceDisplay(Display):
         estimator : fitted estimator
         output : int, class or target's name, default 0
         ax : Axes, optional
-
-        Returns
-        -------
-        ConvergenceDisplay
         """
         chosen = Output.of(estimator, output)
         history = estimator.history_

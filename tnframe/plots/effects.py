@@ -44,10 +44,6 @@ class EffectDisplay(Display):
         column, X, level, output
             As in `tnframe.inspection.column_effect`.
         ax : Axes, optional
-
-        Returns
-        -------
-        EffectDisplay
         """
         return cls(column_effect(estimator, column, X, level=level, output=output), level).plot(ax)
 

@@ -38,10 +38,6 @@ class ImportanceDisplay(Display):
         level, output
             As in `tnframe.inspection.sobol_indices`.
         ax : Axes, optional
-
-        Returns
-        -------
-        ImportanceDisplay
         """
         return cls(sobol_indices(estimator, level=level, output=output)).plot(ax)
 

@@ -71,10 +71,6 @@ class SortedIntervalDisplay(Display):
             As in `fit`. A censored row is outside only if all that it could be is.
         output : int or target's name, default 0
         ax : Axes, optional
-
-        Returns
-        -------
-        SortedIntervalDisplay
         """
         check_consistent_length(X, y)
         if not is_classifier(estimator):

@@ -47,10 +47,6 @@ class PairDisplay(Display):
         columns, joint, level, output
             As in `tnframe.inspection.pair_effect`.
         ax : Axes, optional
-
-        Returns
-        -------
-        PairDisplay
         """
         effect = pair_effect(estimator, columns, joint=joint, level=level, output=output)
         return cls(effect, level).plot(ax)

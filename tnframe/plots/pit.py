@@ -60,10 +60,6 @@ class PITDisplay(Display):
         random_state : int or Generator, default 0
             Counts, masses and censored rows are spread at random over their probability.
         ax : Axes, optional
-
-        Returns
-        -------
-        PITDisplay
         """
         if is_classifier(estimator):
             raise ValueError("PITDisplay draws a regressor. For classes, use ReliabilityDisplay.")

@@ -50,10 +50,6 @@ class ReliabilityDisplay(Display):
         X, y
             Rows that it was not fitted to.
         ax : Axes, optional
-
-        Returns
-        -------
-        ReliabilityDisplay
         """
         if not is_classifier(estimator):
             raise ValueError("ReliabilityDisplay draws a classifier. For numbers, use PITDisplay.")

@@ -72,10 +72,6 @@ class SurvivalDisplay(Display):
         level : float, default 0.95
         output : int or target's name, default 0
         ax : Axes, optional
-
-        Returns
-        -------
-        SurvivalDisplay
         """
         if is_classifier(estimator):
             raise ValueError("SurvivalDisplay draws a regressor of times, and not a classifier.")

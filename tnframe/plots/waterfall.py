@@ -57,10 +57,6 @@ class WaterfallDisplay(Display):
         level : float, default 0.95
         output : int, class or target's name, default 0
         ax : Axes, optional
-
-        Returns
-        -------
-        WaterfallDisplay
         """
         table = as_table(on_host(X), cls.__name__)
         if not -len(table) <= row < len(table):

@@ -68,10 +68,6 @@ def choose(method: "str | Uncertainty", problem: Problem, solver: Solver) -> Unc
         "auto" is the first of the solver's choices that does.
     problem : Problem
     solver : Solver
-
-    Returns
-    -------
-    Uncertainty
     """
     *preferred, last = solver.uncertainty if method == "auto" else (method,)
     for name in preferred:

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from tnframe.solvers.hyperprior import LearntPrior
-from tnframe.solvers.sweeps import Given
+from tnframe.solvers.sweeps import CoreConditional, Given
 
 _ROWS_PER_NAT, _MAX_NATS = 100, 15.0
 
 
 def collapsed_step(
-    prior: LearntPrior, conditional: Any, given: Given, rng: np.random.Generator
-) -> tuple[LearntPrior, Any]:
+    prior: LearntPrior, conditional: CoreConditional, given: Given, rng: np.random.Generator
+) -> tuple[LearntPrior, CoreConditional]:
     """A Metropolis step on the prior's scales, with the core integrated out.
 
     Given its hundreds of entries, a core's amplitude can only creep. This lets it jump.
@@ -36,12 +35,12 @@ def inclusion_log_odds(priors: Sequence[LearntPrior], index: int, rows: float) -
 
 def switching_step(
     prior: LearntPrior,
-    conditional: Any,
+    conditional: CoreConditional,
     given: Given,
     log_odds: float,
     rng: np.random.Generator,
     pruning: bool = False,
-) -> tuple[LearntPrior, Any]:
+) -> tuple[LearntPrior, CoreConditional]:
     """A Metropolis step between the spike and the slab, whose prior `log_odds` these are.
 
     A small amplitude is not enough to keep a useless column out: its rough functions come to
@@ -54,13 +53,13 @@ def switching_step(
 
 
 def _metropolis(
-    present: tuple[LearntPrior, Any],
+    present: tuple[LearntPrior, CoreConditional],
     proposed: LearntPrior,
     log_odds: float,
     given: Given,
     rng: np.random.Generator,
     occam: float = 1.0,
-) -> tuple[LearntPrior, Any]:
+) -> tuple[LearntPrior, CoreConditional]:
     """Accept by the ratio of evidences, times the proposal's prior odds."""
     alternative = given(proposed.gaussian())
     gain = alternative.log_evidence(occam) - present[1].log_evidence(occam) + log_odds

@@ -10,12 +10,6 @@ from tnframe.features import Mode
 def neutral_core(decomposition: Decomposition, mode: Mode, bonds: tuple[int, ...]) -> np.ndarray:
     """The mode's coefficients for the constant 1, times the decomposition's identity.
 
-    Parameters
-    ----------
-    decomposition : Decomposition
-    mode : Mode
-    bonds : tuple of int
-
     Returns
     -------
     array of shape (M, \\*bonds)
@@ -44,15 +38,6 @@ def initial_state(problem: Problem, chain: int = 0) -> State:
 
     Random cores would make products over many modes underflow. The noise shrinks with the number
     of modes, so that their product stays of order one.
-
-    Parameters
-    ----------
-    problem : Problem
-    chain : int, default 0
-
-    Returns
-    -------
-    State
     """
     if problem.start is not None:
         return problem.start.ends[chain % len(problem.start.ends)]

@@ -112,8 +112,3 @@ class Conditional:
         precisions = (prior.by_feature[:, None] * prior.by_bond.diagonal()).reshape(-1)
         shrinkage = xp.log(precisions / self.root.lower.diagonal() ** 2).sum()
         return float(self.step @ self.step - energy + occam * shrinkage) / 2
-
-
-def update_core(core: Array, sums: CoreSums, prior: CorePrior) -> Array:
-    """The most probable core given all the others: (CᵀWC + P)⁻¹ (CᵀWt + Pm)."""
-    return Conditional.of(core, sums, prior).mode()

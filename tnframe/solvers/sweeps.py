@@ -11,7 +11,8 @@ from tnframe.part import IncompatibleParts
 from tnframe.solvers.dual import DualConditional
 from tnframe.solvers.priors import Conditional, CorePrior
 
-Given: TypeAlias = Callable[[CorePrior], Conditional | DualConditional]
+CoreConditional: TypeAlias = Conditional | DualConditional
+Given: TypeAlias = Callable[[CorePrior], CoreConditional]
 """From a prior to one core's distribution, given the rows and all the other cores."""
 
 

@@ -56,14 +56,6 @@ def write(value: Any, path: str | os.PathLike[str]) -> None:
 def read(path: str | os.PathLike[str]) -> Any:
     """The value saved at `path`, with its arrays in NumPy.
 
-    Parameters
-    ----------
-    path : str or path
-
-    Returns
-    -------
-    object
-
     Raises
     ------
     ModelFileError

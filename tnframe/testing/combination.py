@@ -27,12 +27,7 @@ GRID = np.array(list(product(np.linspace(0, 1, 4), repeat=3)))
 
 @dataclass(frozen=True)
 class Combination:
-    """The five parts of a network. Those not given are small, quick built-in ones.
-
-    Parameters
-    ----------
-    decomposition, features, likelihood, solver, uncertainty : Part, optional
-    """
+    """The five parts of a network. Those not given are small, quick built-in ones."""
 
     decomposition: Decomposition = field(default_factory=lambda: CP(rank=2))
     features: FeatureMap = field(default_factory=lambda: Legendre(size=4))

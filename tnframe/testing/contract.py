@@ -32,10 +32,6 @@ class BrokenLaw(AssertionError):
 def law(test: Callable[[C], None]) -> Callable[[C], None]:
     """Make a ``test_`` method a law: its name and docstring go into any error that it raises.
 
-    Parameters
-    ----------
-    test : method
-
     Returns
     -------
     method

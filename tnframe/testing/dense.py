@@ -17,10 +17,6 @@ from tnframe.decompositions import Network
 def weights(network: Network) -> np.ndarray:
     """The full weight tensor W.
 
-    Parameters
-    ----------
-    network : Network
-
     Returns
     -------
     array of shape (M_1, ..., M_D, outputs)
@@ -30,25 +26,12 @@ def weights(network: Network) -> np.ndarray:
 
 
 def squared_norm(network: Network) -> float:
-    """‖W‖²_F.
-
-    Parameters
-    ----------
-    network : Network
-
-    Returns
-    -------
-    float
-    """
+    """‖W‖²_F."""
     return float((weights(network) ** 2).sum())
 
 
 def features(bases: Sequence[Array]) -> np.ndarray:
     """z_1 ⊗ ... ⊗ z_D in each row.
-
-    Parameters
-    ----------
-    bases : sequence of array
 
     Returns
     -------
@@ -63,11 +46,6 @@ def features(bases: Sequence[Array]) -> np.ndarray:
 def outputs(network: Network, bases: Sequence[Array]) -> np.ndarray:
     """The inner product of W with each row's features.
 
-    Parameters
-    ----------
-    network : Network
-    bases : sequence of array
-
     Returns
     -------
     array of shape (n, outputs)
@@ -78,11 +56,6 @@ def outputs(network: Network, bases: Sequence[Array]) -> np.ndarray:
 def predict(network: Network, bases: Sequence[Array]) -> np.ndarray:
     """The first output.
 
-    Parameters
-    ----------
-    network : Network
-    bases : sequence of array
-
     Returns
     -------
     array of shape (n,)
@@ -92,11 +65,6 @@ def predict(network: Network, bases: Sequence[Array]) -> np.ndarray:
 
 def embedding(network: Network, index: int) -> np.ndarray:
     """T with W.ravel() = T @ core.ravel(), for the core at `index`. W is linear in each core.
-
-    Parameters
-    ----------
-    network : Network
-    index : int
 
     Returns
     -------
@@ -113,11 +81,6 @@ def embedding(network: Network, index: int) -> np.ndarray:
 
 def norm_matrix(network: Network, index: int) -> np.ndarray:
     """Γ of the core at `index`: the first diagonal block of TᵀT = I ⊗ Γ.
-
-    Parameters
-    ----------
-    network : Network
-    index : int
 
     Returns
     -------
@@ -147,11 +110,6 @@ def design(network: Network, bases: Sequence[Array], index: int) -> np.ndarray:
 def environment(network: Network, bases: Sequence[Array], index: int) -> np.ndarray:
     """The design that the core at `index` would have if its one feature were 1.
 
-    Parameters
-    ----------
-    network, bases, index
-        As in `design`.
-
     Returns
     -------
     array of shape (n, K)
@@ -164,11 +122,6 @@ def environment(network: Network, bases: Sequence[Array], index: int) -> np.ndar
 
 def jacobian(network: Network, bases: Sequence[Array]) -> np.ndarray:
     """J = [C_1 ... C_D], the derivative of f by `Network.to_vector`.
-
-    Parameters
-    ----------
-    network, bases
-        As in `design`.
 
     Returns
     -------

@@ -52,12 +52,7 @@ def laplace(design: np.ndarray, weight: np.ndarray, precision: np.ndarray) -> np
 
 
 def sandwich(design: np.ndarray, weight: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """The cores' covariance A⁻¹·JᵀWJ·A⁻¹ under the delta method.
-
-    Parameters
-    ----------
-    design, weight, precision
-        As in `laplace`.
+    """The cores' covariance A⁻¹·JᵀWJ·A⁻¹ under the delta method. The arguments are as in `laplace`.
 
     Returns
     -------

@@ -44,10 +44,6 @@ def random_rows(
     weighted : bool, default False
         Whether the weights are uniform from 0.5 to 2, and not all 1.
     seed : int, default 0
-
-    Returns
-    -------
-    Rows
     """
     rng = np.random.default_rng(seed)
     X = rng.uniform(size=(count, columns))
@@ -66,10 +62,6 @@ def random_network(
     sizes : sequence of int
         Those of the modes.
     outputs, seed : int, default 1 and 0
-
-    Returns
-    -------
-    Network
     """
     rng = np.random.default_rng(seed)
     shapes = decomposition.core_shapes([*sizes, outputs], SMALL_TABLE)
@@ -78,11 +70,6 @@ def random_network(
 
 def random_bases(network: Network, rows: int = 7, seed: int = 0) -> list[np.ndarray]:
     """Standard normal features for each of the network's modes.
-
-    Parameters
-    ----------
-    network : Network
-    rows, seed : int, default 7 and 0
 
     Returns
     -------
@@ -113,10 +100,6 @@ def small_problem(
     backend : str or Backend, default "numpy"
     resources : Resources, optional
     seed : int, default 0
-
-    Returns
-    -------
-    Problem
     """
     rows = random_rows(seed=seed) if rows is None else rows
     likelihood = resolve("likelihood", likelihood)

@@ -17,26 +17,12 @@ from tnframe.testing.problems import random_bases, random_network, random_rows, 
 
 
 def seeds() -> st.SearchStrategy[int]:
-    """Seeds for NumPy.
-
-    Returns
-    -------
-    strategy of int
-    """
+    """Seeds for NumPy."""
     return st.integers(0, 2**31 - 1)
 
 
 def names(kind: str) -> st.SearchStrategy[str]:
-    """The registered names of one kind of part, installed plugins included.
-
-    Parameters
-    ----------
-    kind : str
-
-    Returns
-    -------
-    strategy of str
-    """
+    """The registered names of one kind of part, installed plugins included."""
     return st.deferred(lambda: st.sampled_from(sorted(available(kind))))
 
 
@@ -49,10 +35,6 @@ def parts(draw: st.DrawFn, kind: str, **settings: st.SearchStrategy[Any]) -> Any
     kind : str
     **settings : strategy
         Each setting that the part has is drawn from its strategy.
-
-    Returns
-    -------
-    strategy of Part
     """
     part: Part = available(kind)[draw(names(kind))]()
     own = part.get_params()
@@ -60,26 +42,12 @@ def parts(draw: st.DrawFn, kind: str, **settings: st.SearchStrategy[Any]) -> Any
 
 
 def decompositions(max_rank: int = 3) -> st.SearchStrategy[Decomposition]:
-    """Any registered decomposition, of a small rank.
-
-    Parameters
-    ----------
-    max_rank : int, default 3
-
-    Returns
-    -------
-    strategy of Decomposition
-    """
+    """Any registered decomposition, of a small rank."""
     return parts("decomposition", rank=st.integers(1, max_rank))
 
 
 def feature_maps() -> st.SearchStrategy[FeatureMap]:
-    """Any registered feature map, unfitted, of size 4.
-
-    Returns
-    -------
-    strategy of FeatureMap
-    """
+    """Any registered feature map, unfitted, of size 4."""
     return parts("features", size=st.just(4))
 
 
@@ -91,34 +59,14 @@ def networks(
     max_size: int = 4,
     max_outputs: int = 1,
 ) -> Network:
-    """NumPy networks with standard normal cores. Move them with `Network.on`.
-
-    Parameters
-    ----------
-    decomposition : strategy of Decomposition, optional
-    max_modes, max_size, max_outputs : int, default 4, 4 and 1
-
-    Returns
-    -------
-    strategy of Network
-    """
+    """NumPy networks with standard normal cores. Move them with `Network.on`."""
     chosen = draw(decompositions() if decomposition is None else decomposition)
     sizes = draw(st.lists(st.integers(1, max_size), min_size=1, max_size=max_modes))
     return random_network(chosen, sizes, draw(st.integers(1, max_outputs)), draw(seeds()))
 
 
 def bases(network: Network, max_rows: int = 9) -> st.SearchStrategy[list[np.ndarray]]:
-    """Features of a few rows that fit this network.
-
-    Parameters
-    ----------
-    network : Network
-    max_rows : int, default 9
-
-    Returns
-    -------
-    strategy of list of array
-    """
+    """Features of a few rows that fit this network."""
     return st.builds(random_bases, st.just(network), st.integers(1, max_rows), seeds())
 
 
@@ -130,26 +78,13 @@ def networks_with_bases(draw: st.DrawFn, **options: Any) -> tuple[Network, list[
     ----------
     **options
         Those of `networks`.
-
-    Returns
-    -------
-    strategy of (Network, list of array)
     """
     network = draw(networks(**options))
     return network, draw(bases(network))
 
 
 def rows(min_rows: int = 20, max_rows: int = 60, max_columns: int = 3) -> st.SearchStrategy[Rows]:
-    """Noisy samples of `simple_function`, with or without sample weights.
-
-    Parameters
-    ----------
-    min_rows, max_rows, max_columns : int, default 20, 60 and 3
-
-    Returns
-    -------
-    strategy of Rows
-    """
+    """Noisy samples of `simple_function`, with or without sample weights."""
     counts, columns = st.integers(min_rows, max_rows), st.integers(1, max_columns)
     return st.builds(random_rows, counts, columns, weighted=st.booleans(), seed=seeds())
 
@@ -164,10 +99,6 @@ def problems(
     backend : str or Backend, default "numpy"
     **overrides : strategy
         For `small_problem`'s arguments: ``likelihood=names("likelihood")``.
-
-    Returns
-    -------
-    strategy of Problem
     """
     usual = {"rows": rows(), "decomposition": decompositions(), "features": feature_maps()}
     return st.builds(small_problem, backend=st.just(backend), seed=seeds(), **(usual | overrides))
@@ -175,16 +106,7 @@ def problems(
 
 @st.composite
 def states(draw: st.DrawFn, problem: Problem) -> State:
-    """A random network for this problem, on its backend, with a random noise variance.
-
-    Parameters
-    ----------
-    problem : Problem
-
-    Returns
-    -------
-    strategy of State
-    """
+    """A random network for this problem, on its backend, with a random noise variance."""
     rng = np.random.default_rng(draw(seeds()))
     cores = tuple(rng.standard_normal(shape) / np.sqrt(shape[0]) for shape in problem.core_shapes)
     noise = problem.likelihood.start()

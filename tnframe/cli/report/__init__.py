@@ -7,9 +7,12 @@ from sklearn.base import is_classifier
 
 from tnframe.cli.report.classes import ClassReport
 from tnframe.cli.report.numbers import NumberReport
+from tnframe.estimators.base import TensorEstimator
 
 
-def report(model: Any, batches: Iterable[dict[str, Any]], level: float) -> tuple[int, str]:
+def report(
+    model: TensorEstimator, batches: Iterable[dict[str, Any]], level: float
+) -> tuple[int, str]:
     """The number of rows, and one measure a line. Each batch holds arguments of `fit`."""
     count, measures = 0, (ClassReport if is_classifier(model) else NumberReport)(model, level)
     for batch in batches:
@@ -19,7 +22,7 @@ def report(model: Any, batches: Iterable[dict[str, Any]], level: float) -> tuple
     return count, "\n".join(f"  {line}" for line in lines)
 
 
-def likelihood_of(model: Any) -> str:
+def likelihood_of(model: TensorEstimator) -> str:
     """The name of the likelihood that a model used, or those of its outputs if they differ."""
     names = getattr(model, "likelihood_", "several")
     return (

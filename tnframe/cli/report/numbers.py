@@ -10,6 +10,7 @@ from scipy.special import xlogy
 
 from tnframe.cli.answers import Answers
 from tnframe.cli.report.means import Means, column_of
+from tnframe.estimators.base import TensorEstimator
 from tnframe.metrics import concordance, deviance
 from tnframe.metrics.calibration import PitRange
 from tnframe.metrics.densities import log_likelihoods
@@ -23,7 +24,7 @@ _TENTHS = np.arange(1, 10) / 10
 class NumberReport:
     """Each output's error and coverage, and their negative log-likelihood."""
 
-    def __init__(self, model: Any, level: float) -> None:
+    def __init__(self, model: TensorEstimator, level: float) -> None:
         self._model, self._level, self._means = model, level, Means()
         self._outputs: dict[Any, _Output] = {}
 

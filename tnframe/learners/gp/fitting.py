@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +19,7 @@ from tnframe.learners.gp.process import SparseProcess
 from tnframe.learners.gp.settings import Schedule, Settings
 from tnframe.learners.gp.training import Examples, Trainer
 from tnframe.likelihoods import Noise
+from tnframe.models import PosteriorModel
 from tnframe.records import moved
 from tnframe.tables import Rows
 
@@ -37,7 +37,11 @@ class TrainedKernel:
 
 
 def learn_kernel(
-    problem: Problem, held_out: Rows | None, network: Network, settings: Settings, earlier: Any
+    problem: Problem,
+    held_out: Rows | None,
+    network: Network,
+    settings: Settings,
+    earlier: PosteriorModel | None,
 ) -> TrainedKernel:
     """Train `network` and a GP on its outputs, from the `earlier` model's GP if there is one."""
     xp = get_backend("torch", problem.backend.device)
@@ -69,17 +73,16 @@ def learn_kernel(
 
 
 def _process(
-    problem: Problem, latents: Tensor, y: Tensor, settings: Settings, earlier: Any
+    problem: Problem, latents: Tensor, y: Tensor, settings: Settings, earlier: PosteriorModel | None
 ) -> SparseProcess:
-    if earlier is None:
+    if earlier is None or not isinstance(own := earlier.posterior, LatentGP):
         count, rng = settings.inducing_points, problem.rng("inducing")
         return SparseProcess.around(latents, y, count, rng, settings.mean_field)
     points, lengthscales = (
-        latents.new_tensor(to_numpy(each))
-        for each in (earlier.posterior.inducing_points, earlier.posterior.lengthscales)
+        latents.new_tensor(to_numpy(each)) for each in (own.inducing_points, own.lengthscales)
     )
     process = SparseProcess(points, settings.mean_field)
-    process.assign(earlier.posterior.amplitude, lengthscales, earlier.noises[-1].variance)
+    process.assign(own.amplitude, lengthscales, earlier.noises[-1].variance)
     return process
 
 

@@ -11,12 +11,7 @@ from tnframe.engine import Problem
 from tnframe.learners.base import Candidate, Learner, refuse_dense_methods
 from tnframe.learners.gp.posterior import LatentGP
 from tnframe.learners.gp.settings import Settings
-from tnframe.learners.gp.start import (
-    descend_regularization,
-    higher_ranks,
-    hold_out,
-    with_latents,
-)
+from tnframe.learners.gp.start import descend_regularization, higher_ranks, hold_out, with_latents
 from tnframe.learners.network.setup import check_continuation, continued, model_of, problem_of
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Gaussian, Likelihood

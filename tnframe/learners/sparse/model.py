@@ -19,10 +19,10 @@ from tnframe.learners.sparse.features import AxisFeatures, Modes
 from tnframe.learners.sparse.hats import axis_bases, mean_trains
 from tnframe.learners.sparse.plan import noise_functions
 from tnframe.likelihoods import Likelihood, NewRows, Noise
-from tnframe.models import Continuation, Details, FittedModel
+from tnframe.models import Details
 from tnframe.models.base import rescaled
 from tnframe.models.batches import in_batches
-from tnframe.models.exposure import Exposed
+from tnframe.models.exposure import LikelihoodModel
 from tnframe.records import record
 
 # A normal distribution needs some variance, even where all draws agree.
@@ -32,7 +32,7 @@ _HALF_NORMAL_MEAN = (2 / np.pi) ** 0.5
 
 @record("sparse_model")
 @dataclass(frozen=True, eq=False)
-class SparseModel(FittedModel):
+class SparseModel(LikelihoodModel):
     """Draws of sums of sparse CP terms, through a likelihood. Its arrays stay on the host.
 
     Parameters
@@ -70,15 +70,8 @@ class SparseModel(FittedModel):
         return len(self.draws[0][0].intercepts)
 
     @property
-    def has_own_intervals(self) -> bool:
-        return False
-
-    @property
     def inverse_link(self) -> Transform | None:
         return None if self.classes else self.likelihood.mean_link(self.noises)
-
-    def forecast(self, X: Array, threads: int = 1) -> Forecast:
-        return Forecast.join(in_batches(self._forecast, X, threads))
 
     def predict(self, X: Array, threads: int = 1) -> Array:
         batches = in_batches(lambda rows: self._forecast(rows).prediction, X, threads)
@@ -108,12 +101,6 @@ class SparseModel(FittedModel):
         values = self.likelihood.link_value(xp.moveaxis(values, 2, 0))
         root = xp.concatenate([(values - values.mean(0)) / len(values) ** 0.5, self._beyond(X)])
         return rescaled(root.T @ root, self.forecast(X).function.std())
-
-    def exposed(self) -> FittedModel:
-        return Exposed(self, self._forecast)
-
-    def continuation(self) -> Continuation:
-        return Continuation(self, self.likelihood)
 
     def details(self) -> tuple[Details, ...]:
         return (self.shown,)
