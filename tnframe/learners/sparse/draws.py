@@ -51,7 +51,7 @@ class Draw:
         axes, priors, tables, loadings = terms
         alive = axes[:, 0] >= 0
         filled = alive[:, None] & (axes >= 0)
-        each = zip(*np.nonzero(filled), firsts[axes[filled]], sizes[axes[filled]], strict=True)
+        each = np.c_[np.argwhere(filled), firsts[axes[filled]], sizes[axes[filled]]].tolist()
         own = [tables[r, s, first : first + size] for r, s, first, size in each]
         slots = axes[alive].astype(np.int16), priors[alive].astype(np.int8)
         blank = np.empty(0), np.empty(0), loadings[alive].astype(float), intercepts.copy()

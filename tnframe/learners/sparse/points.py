@@ -61,10 +61,8 @@ def prior_stds(basis: MapBasis, codes: np.ndarray, features: np.ndarray) -> np.n
     variances = (own - (own @ shares)[:, None]) ** 2 @ shares
     spectra = basis.roughness.clip(1) ** -POWERS[:, None]
     totals = spectra @ variances
-    return (
-        np.c_[np.ones((len(POWERS), 2)), spectra / np.where(totals > 1e-12, totals, 1)[:, None]]
-        ** 0.5
-    )
+    scaled = spectra / np.where(totals > 1e-12, totals, 1)[:, None]
+    return np.c_[np.ones((len(POWERS), 2)), scaled] ** 0.5
 
 
 def _spread(values: np.ndarray) -> np.ndarray:

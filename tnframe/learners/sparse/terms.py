@@ -33,9 +33,8 @@ def _stored(design: Design) -> tuple[np.ndarray, np.ndarray]:
     bins, bases = design.bins[:, 1], design.bases
     if bases is None:
         return 0 * bins, bins
-    return np.where(bases.numbers < 0, 0, bins), np.where(
-        bases.numbers < 0, bins, bases.sizes[bases.numbers]
-    )
+    mapped = bases.numbers >= 0
+    return mapped * bins, np.where(mapped, bases.sizes[bases.numbers], bins)
 
 
 @dataclass(eq=False)
@@ -84,10 +83,8 @@ class TermSum:
             for _, slot, table in slots:
                 axis, bases = draw.axes[term, slot], self.design.bases
                 if bases and bases.numbers[axis] >= 0:
-                    features = bases.features[
-                        bases.numbers[axis], : len(table), : self._firsts[axis]
-                    ]
-                    table = np.r_[table @ features, table]
+                    features = bases.features[bases.numbers[axis], : len(table)]
+                    table = np.r_[table @ features[:, : self._firsts[axis]], table]
                 self.terms.tables[term, slot, : len(table)] = table
                 product *= ((slot > 0) + table).take(self.design.codes[axis])
             self.values += self.terms.loadings[term, :, None] * product
@@ -121,11 +118,10 @@ class TermSum:
         filled = (axes >= 0) & (axes[:, :1] >= 0)
         used = np.bincount(axes[filled], minlength=len(self._axis_counts))
         axis_weights = rng.standard_gamma(self._axis_counts + used)
-        room = np.maximum(_STORED_BINS // self._sizes, _FEWEST_FACTORS) - used
-        most = room.clip(0) / axes.size * axis_weights.sum()
-        axis_weights = np.where(
-            self._is_long, axis_weights.clip(1e-300, most + 1e-300), axis_weights
-        )
+        if self._is_long.any():
+            room = np.maximum(_STORED_BINS // self._sizes, _FEWEST_FACTORS) - used
+            most = room.clip(0) / axes.size * axis_weights.sum() + 1e-300
+            axis_weights = np.where(self._is_long, axis_weights.clip(1e-300, most), axis_weights)
         kinds = (priors + PRIORS * (np.arange(axes.shape[1]) > 0))[filled]
         weights = rng.standard_gamma(
             PRIOR_COUNTS + np.bincount(kinds, minlength=2 * PRIORS).reshape(2, PRIORS)
