@@ -3,12 +3,18 @@
 Everything runs on one thread, with one seed.
 """
 
+import json
+from functools import partial
+
 import numpy as np
 import pandas as pd
+from mean_cases import CASES
 from mixed_scores import LEVELS, number_scores
+from mixed_tables import MIXED, MixedSplit, Source, mixed_split
 from scipy import special, stats
 from sklearn.metrics import mean_tweedie_deviance
-from studies import run
+from studies import RESULTS, read, run
+from tables import splits as numeric_splits
 from target_cases import HORIZON, MONOTONE, ORIGINS, SERIES, SIMULATIONS, TABLES, simulated
 
 from tnframe import SparseTensorRegressor, TensorRegressor, metrics
@@ -101,6 +107,79 @@ def monotone(options):
             yield name, f"Noise {noise}", {"ratio": stats.gmean(ratios)}
 
 
+def means(options):
+    """Each check of `mean_cases.py`: its least and greatest value over three seeds."""
+    for name, _ in options.pairs(by_name := {case.__name__: case for case in CASES}, ["checks"]):
+        runs = [list(by_name[name](np.random.default_rng(s), partial(_fit, s))) for s in range(3)]
+        for each in zip(*runs, strict=True):
+            checks, values, lows, highs = map(np.array, zip(*each, strict=True))
+            right = ((lows <= values) & (values <= highs)).sum()
+            found = {"least": values.min(), "most": values.max(), "right": right}
+            yield name.replace("_", " "), checks[0], found
+
+
+def _fit(seed: int, X, y, settings=(), **given):
+    settings = dict(settings)
+    model = settings.pop("kind", SparseTensorRegressor)(n_jobs=1, random_state=seed, **settings)
+    return model.fit(X, y, **given)
+
+
+def _numeric_splits(options):
+    """The tables of every benchmark whose target is a number. healthcare needs --data."""
+    from numeric import REGRESSION
+
+    drawn = read(RESULTS / "fresh.csv").query("study == 'draw' and measure == 'source'")
+    sources = MIXED | {line.case: Source(**json.loads(line.value)) for line in drawn.itertuples()}
+    sources |= {name: each.source for name, each in TABLES.items() if not each.event}
+    splits = {name: partial(mixed_split, s) for name, s in sources.items() if not s.classes}
+    splits |= {name: partial(_first_split, options.data, name) for name in REGRESSION}
+    if options.data:
+        splits["healthcare"] = partial(_arena_split, options.data / "arena/healthcare.parquet")
+    return splits
+
+
+def _first_split(folder, name):
+    return numeric_splits(folder, name)[0]
+
+
+def _arena_split(path) -> MixedSplit:
+    frame = pd.read_parquet(path)
+    fitted, y = frame.pop("fold") > 0, frame.pop("y").to_numpy(float)
+    return MixedSplit(frame[fitted], y[fitted], frame[~fitted], y[~fitted], False)
+
+
+def totals(options):
+    """How far the training total is off, over the sum of the targets' sizes, at worst."""
+    kinds = {"sparse": SparseTensorRegressor, "dense": TensorRegressor}
+    for _, method in options.pairs(["all"], kinds):
+        errors = {}
+        for name, load in _numeric_splits(options).items():
+            split = load()
+            try:
+                predicted = kinds[method](**SEEDED).fit(split.X, split.y).predict(split.X)
+            except ValueError as error:  # a dense network takes no long categories
+                print(name, error)
+                continue
+            errors[name] = abs((predicted - split.y).sum()) / abs(split.y).sum()
+        yield "all", method, {"tables": len(errors), "worst": max(errors.values())}
+
+
+def longer(options):
+    """The CRPS and the RMSE of twelve chains of 400 sweeps, over those of the default."""
+    splits = _numeric_splits(options)
+    names = [name for name in splits if name in MIXED or name == "healthcare"]
+    for name, method in options.pairs(names, ["sparse"]):
+        split, scores = splits[name](), []
+        for settings in ({}, {"chains": 12, "sweeps": 400}):
+            model = SparseTensorRegressor(**SEEDED, **settings).fit(split.X, split.y)
+            forecast = model.predict_distribution(split.X_test)
+            quantiles = np.column_stack([forecast.ppf(level) for level in LEVELS])
+            scores.append(number_scores(split.y_test, forecast.mean(), quantiles))
+        usual, long = scores
+        ratios = {key: long[key] / usual[key] for key in ("score", "RMSE")}
+        yield name, method, ratios | {"default RMSE": usual["RMSE"]}
+
+
 class Weibull(ParametricLikelihood):
     parameters = {"shape": 1.0}  # noqa: RUF012
 
@@ -132,4 +211,4 @@ def parametric(options):
 
 
 if __name__ == "__main__":
-    run(simulations, tables, series, monotone, parametric)
+    run(simulations, tables, series, monotone, means, totals, longer, parametric)

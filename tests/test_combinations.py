@@ -77,7 +77,9 @@ def assert_matches_dense(answers, model, solved, name, method):
     fitted, scaling = start.model, start.scale.scaling if start.scale else Affine()
     mean, std = scaling.inverse(answers[0]), answers[1] / scaling.scale
     bases = problem.bases(Rows(GRID, GRID[:, 0], GRID[:, 0]))
-    if not problem.likelihood.is_additive:
+    if problem.likelihood.is_additive:
+        mean = mean - fitted.offset - problem.likelihood.noise_mean(fitted.noises)
+    else:
         mean, variance = latent_moments(model.fit_.model, bases)
         linked = linked_mean(model.fit_.model, bases)
         assert np.median(abs(answers[0] - linked) / answers[1]) < 0.6

@@ -227,6 +227,7 @@ def test_the_last_width_check_includes_the_correction(monkeypatch):
     monkeypatch.setattr("tnframe.auto.search._BOOSTING", 10.0)
     monkeypatch.setattr(Booster, "stop_early", lambda *given: EarlyStop(1, 1, np.zeros(1)))
     monkeypatch.setattr(Booster, "boosted", spoiling)
+    monkeypatch.setattr("tnframe.learners.blending._POOL_WEIGHTS", np.zeros(1))
     X = np.random.default_rng(0).uniform(size=(100, 1))
     y = X[:, 0] - 0.5 + 0.01 * np.random.default_rng(1).normal(size=100)
     model = AutoTensorRegressor(0.02, 2, n_jobs=1, random_state=0).fit(X, y)

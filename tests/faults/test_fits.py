@@ -121,16 +121,12 @@ def claims(count):
     return X, rng.poisson(0.05 * np.exp(1.6 * X[:, 0])) * rng.lognormal(0, 0.7, count)
 
 
-def test_a_biased_total_gets_a_warning_and_a_weak_signal_gets_none():
+def test_a_weak_signal_gets_no_warning():
     X, y = claims(5000)
     model = TensorRegressor(CP(2), Cosine(4), solver=Gibbs(30, 1), random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("error", LearntNothingWarning)
-        warnings.filterwarnings("error", "The predictions add up")
         assert 0 < model.fit(X, y).score(X, y) < 0.02
-    X, y = claims(300)
-    with pytest.warns(UserWarning, match="The predictions add up to"):
-        model.set_params(likelihood="heteroscedastic", features=Cosine(8)).fit(X, y)
 
 
 @pytest.mark.filterwarnings("error::tnframe.LearntNothingWarning")

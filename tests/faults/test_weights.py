@@ -82,16 +82,16 @@ def test_a_weight_on_the_rare_class_shifts_probabilities_and_keeps_their_order()
     assert_allclose(*(roc_auc_score(y[800:], each[:, 1]) for each in (plain, shifted)), atol=0.015)
 
 
-@pytest.mark.parametrize("copies", [2, 3])
-def test_repeated_rows_get_a_warning(estimator, copies):
+@pytest.mark.parametrize("copies", [2, 4])
+def test_repeated_rows_give_the_fit_of_the_rows_alone(estimator, copies):
     X, y = table(30)
-    with pytest.warns(UserWarning, match=f"Rows are repeated.* about {copies} times"):
-        answers(estimator(), np.tile(X, (copies, 1)), np.tile(y, copies))
+    repeated = answers(estimator(), np.tile(X, (copies, 1)), np.tile(y, copies))
+    assert_array_equal(repeated[:30], answers(estimator(), X, y))
 
 
-def test_whole_weights_that_are_no_copies_get_a_warning(estimator):
-    with pytest.warns(UserWarning, match="weighting='relative'"):
-        answers(estimator(), *table(30), np.arange(900, 930))
+def test_large_whole_weights_are_relative(estimator):
+    (X, y), weight = table(30), np.full(30, 512)
+    assert_array_equal(answers(estimator(), X, y, weight), answers(estimator(), X, y))
 
 
 def suspects():
@@ -103,19 +103,25 @@ def suspects():
     yield "number", np.tile(far[0], (2, 1)), np.tile(far[1], 2), None
     yield "number", X.round(), y, rng.integers(1, 365, 300)
     yield "class", X, y > 1.9, np.where(y > 1.9, 29, 1)
+    yield "number", X, y, rng.integers(1, 4, 300)
+    yield "class", (3 * X).round(), y > 1.1, rng.integers(100, 900, 300)
+    cells = np.indices((10, 30)).reshape(2, -1).T
+    yield "number", cells[joined], y[joined], None
 
 
-@pytest.mark.parametrize("case", range(6))
-def test_every_form_of_repetition_is_noticed_unless_it_is_confirmed(case, recwarn):
-    target_type, *data = list(suspects())[case]
-    Reader("", target_type, weighting="frequency").read(*data)
-    assert not recwarn.list
-    with pytest.warns(UserWarning, match="too sure"):
-        Reader("", target_type).read(*data)
+@pytest.mark.parametrize("case", range(9))
+def test_copies_are_no_evidence_unless_they_are_confirmed(case):
+    target_type, X, y, weight = list(suspects())[case]
+    distinct = len(np.unique(np.c_[X, y], axis=0))
+    default, confirmed = (
+        Reader("", target_type, weighting=each).read(X, y, weight).outputs[0].total_weight
+        for each in ("auto", "frequency")
+    )
+    assert default <= distinct * (1 + 1e-6)
+    assert confirmed == pytest.approx(len(y) if weight is None else weight.sum())
 
 
-@pytest.mark.filterwarnings("error")
-def test_rows_that_coincide_by_chance_get_no_warning():
+def test_rows_that_coincide_by_chance_keep_their_weight():
     rng = np.random.default_rng(0)
     X = rng.integers(4, size=(3000, 3))
     counts = rng.poisson(np.exp(X[:, 0] - 1))
@@ -125,6 +131,14 @@ def test_rows_that_coincide_by_chance_get_no_warning():
         Reader("", "number").read(cells[:, :3], cells[:, 3], frequencies),
         Reader("", "class").read(X, counts > 1),
         Reader("", "class").read(rng.integers(10, size=(3000, 3)), rng.random(3000) < 0.02),
-        Reader("", "number").read(*table(3000), rng.integers(1, 4, 3000)),
+        Reader("", "class").read(X, X.sum(1) % 2),
+        Reader("", "class").read([[0], [0], [1], [1]], [0, 1, 0, 1], [400, 600, 1200, 800]),
     ]
-    assert [each.outputs[0].total_weight >= 3000 for each in tables] == [True] * 5
+    assert [each.outputs[0].total_weight for each in tables] == [3000] * 6
+
+
+def test_conformal_intervals_are_not_calibrated_on_copies_of_fitted_rows():
+    X, y = table(200)
+    model = TensorRegressor(solver=Gibbs(20, 1), uncertainty="conformal", random_state=0)
+    twice = model.fit(np.tile(X, (2, 1)), np.tile(y, 2)).fit_.model.model.model.calibration
+    assert (len(twice.scores), twice.cumulative[-1]) == (50, 50)

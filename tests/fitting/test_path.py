@@ -180,3 +180,11 @@ def test_an_outside_learner_is_diagnosed():
     with pytest.warns(LearntNothingWarning) as caught:
         fitted(LeastSquares(), X[:, 1:], y)
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(("name", "cause"), [("conformall", "Unknown"), ("laplace", "the cores")])
+def test_an_outside_learner_refuses_a_method_that_it_would_ignore(name, cause):
+    learner = LeastSquares()
+    learner.uncertainty = name
+    with pytest.raises(ValueError, match=cause):
+        fitted(learner, *table(50))

@@ -54,7 +54,7 @@ def test_functions_and_shapley_values_follow_the_model(decomposition, features, 
     while not hasattr(posterior, "posterior"):
         posterior = posterior.model
     own, plain = (each.draw(np.random.default_rng(0)) for each in (posterior, posterior.posterior))
-    assert_close(own(X), plain(posterior.encoder.bases(X)))
+    assert_close(own(X), posterior.offset + plain(posterior.encoder.bases(X)))
 
     why = inspection.shapley_values(model, X[::20])
     assert_close(why.values.sum(1) + why.base_values, model.predict(X[::20]), tol=1e-6)

@@ -36,12 +36,12 @@ def test_the_blend_takes_the_noise_of_the_member_that_knows_it_and_mends_its_wid
     assert held_out.log_loss(blend(given)) < best + 0.01 * COUNT
 
 
-def test_gross_outliers_do_not_hide_the_member_that_ignores_them():
+def test_rare_large_values_favour_the_member_whose_mean_includes_them():
     rng = np.random.default_rng(0)
-    f = rng.normal(size=200)
-    y = f + 0.05 * rng.normal(size=200) + 50.0 * (np.arange(200) < 10)
-    given = moments([f, f + 1 + 0.3 * rng.normal(size=200)], 1.0)
-    assert HeldOut(y, np.ones(200)).stacking_weights(given)[0] > 0.97
+    f = rng.normal(size=2000)
+    y = f + 0.05 * rng.normal(size=2000) + 50.0 * (np.arange(2000) < 100)
+    weights = HeldOut(y, np.ones(2000)).stacking_weights(moments([f, f + 2.5], 1.0))
+    assert weights[1] > 0.8
 
 
 def test_independent_axes_unmix_the_columns_and_pass_the_others_on(backend):

@@ -1,5 +1,7 @@
 """A likelihood from a SciPy distribution: its laws, its coverage, and what it derives."""
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -157,3 +159,56 @@ def test_censored_rows_and_exposures_need_no_more_code(estimator):
 def test_what_cannot_work_is_named(part, y, facts, cause):
     with pytest.raises(ValueError, match=cause):
         dense(part).fit(np.eye(3), y, **facts)
+
+
+def softplus(f):
+    return np.logaddexp(0, f)
+
+
+AWKWARD = {
+    "f in the target's units": (likelihood(lambda f: stats.poisson(softplus(f))), 60, 45, ()),
+    "a wall": (
+        likelihood(lambda f, k: stats.gamma(k, scale=softplus(f) / k), k=1.0),
+        200,
+        100,
+        (100,),
+    ),
+    "a constant variance": (
+        likelihood(lambda f, v: stats.gamma(np.exp(2 * f) / v, scale=v / np.exp(f)), v=1.0),
+        4,
+        1,
+        (25,),
+    ),
+    "wrong outer quantiles": (
+        likelihood(lambda f, k: stats.invgauss(np.exp(f) / k, scale=k), k=1.0),
+        0,
+        1,
+        (50,),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("sparse", [True, False])
+def test_awkward_distributions_are_learnt(name, sparse):
+    warnings.filterwarnings("ignore", "Error in function boost")  # SciPy's own quantiles
+    own, level, spread, parameters = AWKWARD[name]
+    X = np.random.default_rng(0).uniform(size=(300, 2))
+    truth = own.distribution(level + spread * (np.sin(4 * X[:, 0]) + X[:, 1] - 0.8), *parameters)
+    model = SparseTensorRegressor(chains=1) if sparse else TensorRegressor(solver=Gibbs(60, 1))
+    model.set_params(likelihood=own, random_state=0).fit(X, truth.rvs(random_state=0))
+    assert model.score(X, truth.mean()) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("distribution", "cause"),
+    [
+        (stats.expon, "one support for every f"),
+        (stats.poisson, "by a link"),
+        (lambda f: stats.norm(), "does not depend on f"),
+    ],
+)
+def test_a_mistake_in_the_distribution_is_named(distribution, cause):
+    model = SparseTensorRegressor(likelihood=likelihood(distribution))
+    with pytest.raises(ValueError, match=cause):
+        model.fit(np.c_[:20], np.arange(1.0, 21))

@@ -166,3 +166,13 @@ def test_classes_take_a_map():
 def test_what_cannot_work_is_named(settings, cause):
     with pytest.raises(ValueError, match=cause):
         small(**settings).fit(*table()[:2])
+
+
+@pytest.mark.parametrize(
+    ("features", "cause"),
+    [({"site": "legendre"}, "'site', whose categories"), ({"a": "cosine", 0: "rbf"}, "twice")],
+)
+def test_a_map_for_the_wrong_column_is_refused(features, cause):
+    X = pd.DataFrame({"a": np.arange(20.0), "site": list("xy") * 10})
+    with pytest.raises(ValueError, match=cause):
+        small(features).fit(X, X.a)

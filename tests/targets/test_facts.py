@@ -140,7 +140,7 @@ def test_scatter_beyond_the_known_noise_is_learnt():
         ("censored", "censored", 2, "censored must be true or false, 1, 0 or -1; row 7 has 2"),
         ("gaussian", "noise_std", -1, "noise_std must be zero or positive; row 7 has -1"),
         ("gaussian", "exposure", 1, "'gaussian' cannot use exposure. Choose from .*'poisson'"),
-        ("poisson", "censored", 1, "cannot use censored. Choose from 'censored'"),
+        ("poisson", "censored", 1, "cannot use censored. Choose from 'warped_t', 'censored'"),
     ],
 )
 def test_an_error_names_the_row(learner, likelihood, place, value, message):
@@ -153,7 +153,7 @@ def test_an_error_names_the_row(learner, likelihood, place, value, message):
 def test_facts_that_nothing_can_use_are_refused():
     X, y = np.c_[:20], np.arange(20.0)
     with pytest.raises(ValueError, match="'censored', y must be positive; row 0"):
-        sparse().fit(X, y, censored=y > 9)
+        sparse(likelihood="censored").fit(X, y - 1, censored=y > 9)
     with pytest.raises(ValueError, match="exposure needs one value for each of 20 rows"):
         sparse().fit(X, y, exposure=y[1:])
     with pytest.raises(ValueError, match="exposure must hold numbers"):

@@ -88,7 +88,7 @@ def test_the_forecast_is_near_the_truth(name, learner, tmp_path):
     assert model.predict([[1e6, 0]]) < 50 * y.max()
 
 
-@pytest.mark.parametrize("name", ["negative_binomial", "gamma", "lognormal", "hurdle", "ordinal"])
+@pytest.mark.parametrize("name", ["negative_binomial", "hurdle", "ordinal"])
 def test_the_sparse_default_chooses_by_held_out_rows(name):
     model = sparse().set_params(sweeps=4).fit(*table(name, 1500, 0)[:2])
     assert model.likelihood_ == name

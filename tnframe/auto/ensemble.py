@@ -14,6 +14,7 @@ from tnframe.learners.blending import HeldOut
 from tnframe.learners.task import Task
 from tnframe.models import Blend, Bounded, FittedModel, Stack
 from tnframe.models.blend import BlendWeights, Moments
+from tnframe.models.scale import LEAST_DOUBT
 
 MIN_WEIGHT, _MIN_NOISE_WEIGHT = 0.04, 0.25
 _CHECKED_ROWS = 6000
@@ -62,12 +63,11 @@ class Ensemble:
         bounds = max(lows), min(highs)
         if bounds[0] < low.min() and high.max() < bounds[1]:
             bounds = _UNBOUNDED
-        # A member that knows no bound is symmetric, as a rule, and adds nothing to the blend.
         blend = Censored(forecast.target, *bounds)
         options = {
             number: held_out.pool_weight(blend, target)
             for number, target in enumerate(targets)
-            if target.support() != _UNBOUNDED and not target.discrete
+            if not target.discrete
         }
         shaper = min(options, key=lambda number: options[number][1], default=0)
         pooled = options[shaper][0] if options else 0.0
@@ -91,8 +91,8 @@ class Ensemble:
 
     def pooled_with(self, blend: FittedModel) -> FittedModel:
         """The final model, from the final blend."""
-        blend = blend if self.bounds == _UNBOUNDED else Bounded(blend, *self.bounds)
+        blend = blend if self.bounds == _UNBOUNDED else Bounded(blend, *self.bounds, LEAST_DOUBT)
         if not self.pooled:
             return blend
         shaper = self.members[self.shaper].model(ALL_ROWS)
-        return Stack((blend, shaper), (1 - self.pooled, self.pooled))
+        return Stack((blend, shaper), (1 - self.pooled, self.pooled)) if self.pooled < 1 else shaper

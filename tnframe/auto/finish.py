@@ -63,7 +63,7 @@ def blend(
     held_out = HeldOut.of(task, np.concatenate([fold.test for fold in folds]))
     ensemble = Ensemble.of(trials, held_out)
     typical = held_out.without_outliers(moments_of(ensemble.members))
-    stop, spent = _try_boosting(booster, ensemble, folds, typical, boosting)
+    stop, spent = _try_boosting(booster, ensemble, folds, held_out, boosting)
     ensemble, forecast = ensemble.calibrated(held_out, stop.offsets)
     _continue_on_all_rows(task, ensemble.members, ensemble.shares, work - spent, whole)
     model = _corrected(booster, ensemble, folds, stop)

@@ -14,7 +14,7 @@ from tnframe.auto.judges import ByDensity, Judge, judge_of
 from tnframe.auto.trial import Trial
 from tnframe.fitting.choice import choose_likelihood
 from tnframe.fitting.target import Scales
-from tnframe.learners.base import Candidate, Learner, likelihood_for, refuse_dense_methods
+from tnframe.learners.base import Candidate, Learner, likelihood_for
 from tnframe.learners.boosted.boosting import Booster
 from tnframe.learners.folds import SMALL_ROWS, Fold, make_folds
 from tnframe.learners.sparse import SparseSampler
@@ -50,12 +50,12 @@ class Search(Learner):
 
         For such a y, and for classes, each brings its own likelihood.
         """
-        refuse_dense_methods(self.uncertainty)
         task = replace(task, starts=(), sweeps=None)
         whole = task if self._samples(task) else None
         rows = task.rows.sample(_SEARCHED_ROWS) if whole else task.rows.loaded()
         task = replace(task, rows=rows)
-        if self.splitter is None and rows.groups is None and rows.total_weight <= SMALL_ROWS:
+        merges = rows.total_weight <= SMALL_ROWS or rows.has_copies
+        if self.splitter is None and rows.groups is None and merges:
             task = replace(task, rows=rows.canonical())
         folds = make_folds(task.rows, self.splitter, task.rng("folds"))
         shared = likelihood if rows.facts or not likelihood.is_additive else None

@@ -10,7 +10,9 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from tnframe.cli.contenders import Contender, contenders
+from tnframe.cli.facts import check_regression, fact_sources, takes_facts
 from tnframe.cli.fit import _split
+from tnframe.cli.holdout import groups_of
 from tnframe.cli.messages import Mistake, note
 from tnframe.cli.options import INPUT_FILE, level_option, skip_option, takes_table
 from tnframe.cli.training import training_data
@@ -42,6 +44,7 @@ def _part_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--categorical", multiple=True, help="A column of category codes. Repeatable.")
 @click.option("--weight", help="A column that says how many times each row counts.")
 @click.option("--groups", help="A column whose groups are never split between folds.")
+@takes_facts("exposure", "censored")
 @skip_option
 @click.option("--folds", type=click.IntRange(2), default=3, show_default=True)
 @level_option
@@ -85,25 +88,32 @@ def _read(
     categorical: tuple[str, ...],
     weight: str | None,
     groups: str | None,
+    facts: dict[str, str | None],
     skip_unlabelled: bool,
 ) -> tuple[dict[str, Any], bool]:
     """The arguments of `fit`, and whether the target holds classes."""
     head, table = file.head, file.sample()
-    named = head.require([target, *filter(None, [weight, groups])])
+    sources = fact_sources(facts, head)
+    columns = [each for each in (weight, groups, *sources.values()) if isinstance(each, str)]
+    named = head.require([target, *columns])
     inputs = input_names(head, [*named, *_split(ignore, head)])
     categorical = _split(categorical, head)
-    task = task or ("classification" if named[0] in categorical else None)
+    task = task or (
+        "classification" if named[0] in categorical else "regression" if sources else None
+    )
+    check_regression(sources, task == "classification")
     y, task = training_targets(table, named[:1], task)
     X, classifies = training_inputs(table, inputs, categorical), task == "classification"
     model = TensorClassifier() if classifies else TensorRegressor()
-    data = training_data(file, table, X, y, Roles(weight, groups), skip_unlabelled, model)
+    roles = Roles(weight, groups, sources)
+    data = training_data(file, table, X, y, roles, skip_unlabelled, model)
     return data, classifies
 
 
 def _folds(
     data: dict[str, Any], classifies: bool, count: int, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    labels, groups = pd.factorize(np.asarray(data["y"]))[0], data.get("groups")
+    labels, groups = pd.factorize(np.asarray(data["y"]))[0], groups_of(data)
     units, noun = (len(labels), "rows") if groups is None else (len(np.unique(groups)), "groups")
     if units < count:
         raise Mistake(f"{count} folds need as many {noun}, and there are {units}. Lower --folds.")

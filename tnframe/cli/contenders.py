@@ -67,7 +67,7 @@ class Contender:
             seconds.append(time.perf_counter() - start)
             for at in range(0, len(held_out), PIECE_ROWS):
                 batch = rows(data, held_out[at : at + PIECE_ROWS])
-                by_row = measure(model, batch["X"], np.asarray(batch["y"]), level)
+                by_row = measure(model, batch, level)
                 means.add(column_of(batch, "sample_weight", 1), **by_row)
         scores = {name: means[name] ** 0.5 if name == "RMSE" else means[name] for name in by_row}
         return scores | {"Seconds": float(np.median(seconds))}
@@ -92,24 +92,22 @@ def _part(kind: str, text: str) -> Any:
     return part if leaves_open or (kind, part) == ("uncertainty", None) else resolve(kind, part)
 
 
-def _of_numbers(
-    model: TensorEstimator, X: Any, y: np.ndarray, level: float
-) -> dict[str, np.ndarray]:
-    """Each row's measures. The root of the first is taken after averaging."""
-    answers, y = Answers.of(model, X, level, None), y.astype(float)
-    measures = {"RMSE": (y - answers.mean[:, 0]) ** 2}
+def _of_numbers(model: TensorEstimator, batch: dict[str, Any], level: float) -> dict[str, Any]:
+    """Each row's measures. The root of the RMSE's is taken after averaging."""
+    answers = Answers.of(model, batch["X"], level, batch.get("exposure"))
+    y, sides = np.asarray(batch["y"], float), batch.get("censored")
+    measures = {} if sides is not None else {"RMSE": (y - answers.mean[:, 0]) ** 2}
     if answers.distribution is None:
         return measures
-    (low, high), pits = answers.ends[:, :, 0], PitRange.of(y, answers.distribution, None)
+    (low, high), pits = answers.ends[:, :, 0], PitRange.of(y, answers.distribution, sides)
     # An interval of whole numbers holds more than its level, and the randomised PIT does not.
     covered = np.where(pits.is_random, pits.within(level), (low <= y) & (y <= high))
-    nll = -log_likelihoods(y, answers.distribution, None)
+    nll = -log_likelihoods(y, answers.distribution, sides)
     return measures | {"NLL": nll, "Coverage": covered, "Width": high - low}
 
 
-def _of_classes(
-    model: TensorEstimator, X: Any, y: np.ndarray, level: float
-) -> dict[str, np.ndarray]:
+def _of_classes(model: TensorEstimator, batch: dict[str, Any], level: float) -> dict[str, Any]:
+    X, y = batch["X"], np.asarray(batch["y"])
     own, probabilities = y[:, None] == model.classes_, model.predict_proba(X)
     sets = model.predict_set(X, level)
     return {

@@ -12,10 +12,14 @@ from tnframe.cli.messages import Mistake, note
 from tnframe.cli.report import report
 from tnframe.cli.training import fit_to
 from tnframe.estimators.base import TensorEstimator
+from tnframe.tables import Rows
+from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
+from tnframe.tables.copies import Copies, hashes
 from tnframe.tables.files import Cells, TableFile
 from tnframe.tables.files.arguments import rows
 from tnframe.tables.files.facts import order_kind
-from tnframe.tables.pieces import PIECE_ROWS
+from tnframe.tables.inputs import read_inputs
+from tnframe.tables.pieces import PIECE_ROWS, fold
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Holdout:
         which, split = "", None
         if self.order:
             split, which = _latest_split(np.asarray(data["order"], float), self.share, *self.order)
-        elif (split := _random_split(data, self.share, is_classifier(model), self.seed)) is None:
+        elif (split := _random_split(data, self.share, model, self.seed)) is None:
             note("There are too few rows to hold any out, so the model is not tested.")
             return None, ""
         # In the table's order, so that a mapped file is read from end to end.
@@ -56,6 +60,18 @@ def order_of(table: Cells, column: str, share: float) -> tuple[str, str]:
     return name, order_kind(table, name)
 
 
+def groups_of(data: dict[str, Any], weighting: str = "auto") -> np.ndarray | None:
+    """What a split must not part: the given groups, or else copies that are not independent."""
+    if "groups" in data or weighting == "frequency":
+        return data.get("groups")
+    schema, X = read_inputs(data["X"], None, "", True, MAX_SPARSE_CATEGORIES)
+    y = 1.0 * pd.factorize(np.asarray(data["y"]).reshape(len(X), -1)[:, 0])[0]
+    own = Rows(X, y, np.ones(len(y)))
+    if Copies.of(own, own.summarize_inputs(), schema.kinds).are_independent():
+        return None
+    return fold(hashes, np.concatenate, X, y)
+
+
 def _latest_split(
     order: np.ndarray, share: float, name: str, kind: str
 ) -> tuple[tuple[np.ndarray, np.ndarray], str]:
@@ -72,10 +88,10 @@ def _latest_split(
 
 
 def _random_split(
-    data: dict[str, Any], share: float, stratify: bool, seed: int
+    data: dict[str, Any], share: float, model: TensorEstimator, seed: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The rows to fit and to test on, with every class among the former where that can be."""
-    y, groups = data["y"], data.get("groups")
+    y, groups, stratify = data["y"], groups_of(data, model.weighting), is_classifier(model)
     count = int(share * len(y))
     if not count or len(y) - count < 2:
         return None

@@ -72,7 +72,7 @@ def check_targets(model: TensorEstimator, data: dict[str, Any], file: TableFile)
     if is_classifier(model) or chosen in (None, "auto"):
         return
     likelihood = resolve("likelihood", chosen)
-    if likelihood.domain is None:
+    if likelihood.domain is None or "censored" in data:  # a fit reads times of 0 as censored
         return
     y, subject = (
         np.asarray(data["y"], dtype=float),

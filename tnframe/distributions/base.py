@@ -114,6 +114,10 @@ class Distribution(ABC):
         xp = backend_of(mean)
         return xp.moveaxis(self.ppf(levels), 0, -1), xp.constant(NODE_WEIGHTS)
 
+    def nodes(self) -> tuple[Array, Array]:
+        """As `quadrature`, but a row may have weights of its own, which resolve its rare values."""
+        return self.quadrature()
+
     def transformed(self, transform: Transform) -> "Distribution":
         """The distribution of transform(y)."""
         return Transformed(self, transform)
@@ -154,12 +158,11 @@ class Transformed(Distribution):
         return float(ends[0]), float(ends[1]) if high < math.inf else high
 
     def mean(self) -> Array:
-        points, weights = self._quadrature
-        return points @ weights
+        return averaged(*self._nodes)
 
     def var(self) -> Array:
-        points, weights = self._quadrature
-        return (points - self.mean()[..., None]) ** 2 @ weights
+        points, weights = self._nodes
+        return averaged((points - self.mean()[..., None]) ** 2, weights)
 
     def logpdf(self, y: Any) -> Array:
         f = self._inverse(y)
@@ -178,11 +181,16 @@ class Transformed(Distribution):
         return self.transform(self.base.rvs(size, random_state))
 
     def quadrature(self) -> tuple[Array, Array]:
-        return self._quadrature
+        return self._mapped(*self.base.quadrature())
+
+    def nodes(self) -> tuple[Array, Array]:
+        return self._nodes
 
     @cached_property
-    def _quadrature(self) -> tuple[Array, Array]:
-        points, weights = self.base.quadrature()
+    def _nodes(self) -> tuple[Array, Array]:
+        return self._mapped(*self.base.nodes())
+
+    def _mapped(self, points: Array, weights: Array) -> tuple[Array, Array]:
         xp = backend_of(points)
         return xp.moveaxis(self.transform(xp.moveaxis(points, -1, 0)), 0, -1), weights
 
@@ -253,6 +261,11 @@ def joined(parts: Sequence[Distribution], outputs: bool = False) -> Distribution
         return parts[0]
     shared = all(type(part) is type(parts[0]) for part in parts)
     return (parts[0] if shared else Distribution).join(parts, outputs)
+
+
+def averaged(values: Array, weights: Array) -> Array:
+    """Along the last axis, with one vector of weights or one for each row."""
+    return values @ weights if weights.ndim == 1 else (values * weights).sum(-1)
 
 
 def detached(array: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tnframe.backend import Array, backend_of
-from tnframe.distributions.base import Distribution
+from tnframe.distributions.base import Distribution, averaged
 
 _TINY = 1e-300
 
@@ -24,22 +24,27 @@ class Censored(Distribution):
     base : Distribution
         Continuous.
     low, high : float, optional
+    doubt : float, default 0
+        The least share of the base's variance that is left, however far beyond a bound it lies.
     """
 
     base: Distribution
     low: float = -math.inf
     high: float = math.inf
+    doubt: float = 0.0
 
     def support(self) -> tuple[float, float]:
         return self.low, self.high
 
     def mean(self) -> Array:
-        return self._held(self._quadrature[0] @ self._quadrature[1])
+        return self._held(averaged(*self._nodes))
 
     def var(self) -> Array:
-        points, weights = self._quadrature
+        points, weights = self._nodes
+        variance = averaged((points - self.mean()[..., None]) ** 2, weights)
         # Where every node is beyond a bound, a little of the mass still is not.
-        return (points - self.mean()[..., None]) ** 2 @ weights + 1e-24 * self.base.var() + _TINY
+        least = max(self.doubt, 1e-24) * self.base.var() + _TINY
+        return backend_of(variance).maximum(variance, least)
 
     def logpdf(self, y: Any) -> Array:
         xp, y = self._values(y)
@@ -65,16 +70,20 @@ class Censored(Distribution):
         return self._held(self.base.rvs(size, random_state))
 
     def quadrature(self) -> tuple[Array, Array]:
-        return self._quadrature
+        points, weights = self.base.quadrature()
+        return self._held(points), weights
+
+    def nodes(self) -> tuple[Array, Array]:
+        return self._nodes
 
     @cached_property
-    def _quadrature(self) -> tuple[Array, Array]:
-        points, weights = self.base.quadrature()
+    def _nodes(self) -> tuple[Array, Array]:
+        points, weights = self.base.nodes()
         return self._held(points), weights
 
     def _held(self, values: Array) -> Array:
         return backend_of(values).clip(values, self.low, self.high)
 
     def _values(self, y: Any) -> tuple[Any, Array]:
-        xp = backend_of(self._quadrature[0])
+        xp = backend_of(self._nodes[0])
         return xp, xp.asarray(y)

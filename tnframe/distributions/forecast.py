@@ -56,9 +56,9 @@ class Forecast:
         prediction = transform(self.prediction) if transform.linear else None
         return self._changed(lambda each: each.transformed(transform), prediction)
 
-    def bounded(self, low: float, high: float) -> Self:
-        """The forecast of y held within bounds."""
-        return self._changed(lambda each: Censored(each, low, high))
+    def bounded(self, low: float, high: float, doubt: float = 0.0) -> Self:
+        """The forecast of y held within bounds. `doubt` is as in `Censored`."""
+        return self._changed(lambda each: Censored(each, low, high, doubt))
 
     def _changed(
         self, change: Callable[[Distribution], Distribution], prediction: Array = None

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tnframe.backend import Array, backend_of, to_numpy
-from tnframe.distributions.base import NODE_WEIGHTS, NODES, Distribution, detached
+from tnframe.distributions.base import NODE_WEIGHTS, NODES, Distribution, averaged, detached
 from tnframe.distributions.transforms import Transform
 
 _NEWTON_STEPS = 16
@@ -21,7 +21,7 @@ class Mixture(Distribution):
 
     Parameters
     ----------
-    weights : array of shape (J,)
+    weights : array of shape (J,), or (J, n) where rows have their own
         They sum to 1.
     means, variances : arrays of shape (J, n) or (J, n, outputs)
         They may also broadcast against each other to that shape.
@@ -39,8 +39,12 @@ class Mixture(Distribution):
     @classmethod
     def join(cls, parts: Sequence[Self], outputs: bool = False) -> Distribution:
         xp, weights = backend_of(parts[0].means), parts[0].weights
+        if any(part.weights.ndim > 1 for part in parts):
+            if outputs or len({(part.weights.ndim, len(part.weights)) for part in parts}) > 1:
+                return super().join(parts, outputs)
+            weights = xp.concatenate([part.weights for part in parts], 1)
         # Successive rows on a device come from one model, and to look would wait for the device.
-        if (outputs or xp.device == "cpu") and len(
+        elif (outputs or xp.device == "cpu") and len(
             {to_numpy(part.weights).tobytes() for part in parts}
         ) > 1:
             return super().join(parts, outputs)
@@ -55,10 +59,13 @@ class Mixture(Distribution):
         return type(self)(self.weights, transform(self.means), variances)
 
     def quadrature(self) -> tuple[Array, Array]:
+        return self.nodes() if self.weights.ndim == 1 else super().quadrature()
+
+    def nodes(self) -> tuple[Array, Array]:
         xp, (means, stds) = backend_of(self.means), self._components()
         points = means[..., None] + stds[..., None] * xp.constant(NODES)
-        weights = self.weights[:, None] * xp.constant(NODE_WEIGHTS)
-        return points.reshape(*points.shape[:-2], -1), weights.reshape(-1)
+        weights = self._weights[..., None] * xp.constant(NODE_WEIGHTS)
+        return points.reshape(*points.shape[:-2], -1), weights.reshape(*weights.shape[:-2], -1)
 
     def plus_normal(self, mean: Array, variance: Array) -> Self:
         """The distribution of the sum with an independent normal variable."""
@@ -72,15 +79,15 @@ class Mixture(Distribution):
 
     def logpdf(self, y: Any) -> Array:
         xp, (scores, stds) = backend_of(self.means), self._scores(y)
-        terms = xp.log(self.weights) - scores**2 / 2 - xp.log(stds * math.sqrt(2 * math.pi))
+        terms = xp.log(self._weights) - scores**2 / 2 - xp.log(stds * math.sqrt(2 * math.pi))
         return xp.logsumexp(terms, -1)
 
     def cdf(self, y: Any) -> Array:
-        return backend_of(self.means).ndtr(self._scores(y)[0]) @ self.weights
+        return averaged(backend_of(self.means).ndtr(self._scores(y)[0]), self._weights)
 
     def sf(self, y: Any) -> Array:
         """The probability of a value above y, accurate where it is tiny."""
-        return backend_of(self.means).ndtr(-self._scores(y)[0]) @ self.weights
+        return averaged(backend_of(self.means).ndtr(-self._scores(y)[0]), self._weights)
 
     def ppf(self, q: Any) -> Array:
         xp = backend_of(self.means)
@@ -90,7 +97,7 @@ class Mixture(Distribution):
         if len(self.weights) == 1:
             return candidates[..., 0]
         with np.errstate(all="ignore"):  # a step that is not finite gives way to bisection
-            point = _quantile(*map(detached, (self.weights, means, stds, q, candidates)))
+            point = _quantile(*map(detached, (self._weights, means, stds, q, candidates)))
         if not any(getattr(each, "requires_grad", False) for each in (self.weights, candidates)):
             return point
         # The search has no useful gradient, but cdf(x) = q gives dx = −d(cdf − q) / pdf.
@@ -102,16 +109,20 @@ class Mixture(Distribution):
         means, stds = np.broadcast_arrays(*map(to_numpy, self._components()))
         wanted = means.shape[:-1] if size is None else tuple(np.atleast_1d(size))
         shape = np.broadcast_shapes(wanted, means.shape[:-1])
-        weights = to_numpy(self.weights).astype(float)
-        picks = rng.choice(len(weights), (*shape, 1), p=weights / weights.sum())
+        ends = to_numpy(self._weights).astype(float).cumsum(-1)
+        picks = (rng.random((*shape, 1)) > ends[..., :-1]).sum(-1, keepdims=True)
         mean, std = (
-            np.take_along_axis(np.broadcast_to(values, (*shape, len(weights))), picks, -1)[..., 0]
+            np.take_along_axis(np.broadcast_to(values, (*shape, ends.shape[-1])), picks, -1)[..., 0]
             for values in (means, stds)
         )
         return backend_of(self.means).asarray(rng.normal(mean, std))
 
     def _average(self, values: Array) -> Array:
-        return backend_of(values).moveaxis(values, 0, -1) @ self.weights
+        return averaged(backend_of(values).moveaxis(values, 0, -1), self._weights)
+
+    @property
+    def _weights(self) -> Array:
+        return backend_of(self.weights).moveaxis(self.weights, 0, -1)
 
     def _components(self) -> tuple[Array, Array]:
         """Means and standard deviations, with the components on the last axis."""
@@ -130,7 +141,7 @@ def _quantile(weights: Array, means: Array, stds: Array, q: Array, candidates: A
     """
     xp = backend_of(candidates)
     ordered, target = xp.sort(candidates, -1), xp.ndtri(q)
-    low, high, point = ordered[..., 0], ordered[..., -1], candidates @ weights
+    low, high, point = ordered[..., 0], ordered[..., -1], averaged(candidates, weights)
     # The upper tail is mirrored, because probabilities near 1 have few digits.
     side = 1 - 2 * xp.asarray(q > 0.5)
     slopes, rounding = side[..., None] / stds, 4 * float(np.finfo(xp.dtype).eps)
@@ -138,10 +149,10 @@ def _quantile(weights: Array, means: Array, stds: Array, q: Array, candidates: A
     point = xp.where(searching, point, high)
     for number in range(_NEWTON_STEPS + _BISECTIONS):
         scores = (point[..., None] - means) * slopes
-        score = side * xp.ndtri(xp.clip(xp.ndtr(scores) @ weights, None, 1.0))
+        score = side * xp.ndtri(xp.clip(averaged(xp.ndtr(scores), weights), None, 1.0))
         below = score < target
         low, high = xp.where(below, point, low), xp.where(below, high, point)
-        slope = xp.exp((score[..., None] ** 2 - scores**2) / 2) / stds @ weights
+        slope = averaged(xp.exp((score[..., None] ** 2 - scores**2) / 2) / stds, weights)
         newton = point + (target - score) / slope
         inside = (low <= newton) & (newton <= high)
         # The error after a step is about its square.

@@ -68,5 +68,11 @@ class LinearPool(Distribution):
         level = self.cdf(high)
         return high - (level - level.detach()) / self.pdf(high).detach()
 
+    def nodes(self) -> tuple[Array, Array]:
+        each = [part.nodes() for part in self.parts]
+        xp, pairs = backend_of(each[0][0]), zip(self.weights, each, strict=True)
+        weights = [share * weight + 0 * points for share, (points, weight) in pairs]
+        return xp.concatenate([points for points, _ in each], -1), xp.concatenate(weights, -1)
+
     def _average(self, values: list[Array]) -> Array:
         return sum(weight * each for weight, each in zip(self.weights, values, strict=True))

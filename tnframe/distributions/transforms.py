@@ -150,3 +150,23 @@ class PowerWarp(Transform):
     def _held(self, f: Array) -> Array:
         highest = self.top**self.power if self.power else math.log(self.top)
         return backend_of(f).clip(f, None, highest)
+
+
+@dataclass(frozen=True)
+class Smeared(Transform):
+    """factor · warp(f): about the mean of y, which noise lifts above warp(f) (Duan, 1983)."""
+
+    warp: Transform
+    factor: float
+
+    def describe_inverse(self, name: str) -> str:
+        return self.warp.describe_inverse(name)
+
+    def __call__(self, f: Array) -> Array:
+        return self.factor * self.warp(f)
+
+    def inverse(self, y: Array) -> Array:
+        return self.warp.inverse(y / self.factor)
+
+    def slope(self, f: Array) -> Array:
+        return self.factor * self.warp.slope(f)

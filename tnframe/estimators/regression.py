@@ -54,7 +54,7 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
             What a row's mean is proportional to, such as its years insured. It needs a log link.
         censored : array of shape (n,), optional
             True or 1 where the real value is larger than y, and −1 where it is smaller. It needs
-            the likelihood "censored".
+            a likelihood that takes it, such as "censored" or "warped_t".
         noise_std : array of shape (n,), optional
             The known standard error of each y. It needs the likelihood "gaussian", which learns
             what scatter there is besides.

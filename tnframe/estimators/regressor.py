@@ -31,7 +31,7 @@ class TensorRegressor(Regression):
     weighting : {"auto", "frequency", "relative"}, default "auto"
         What sample weights mean. A frequency of k is k copies of the row. Relative weights, such
         as exposures, only compare rows, and are scaled to their effective sample size. "auto" takes
-        whole numbers as frequencies, and warns where these, or repeated rows, look like no copies.
+        whole numbers, and repeated rows, as frequencies only where the table shows that they are.
     backend : {"numpy", "torch", "pytorch", "tensorly"}, default "numpy"
         "pytorch" is TensorLy's name for torch, and "tensorly" is the one selected there at `fit`.
     device : str, optional

@@ -46,7 +46,7 @@ class SparseTensorRegressor(Regression, _SparseEstimator):
         name or position, to theirs. Any map of one column with up to 128 functions will do.
     likelihood : str or Likelihood, default "auto"
         "auto" compares those that can hold the target, such as a count's, on held-out rows. For
-        most numbers it is "warped_t": a warp, heavy tails and input-dependent noise, all learnt.
+        most numbers it is "warped_t", which learns a warp and the noise's size, tails and skew.
     uncertainty : str, Uncertainty or None, default "auto"
         "auto" is the spread of the draws. "conformal" calibrates it on held-out rows. With None the
         model only predicts means. Methods that linearise a dense network are refused.

@@ -65,6 +65,7 @@ class Conformal(Refitting):
             )
         splitter = self.splitter
         if splitter is None:
+            rows = rows.canonical() if rows.groups is None and rows.has_copies else rows
             shuffle = ShuffleSplit if rows.groups is None else GroupShuffleSplit
             # One split for all rounds of a warm start, so that none is fitted to calibration rows.
             seed = int(generator(key[0], "conformal").integers(2**32))

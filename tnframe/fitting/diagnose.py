@@ -1,6 +1,5 @@
 """Warnings that keep a poor fit from passing for a good one, from any model's forecasts."""
 
-import math
 import sys
 import warnings
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from tnframe.distributions import Classes, Distribution, Forecast
 from tnframe.learners import LearntNothingWarning, Task
 from tnframe.likelihoods import Likelihood
 from tnframe.models import Described, Details, FittedModel
+from tnframe.registry import name_of
 from tnframe.tables import Rows
 from tnframe.tables.pieces import PIECE_ROWS
 
@@ -24,7 +24,6 @@ _OTHER_ROWS = 8  # whose forecasts stand for a constant
 _LEAST_LOG = -50.0
 # Chance explains about this many rows' worth of a constant's error. Few rows get the benefit of it.
 _CHANCE_SKILL, _MIN_SKILL = 8.0, 0.02
-_MAX_BIAS = 0.03
 
 
 def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedModel:
@@ -39,16 +38,15 @@ def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedM
     for own in details:
         _warn_if_unsettled(own, probe)
     if skill < min(_MIN_SKILL, _CHANCE_SKILL / min(len(task.rows), _MOST_ROWS)):
-        _warn(
+        warn(
             "The model learnt nothing: it predicts about as well as a constant. The columns may "
             "say nothing about the target, the rows may be too few, or the regularization too "
             "strong.",
             LearntNothingWarning,
         )
-    if likelihood.predicts_mean:
-        _warn_if_biased(model, task)
-    noise = None if task.classes else probe.average(probe.forecast.noise_variance())
-    return Described(model, (Details(skill=skill, noise_variance=noise),))
+    noise = None if task.classes else probe.rows.average(probe.forecast.noise_variance())
+    name = None if details[0].likelihood else name_of(likelihood)
+    return Described(model, (Details(skill=skill, noise_variance=noise, likelihood=name),))
 
 
 def log_densities(target: Distribution, rows: Rows, classes: bool) -> np.ndarray:
@@ -81,9 +79,6 @@ class _Probe:
             )
         return cls(model, task, rows, forecast)
 
-    def average(self, values: np.ndarray) -> float:
-        return float(np.average(values, weights=self.rows.weight))
-
     def leverages(self) -> np.ndarray:
         """The function's variance in units of the noise: each row's degrees of freedom."""
         target = self.forecast.target
@@ -105,11 +100,11 @@ class _Probe:
             return 1.0
         with np.errstate(all="ignore"):  # an exact fit may have no noise
             own = log_densities(self.forecast.target, self.rows, bool(self.task.classes))
-            gain = self.average(own - self._constant_logs())
+            gain = self.rows.average(own - self._constant_logs())
         # A variance overstates the leverage of a close fit, which must not be taken for no fit.
         least = (details.degrees_of_freedom or 0) / self.task.total_weight
         each = self.leverages().clip(least)
-        spent = self.average(each / (1 + each)) * (2 if details.traces is None else 1)
+        spent = self.rows.average(each / (1 + each)) * (2 if details.traces is None else 1)
         return float(-np.expm1(2 * min(spent - gain, 50)))
 
     def _constant_logs(self) -> np.ndarray:
@@ -131,41 +126,26 @@ class _Probe:
 def _warn_if_unsettled(details: Details, probe: _Probe) -> None:
     """Warn if a solver stopped early, or each row decides its own fitted value."""
     if details.converged is False:
-        _warn(
+        warn(
             f"The solver had not converged after {details.history.shape[1]} sweeps. "
             "Raise its sweeps, or fit again with warm_start=True.",
             ConvergenceWarning,
         )
     rows, forecast = probe.task.total_weight, probe.forecast
     has_room = not probe.task.classes and (details.coefficients or 0) >= rows
-    if not has_room or probe.average(probe.leverages()) < 0.8:
+    if not has_room or probe.rows.average(probe.leverages()) < 0.8:
         return
-    error = probe.average((probe.rows.y - forecast.prediction) ** 2 / forecast.noise_variance())
+    error = probe.rows.average(
+        (probe.rows.y - forecast.prediction) ** 2 / forecast.noise_variance()
+    )
     # The noise is corrected as if one row were left over, so the error is at least 1 / rows.
     if np.ptp(probe.rows.y) and error < max(0.2, 1.5 / rows):
-        _warn(
+        warn(
             f"With {details.coefficients:,} coefficients the model passes through all "
             f"{rows:,.0f} rows, so the noise is unknown and its intervals cannot "
             "be trusted. Lower the rank or size, regularize more, or use solver='gibbs' or "
             "uncertainty='conformal'.",
             ConvergenceWarning,
-        )
-
-
-def _warn_if_biased(model: FittedModel, task: Task) -> None:
-    """Warn if the predictions of an amount, which is never negative, miss its total."""
-    if task.classes or task.target.values[0] < 0 or not task.target.mean:
-        return
-    rows = _probe_rows(task, _MOST_ROWS // 4)
-    ratios = task.predict(model, rows.X) / task.target.mean
-    ratio = np.average(ratios, weights=rows.weight)
-    error = ratios.std() * math.sqrt(1 / len(rows) - 1 / len(task.rows))
-    if abs(ratio - 1) > _MAX_BIAS + 2 * error:
-        _warn(
-            f"The predictions add up to {ratio:.0%} of the targets' total. A likelihood that "
-            "discounts noisy rows biases the mean of a skewed target. Where totals matter, use "
-            "an estimator with likelihood='gaussian'.",
-            UserWarning,
         )
 
 
@@ -180,7 +160,7 @@ def _probe_rows(task: Task, count: int) -> Rows:
     return rows[np.sort(order[middles.astype(int)])]
 
 
-def _warn(message: str, category: type[Warning]) -> None:
+def warn(message: str, category: type[Warning]) -> None:
     """At the line that called `fit`: the first outside tnframe."""
     frames = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
     depth = sum(1 for _ in takewhile(lambda name: name.startswith("tnframe."), frames))

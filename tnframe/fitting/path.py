@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from tnframe.backend import Array
+from tnframe.fitting.balance import balanced
 from tnframe.fitting.choice import choose_likelihood
 from tnframe.fitting.diagnose import diagnosed
+from tnframe.fitting.extremes import with_positive_times, without_wild_target
 from tnframe.fitting.refitting import with_uncertainty
 from tnframe.fitting.target import Scales, on_scale
 from tnframe.learners import Learner, Task
@@ -30,6 +32,8 @@ def fit_table(
         raise ValueError(f"warm_start needs the same {len(earlier[0])} outputs as before.")
     for number, task in enumerate(tasks):
         task = replace(task, seed=(*task.seed, number), starts=tuple(e[number] for e in earlier))
+        task = with_positive_times(task, likelihood)
+        task = without_wild_target(task) if likelihood == "auto" else task
         scales = Scales(task)
         chosen = learner.choose_likelihood(task) if likelihood == "auto" else likelihood
         chosen = likelihood_for(task, choose_likelihood(scales) if chosen == "auto" else chosen)
@@ -81,7 +85,8 @@ def _fit(likelihood: LikelihoodLike, scales: Scales, learner: Learner, task: Tas
     # Another likelihood's parameters, scale and link would mean nothing to this one.
     starts = [start for start in starts if fresh.continues(start.likelihood or fresh)]
     task = replace(task, starts=tuple(start.model for start in starts))
-    if learner.raw_target:
-        return learner.fit(task, fresh)
-    scale = scales.of(learner, fresh, starts[0].scale if starts else None)
-    return on_scale(lambda prepared: learner.fit(prepared, fresh), task, scale)
+    scale = None
+    if not learner.raw_target:
+        scale = scales.of(learner, fresh, starts[0].scale if starts else None)
+    model = on_scale(lambda prepared: learner.fit(prepared, fresh), task, scale)
+    return model if task.sweeps else balanced(model, task, fresh)  # a search balances its result

@@ -10,7 +10,8 @@ from tnframe.learners import Learner, Task
 from tnframe.models import Described, Details, FittedModel
 from tnframe.models.wrappers import PointEstimate
 from tnframe.part import Part
-from tnframe.registry import installed, name_of, resolve
+from tnframe.posteriors import Samples
+from tnframe.registry import name_of, resolve
 
 
 class Refitting(Part):
@@ -37,10 +38,15 @@ def with_uncertainty(
     given = learner.uncertainty
     if given is None:
         return PointEstimate(fit(learner, task))
-    named = isinstance(given, str) and given in installed().claims("uncertainty")
-    if not issubclass(installed().find("uncertainty", given) if named else type(given), Refitting):
+    method = None if given == "auto" else resolve("uncertainty", given)
+    if not isinstance(method, Refitting):
+        if method and not (learner.poses_problem or isinstance(method, Samples)):
+            raise ValueError(
+                f"The uncertainty method {type(method).__name__} needs the cores of a dense "
+                "network. Use uncertainty='auto' or 'conformal'."
+            )
         return fit(learner, task)
-    method, inner = resolve("uncertainty", given), copy(learner)
+    inner = copy(learner)
     inner.uncertainty = method.base
     model = method.wrap(partial(with_uncertainty, fit, inner), task)
     return Described(model, (Details(uncertainty=name_of(method)),))

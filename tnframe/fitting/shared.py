@@ -10,6 +10,7 @@ import numpy as np
 from tnframe.backend import Array, backend_of
 from tnframe.calculus import Expansion, Measure
 from tnframe.engine.functions import with_function
+from tnframe.fitting.balance import balanced
 from tnframe.fitting.diagnose import diagnosed
 from tnframe.fitting.path import check_rows, models_of
 from tnframe.fitting.refitting import with_uncertainty
@@ -104,9 +105,8 @@ class _SharedFits:
         )
         own = replace(own, slopes=xp.concatenate([shared.slopes, xp.zeros(1)]))
         model = Described(own, (Details(converged=fitted.details()[0].converged),))
-        return TransformedInput(
-            ScaledTarget(model, scale) if scale else model, OutputColumn(number)
-        )
+        inner = ScaledTarget(model, scale) if scale else model
+        return balanced(TransformedInput(inner, OutputColumn(number)), task, self.parts[number])
 
     def _joined(self, task: Task, scales: list[TargetScale | None]) -> Task:
         each = (replace(task.rows, y=y) for y in task.rows.facts.values())

@@ -2,20 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from tnframe.distributions import Affine, Transform
+from tnframe.fitting.diagnose import log_densities
 from tnframe.learners import Learner, Task
-from tnframe.likelihoods import Likelihood, StudentT, WarpedLikelihood
-from tnframe.likelihoods.warped import NOISE_FUNCTION
+from tnframe.likelihoods import Likelihood, WarpedLikelihood
 from tnframe.models import FittedModel
-from tnframe.models.scale import TargetScale
+from tnframe.models.scale import LEAST_DOUBT, TargetScale
 from tnframe.models.target import ScaledTarget
+from tnframe.tables import Column, Rows
 
 # In deviations. Further out, a prior that shrinks towards zero would do more harm than a rank.
 _NEAR_ZERO = 3.0
-_PILOT_ROWS = 1500
+_PILOT_ROWS, _SMEARED_ROWS = 1500, 256
+# What each further warp must gain in log density per row. Without one, explanations are in the
+# target's units.
+_MARGIN = 0.02
+_BEYOND = 1000.0  # how many times its bound a censored value may be, before a warp turns straight
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +44,37 @@ class Scales:
         shift, unit = scale.scaling.shift, scale.scaling.scale
         if not (earlier or learner.centers_target) and abs(shift) <= _NEAR_ZERO * unit:
             scale = replace(scale, scaling=Affine(0.0, unit))
-        if isinstance(likelihood, WarpedLikelihood):
-            likelihood.learn_from_targets(scale.column(self.task.target))
-        return scale
+        return self._learnt(likelihood, scale)
+
+    @cached_property
+    def split(self) -> tuple[Task, Rows]:
+        """A quiet task of some rows for a pilot fit, and others to score it on.
+
+        Those are every third in the targets' order, so that both parts get their share of a tail.
+        """
+        task, rows = self.task, self.task.rows.sample()
+        order = np.argsort(rows.y, kind="stable")[:: -(-len(rows) // _PILOT_ROWS)]
+        pilot = task.subset(rows[np.delete(order, np.s_[1::3])], "pilot")
+        quiet = replace(task.resources, verbose=False)
+        return replace(pilot, resources=quiet, starts=()), rows[order[1::3]]
+
+    @cached_property
+    def _seen(self) -> Column:
+        """The summary of the targets that are not censored. Its range is that of all, and more."""
+        target, rows = self.task.target, self.task.rows
+        if "censored" not in rows.facts:
+            return target
+        rows = rows.sample()
+        ends = target.values[[0, -1]]
+        if (rows.facts["censored"] > 0).any():
+            ends[1] += _BEYOND * abs(ends[1])
+        weight = np.where(rows.facts["censored"], 0.0, rows.weight) + 1e-30
+        return Column.of(np.r_[rows.y, ends], np.r_[weight, 1e-30, 1e-30])
 
     def _fresh(self, likelihood: Likelihood, warp: Transform | None) -> TargetScale:
         target, scale = self.task.target, TargetScale(warp=warp)
         if isinstance(likelihood, WarpedLikelihood):
-            scale = replace(scale, bounds=likelihood.forecast_bounds(target))
+            scale = replace(scale, bounds=likelihood.forecast_bounds(self._seen), doubt=LEAST_DOUBT)
         scaling = likelihood.scaling(scale.column(target) if warp else target)
         return replace(scale, scaling=Affine(*map(float, scaling)))
 
@@ -59,38 +88,40 @@ class Scales:
         return replace(earlier, bounds=(min(lows), max(highs)))
 
     def _warp(self, learner: Learner, likelihood: Likelihood) -> Transform | None:
-        """That under which a short fit, with noise of one size, makes the raw targets likeliest."""
-        task, key = self.task, (repr(likelihood), type(learner))
-        offered = isinstance(likelihood, WarpedLikelihood) and likelihood.target_warps(task.target)
+        """That under which a short fit makes held-out targets likeliest."""
+        key = repr(likelihood), type(learner)
+        offered = isinstance(likelihood, WarpedLikelihood) and likelihood.target_warps(self._seen)
         if offered and key not in self._warps:
-            rows, quiet = task.rows.sample(), replace(task.resources, verbose=False)
-            pilot = task.subset(rows[:: -(-len(rows) // _PILOT_ROWS)], "warp")
-            pilot, options = replace(pilot, resources=quiet, starts=()), [(None, 0.0), *offered]
-            scores = [
-                _log_density(learner, pilot, self._fresh(likelihood, warp))
-                - margin * (NOISE_FUNCTION in learner.offers())
-                for warp, margin in options
-            ]
-            self._warps[key] = options[np.argmax(scores)][0]
+            (pilot, test), options, scores = self.split, [None, *offered], []
+            for number, warp in enumerate(options):
+                scale = self._learnt(likelihood, self._fresh(likelihood, warp))
+                model = ScaledTarget(learner.pilot(_prepared(pilot, scale), likelihood), scale)
+                logs = log_densities(pilot.forecast(model, test).target, test, False)
+                scores.append(test.average(logs) - _MARGIN * number)
+            self._warps[key] = options[np.argmax(scores)]
         return self._warps.get(key)
+
+    def _learnt(self, likelihood: Likelihood, scale: TargetScale) -> TargetScale:
+        if isinstance(likelihood, WarpedLikelihood):
+            likelihood.learn_from_targets(scale.column(self._seen))
+        return scale
 
 
 def on_scale(
     fit: Callable[[Task], FittedModel], task: Task, scale: TargetScale | None
 ) -> FittedModel:
     """The model that `fit` makes of the prepared target, in the task's own units."""
-    return ScaledTarget(fit(_prepared(task, scale)), scale) if scale else fit(task)
+    if not scale:
+        return fit(task)
+    model = ScaledTarget(fit(_prepared(task, scale)), replace(scale, smearing=1.0))
+    if not scale.warp:
+        return model
+    rows = task.rows.sample().sample(_SMEARED_ROWS)
+    forecast = task.forecast(model, rows)
+    with_noise, without = map(rows.average, (forecast.prediction, forecast.function.mean()))
+    smearing = with_noise / without if min(with_noise, without) > 0 else 1.0
+    return replace(model, scale=replace(scale, smearing=smearing))
 
 
 def _prepared(task: Task, scale: TargetScale) -> Task:
     return replace(task, rows=scale.rows(task.rows), target=scale.column(task.target))
-
-
-def _log_density(learner: Learner, task: Task, scale: TargetScale) -> float:
-    """The mean over rows. A root has no slope at zero, so a zero stands for the values near it."""
-    loss, rows = learner.pilot_loss(_prepared(task, scale), StudentT(8)), task.rows
-    jacobian = np.full(len(rows), -np.log(scale.scaling.scale))
-    if scale.warp:
-        least = task.target.values[task.target.values > 0][0]
-        jacobian -= np.log(scale.warp.slope(scale.warp.inverse(rows.y.clip(least / 4))))
-    return float(np.average(jacobian, weights=rows.weight) - loss)

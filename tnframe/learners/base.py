@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self, TypeAlias
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
 from tnframe.models import FittedModel
 from tnframe.part import Part
-from tnframe.posteriors import Samples
 from tnframe.registry import resolve
 from tnframe.tables.columns import MAX_CATEGORIES
 
@@ -37,6 +35,8 @@ class Learner(Part):
         The most levels that it takes in a column.
     raw_target : bool
         Whether it wants the target in its own units, with no scaling, warp or bounds around it.
+    poses_problem : bool
+        Whether it runs an `Uncertainty` method on a dense network's `Problem`. Others refuse one.
     uncertainty : str, Part or None
         If this is a `Refitting` method, it is run around the learner.
     """
@@ -46,6 +46,7 @@ class Learner(Part):
     iterates: ClassVar[bool] = False
     max_categories: ClassVar[int] = MAX_CATEGORIES
     raw_target: ClassVar[bool] = False
+    poses_problem: ClassVar[bool] = False
     uncertainty: Any = "auto"
 
     @property
@@ -61,10 +62,9 @@ class Learner(Part):
         """What ``likelihood="auto"`` means. If "auto" again, held-out rows choose."""
         return "probit" if task.classes else "gaussian"
 
-    def pilot_loss(self, task: Task, likelihood: Likelihood) -> float:
-        """The mean of −log p(y) over the task's rows after a short fit. It compares warps."""
-        model, rows = self.fit(replace(task, sweeps=_PILOT_SWEEPS), likelihood), task.rows
-        return -float(np.average(task.forecast(model, rows).target.logpdf(rows.y), 0, rows.weight))
+    def pilot(self, task: Task, likelihood: Likelihood) -> FittedModel:
+        """A short fit, by which warps are compared."""
+        return self.fit(replace(task, sweeps=_PILOT_SWEEPS), likelihood)
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         """Whether Auto may hand it this likelihood: by default, if that is f plus noise."""
@@ -135,13 +135,3 @@ def likelihood_for(task: Task, likelihood: LikelihoodLike = None) -> Likelihood:
         )
     fresh.prepare(task.target, task.targets, task.exposure)
     return fresh
-
-
-def refuse_dense_methods(uncertainty: Any) -> None:
-    """For a learner that has draws of its own, and no problem for such a method to solve."""
-    method = uncertainty not in ("auto", None) and resolve("uncertainty", uncertainty)
-    if method and not isinstance(method, Samples):
-        raise ValueError(
-            f"The uncertainty method {type(method).__name__} needs the cores of a dense network. "
-            "Use uncertainty='auto' or 'conformal'."
-        )

@@ -22,7 +22,7 @@ _SHARES = np.array([0.35, 0.4, 0.2, 0.05])
 _LOG_SCALES = np.array([-0.5, 0.0, 0.4, 0.8])
 _QUANTILES = (np.arange(24) + 0.5) / 24
 # A smaller weight would not pay for the second forecast that it takes.
-_POOL_WEIGHTS = np.r_[0, np.arange(2, 10) / 10]
+_POOL_WEIGHTS = np.r_[0, np.arange(2, 11) / 10]
 _MAX_POOL_ERROR = 1.01  # the squared error, over that without the pool
 _OUTLIER = 5.0  # in median absolute deviations of the target
 
@@ -64,17 +64,16 @@ class HeldOut:
         return 1 - self.error(mean) / self.error(center + 0 * self.y)
 
     def without_outliers(self, moments: Moments) -> Self:
-        """With no weight on gross outliers, which every member misses and so rank none."""
+        """With no weight on gross outliers, which every member misses and which hide any skill."""
         deviation = np.median(abs(self.y - np.median(self.y)))
         kept = abs(self.y - moments.means).min(0) <= _OUTLIER * deviation
         return self if kept.mean() < 0.8 else replace(self, weight=self.weight * kept)
 
     def stacking_weights(self, moments: Moments) -> np.ndarray:
         """The members' weights for the least squared error, taken as a normal log density."""
-        typical = self.without_outliers(moments)
 
         def loss(weights: np.ndarray) -> float:
-            return self.weight.sum() / 2 * np.log(typical.error(weights @ moments.means) + 1e-300)
+            return self.weight.sum() / 2 * np.log(self.error(weights @ moments.means) + 1e-300)
 
         return best_weights(loss, len(moments.means))
 

@@ -16,13 +16,14 @@ from tnframe.likelihoods.counts import NegativeBinomial, Poisson
 from tnframe.likelihoods.gaussian import Gaussian
 from tnframe.likelihoods.heteroscedastic import Heteroscedastic
 from tnframe.likelihoods.hurdle import Hurdle
+from tnframe.likelihoods.mixture import WarpedStudentT
 from tnframe.likelihoods.ordinal import Ordinal
 from tnframe.likelihoods.parametric import ParametricLikelihood
 from tnframe.likelihoods.probit import Probit
 from tnframe.likelihoods.random import RowRandom
 from tnframe.likelihoods.softmax import Softmax
 from tnframe.likelihoods.student_t import StudentT
-from tnframe.likelihoods.warped import WarpedLikelihood, WarpedStudentT
+from tnframe.likelihoods.warped import WarpedLikelihood
 from tnframe.tables.facts import Domain
 
 __all__ = [

@@ -21,10 +21,13 @@ from tnframe.likelihoods.base import (
     mean_variance,
 )
 from tnframe.likelihoods.latent import FAR, Interval, latent_step
-from tnframe.likelihoods.steps import log_link_step, next_positive
+from tnframe.likelihoods.steps import log_link_step, next_positive, with_overdispersion
 from tnframe.tables.facts import POSITIVE
 
 _VARIANCES = (1e-10, 100.0)
+# Under tails longer than a gamma's, a sampler would give the largest amounts terms of their own.
+# Holding them scales all means alike, which balancing the total undoes.
+_MOST_DEVIATIONS = 5.0
 
 
 class _Amount(Likelihood):
@@ -55,7 +58,19 @@ class Gamma(_Amount):
 
     def working(self, rows: Observations, noise: Noise) -> Working:
         mean = mean_of(rows)
+        if rows.random is not None and noise.overdispersion > 1:
+            most = mean * (1 + _MOST_DEVIATIONS * (noise.variance * noise.overdispersion) ** 0.5)
+            rows = replace(rows, y=backend_of(mean).minimum(backend_of(mean).asarray(rows.y), most))
         return log_link_step(rows, noise, mean, 0 * mean + 1 / noise.variance)
+
+    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
+        noise = super().update(table, noise, rng)
+
+        def scores(rows: Observations) -> tuple[Array, Array]:
+            mean = mean_of(rows)
+            return (rows.y / mean - 1) / noise.variance, 0 * mean + 1 / noise.variance
+
+        return with_overdispersion(table, noise, scores)
 
     def predictive_distribution(self, rows: NewRows) -> UncertainRate:
         mean, variance = to_numpy(rows.f.mean()), to_numpy(rows.f.var())

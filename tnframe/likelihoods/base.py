@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -30,10 +30,14 @@ class Noise:
         The overall one. Weights of rows are in units of 1 / variance, so it alone scales the noise.
     coefficients : array, optional
         Any others.
+    overdispersion : float, default 1
+        How many times more the rows scatter than the likelihood says. A sampler's steps count each
+        row as that much less evidence, as a quasi-likelihood does.
     """
 
     variance: float
     coefficients: Array = None
+    overdispersion: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,8 @@ class Observations:
     facts : mapping of arrays of shape (n,)
         Those of "exposure", "censored" and "noise_std" that `fit` was given. The logarithm of the
         exposure is already in `f`, or in its first function.
+    latent : optional
+        What `Likelihood.latent` drew last, in a sampler that keeps that.
     """
 
     y: Array
@@ -64,6 +70,7 @@ class Observations:
     random: RowRandom | None = None
     function: int = 0
     facts: Mapping[str, Array] = field(default_factory=dict)
+    latent: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +108,15 @@ class NewRows:
             f = replace(f, variances=xp.clip(f.variances, None, link.max_variance))
         if likelihood.takes("exposure"):
             f = likelihood.exposed(f, xp.ones(f.means.shape[1]) if exposure is None else exposure)
-        function: Distribution = likelihood.link_distribution(f) if several else f
+        function: Distribution
+        if several:
+            function = likelihood.link_distribution(f)
+        else:
+            function = f.plus_normal(likelihood.noise_mean(self.noises), 0.0)
         function = function.transformed(link) if link else function
         target = likelihood.predictive_distribution(replace(self, f=f)).on(xp)
-        return Forecast(function.mean(), function, target)
+        # A chance cannot follow the noise's mean below zero, and the prediction follows the chance.
+        return Forecast((target if several and not link else function).mean(), function, target)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,8 +190,6 @@ class Likelihood(Part):
     """Whether the working squares bound −log p from above, so that no step needs damping."""
     joins_classes: ClassVar[bool] = False
     """Whether one model takes more than two classes. y then holds their positions."""
-    predicts_mean: ClassVar[bool] = False
-    """Whether predictions should add up to the targets' total, as a median's need not."""
     shares_terms: ClassVar[bool] = False
     """Whether its functions are alike, and move at once: `working` is then (K, n)."""
 
@@ -223,13 +233,26 @@ class Likelihood(Part):
         """Whether f is in the units of y, which a learner may therefore shift and scale."""
         return self.mean_link([self.start()]) is None
 
+    @property
+    def predicts_mean(self) -> bool:
+        """Whether predictions should add up to the targets' total: by default, under a link."""
+        return not self.is_additive
+
+    def noise_mean(self, noises: Sequence[Noise]) -> float:
+        """What additive noise adds to the mean of y. Predictions and drawn functions include it."""
+        return 0.0
+
+    def mean_shifts(self, noises: Sequence[Noise]) -> np.ndarray:
+        """(a, b) for each of the first functions: to raise the mean, it moves along a + b·f."""
+        return np.array([[1.0, 0.0]])
+
     def link_value(self, f: Array) -> Array:
         """What a drawn function of a numeric target gives, from the (K, n) values of several."""
         return f[0]
 
     def link_distribution(self, f: Mixture) -> Mixture:
         """That of `link_value`, from that of the (n, K) functions."""
-        return Mixture(f.weights, f.means[..., 0], f.variances[..., 0])
+        return Mixture.normal(f.mean()[:, 0], f.var()[:, 0])
 
     @property
     def learns_variance(self) -> bool:
@@ -261,6 +284,10 @@ class Likelihood(Part):
         The expectation must satisfy weight·(target − f) / variance = ∂ log p / ∂f.
         """
 
+    def latent(self, rows: Observations, noise: Noise) -> Any:
+        """A draw of each row's hidden variables, if its other methods can share one."""
+        return None
+
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
         """variance × E[(∂ log p / ∂f)²] in each row."""
         return backend_of(rows.f).ones(len(rows.f))
@@ -281,11 +308,9 @@ class Likelihood(Part):
         if self.inverse_link:
             name = type(self).__name__
             raise ValueError(f"{name} has a link, so it must define predictive_distribution.")
-        noise = self.predictive(rows.noises, rows.modes, rows.bases).on(backend_of(rows.f.means))
-        mean, variance = rows.f.mean(), rows.f.var()
         if rows.target_type == "number":
-            weights, zeros = noise.weights / noise.weights.sum(), 0 * noise.weights[:, None]
-            return Mixture(weights, noise.means + zeros + mean, noise.variances + zeros + variance)
+            return self._additive(rows)
+        mean, variance, noise = rows.f.mean(), rows.f.var(), self._noise(rows)
         counted, noise_variance = variance, noise.var()
         if not rows.sampled and "number" not in self.target_types:
             # Where classes separate, the likelihood is flat on the side away from the boundary. A
@@ -293,6 +318,14 @@ class Likelihood(Part):
             # probability to one half. So it counts in full only while small against the noise.
             counted = variance * noise_variance / (variance + noise_variance)
         return Classes(mean, (counted + noise_variance) ** 0.5, variance)
+
+    def _noise(self, rows: NewRows) -> Mixture:
+        return self.predictive(rows.noises, rows.modes, rows.bases).on(backend_of(rows.f.means))
+
+    def _additive(self, rows: NewRows) -> Mixture:
+        noise, mean, variance = self._noise(rows), rows.f.mean(), rows.f.var()
+        weights, zeros = noise.weights / noise.weights.sum(), 0 * noise.weights[:, None]
+        return Mixture(weights, noise.means + zeros + mean, noise.variances + zeros + variance)
 
 
 def mean_of(rows: Observations) -> Array:

@@ -17,7 +17,7 @@ from tnframe.likelihoods.base import (
     Working,
     mean_of,
 )
-from tnframe.likelihoods.steps import log_link_step, next_positive
+from tnframe.likelihoods.steps import log_link_step, next_positive, with_overdispersion
 from tnframe.part import check_number
 from tnframe.tables.facts import COUNTS
 
@@ -42,6 +42,17 @@ class _Counts(Likelihood):
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
         mean = mean_of(rows)
         return backend_of(rows.f).asarray(mean / (1 + self._dispersion([noise]) * mean))
+
+    def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
+        def scores(rows: Observations) -> tuple[Array, Array]:
+            mean = mean_of(rows)
+            share = 1 / (1 + self._dispersion([noise]) * mean)
+            return share * (rows.y - mean), share * mean
+
+        # A Poisson's scores grow no faster than its information, so no draw can feed on itself.
+        if self._dispersion([noise]):
+            return with_overdispersion(table, noise, scores)
+        return with_overdispersion(table, noise, scores, least_rows=1e-9)
 
     def predictive_distribution(self, rows: NewRows) -> UncertainRate:
         mean, variance = to_numpy(rows.f.mean()), to_numpy(rows.f.var())
@@ -83,10 +94,10 @@ class NegativeBinomial(_Counts):
         return backend_of(rows.f).asarray(_log_density(rows, self._dispersion([noise])))
 
     def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
-        if self.dispersion:
-            return self.start()
-        found = next_positive(table, _log_density, self._dispersion([noise]), _DISPERSIONS, rng)
-        return Noise(1.0, np.array([found]))
+        found = self.dispersion or next_positive(
+            table, _log_density, self._dispersion([noise]), _DISPERSIONS, rng
+        )
+        return super().update(table, Noise(1.0, np.array([found])), rng)
 
     def _dispersion(self, noises: Sequence[Noise]) -> float:
         return sum(float(noise.coefficients[0]) for noise in noises) / len(noises)

@@ -17,7 +17,7 @@ REACH = 20.0
 _DIFFERENCE = 1e-4
 _SIDES = np.array([-1.0, 0.0, 1.0])
 _DISTANCES = np.sinh(np.linspace(-1, 1, 601) * np.arcsinh(REACH))
-_KNOT_SPACING = 0.25
+_KNOT_SPACING, _MOST_SQUARE = 0.25, 1e6
 # The edges of the cells of whole numbers, in deviations from the mean.
 _EDGES = np.sinh(np.linspace(-3, 4, 160))
 
@@ -99,7 +99,7 @@ class Family(Transform):
         """The score ∂ log p / ∂f, and the curvature, which is minus its slope."""
         sides = _SIDES.reshape(-1, *[1] * np.ndim(y))
         below, here, above = self.log_density(y, f + step * sides, side)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(all="ignore"):
             return (above - below) / (2 * step), (2 * here - below - above) / step**2
 
     def information(self, f: np.ndarray) -> np.ndarray:
@@ -119,7 +119,9 @@ class Family(Transform):
         with np.errstate(all="ignore"):
             if not is_discrete(own):
                 scores = self.derivatives(own.ppf(special.ndtr(NODES)[:, None]), f)[0]
-                return NODE_WEIGHTS @ np.nan_to_num(scores, posinf=0.0, neginf=0.0) ** 2
+                # SciPy's outermost quantiles can be wrong by any amount, and weigh next to nothing.
+                squares = np.nan_to_num(scores, posinf=0.0, neginf=0.0) ** 2
+                return NODE_WEIGHTS @ np.minimum(squares, _MOST_SQUARE * np.median(squares, 0))
             mean, variance = own.stats("mv")
             std = np.sqrt(np.fmin(variance, 1e4 * mean**2).clip(1))
             edges = np.floor(mean + std * _EDGES[:, None])

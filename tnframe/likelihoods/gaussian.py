@@ -22,6 +22,8 @@ _LEAST_SHARE = 1e-6  # of the known variance, which σ² keeps for rows whose ow
 class NormalNoise(Likelihood):
     """Each row's variance is `Noise.variance` over its `fisher_weight`."""
 
+    predicts_mean = True
+
     def log_density(self, rows: Observations, noise: Noise) -> Array:
         logs = backend_of(rows.f).log(self.fisher_weight(rows, noise))
         return (logs - self.deviance(rows, noise) - math.log(2 * math.pi * noise.variance)) / 2

@@ -30,8 +30,6 @@ class Heteroscedastic(NormalNoise):
     s = 3 × the number of features / N.
     """
 
-    predicts_mean = True
-
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
         return backend_of(rows.f).exp(-_log_ratios([noise], rows.modes, rows.bases)[0])
 

@@ -77,6 +77,9 @@ class Hurdle(Likelihood):
     def mean_link(self, noises: Sequence[Noise]) -> Transform | None:
         return self._amount.mean_link(noises)
 
+    def mean_shifts(self, noises: Sequence[Noise]) -> np.ndarray:
+        return np.array([[0.0, 0.0], [1.0, 0.0]])
+
     def link_value(self, f: Array) -> Array:
         usual = math.log(self.usual_exposure_)
         return log_sigmoid(f[0] + usual) + f[1] - usual

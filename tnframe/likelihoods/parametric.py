@@ -22,7 +22,7 @@ from tnframe.likelihoods.base import (
     Working,
 )
 from tnframe.likelihoods.family import Family, is_discrete
-from tnframe.likelihoods.steps import langevin, next_positive
+from tnframe.likelihoods.steps import langevin, next_positive, with_overdispersion
 from tnframe.tables.facts import Domain
 from tnframe.tables.targets import Targets
 
@@ -31,7 +31,8 @@ _LEAST_LOG = -1e30
 # How many times smaller or larger a parameter may grow than it is in the best constant model.
 _RATIOS = (1e-8, 1e8)
 _MAX_STEP, _MAX_SPREAD = 1.0, 2.0
-_ROUNDS = 3
+_LEAST_WEIGHT, _MOST_WEIGHT = 0.25, 1e3  # times the information at the best constant
+_ROUNDS, _REFINEMENTS = 3, 4
 _LEVEL_STEPS = np.r_[0, np.outer(np.geomspace(1e-3, 1e6, 40), [1, -1]).ravel()]
 _RATIO_STEPS = np.exp(np.r_[0, np.outer(np.geomspace(0.1, 20, 10), [1, -1]).ravel()])
 
@@ -85,6 +86,16 @@ class ParametricLikelihood(Likelihood):
                 f"{type(self).__name__}'s distribution must return a frozen SciPy distribution, "
                 f"such as stats.norm(f, scale); got {frozen!r}."
             )
+        with np.errstate(all="ignore"):
+            ends = np.array(self._raw(self.start().coefficients).at([-1.5, 0.5, 1.5]).support())
+        if ends.ndim < 2:
+            raise ValueError(f"{type(self).__name__}'s distribution does not depend on f.")
+        if (ends != ends[:, :1]).any():
+            raise ValueError(
+                f"{type(self).__name__}'s distribution needs one support for every f. At −1.5, 0.5 "
+                f"and 1.5 it is {ends.T.tolist()}. Keep its arguments in range by a link, such as "
+                "np.exp(f) or special.expit(f)."
+            )
 
     @property
     def domain(self) -> Domain:  # type: ignore[override]
@@ -120,7 +131,11 @@ class ParametricLikelihood(Likelihood):
                 f"{type(self).__name__}'s distribution needs a finite mean that changes with f. "
                 f"Around f = {level:.3g} it goes from {below:.3g} to {above:.3g}."
             )
-        self.unit_ = math.copysign(spread if self.shifts_ else 1.0, above - below)
+        # An f in the target's own units, as under a softplus, would soon pass a link's reach.
+        gentle = (
+            spread > _MAX_SPREAD and 0.5 < (high - low) * step / (spread * (above - below)) < 1.5
+        )
+        self.unit_ = math.copysign(spread if self.shifts_ or gentle else 1.0, above - below)
         self.centre_, self.starts_, self.mean_ = level / self.unit_, values.tolist(), float(middle)
         self.spread_ = float(np.clip(spread / abs(self.unit_), 0.01, _MAX_SPREAD))
 
@@ -153,6 +168,11 @@ class ParametricLikelihood(Likelihood):
             mean = np.nan_to_num(family(f), nan=np.inf * (f - self.centre_))
             score[lost], curvature[lost] = (np.where(y > mean, 1, -1) * information)[lost], 0.0
         weight = np.max([information, curvature, abs(score) / _MAX_STEP], 0)
+        # Where the likelihood is flat, a step would be as long as the prior allows. Where it is a
+        # wall, one row would drown all others.
+        usual = family.information(np.array([self.centre_]))
+        held = np.minimum(_MOST_WEIGHT * np.maximum(usual, information) / weight, 1.0)
+        score, weight = held * score, (held * weight).clip(_LEAST_WEIGHT * usual)
         information = information if side is None else np.where(side, curvature, information)
         xp = backend_of(rows.f).accurate
         return langevin(rows, noise, *map(xp.asarray, (score, information, weight)))
@@ -171,7 +191,14 @@ class ParametricLikelihood(Likelihood):
         values = to_numpy(noise.coefficients).astype(float)
         for number in range(len(values)):
             values = self._moved(table, values, number, rng)
-        return Noise(1.0, values)
+        family = self._family([noise := Noise(1.0, values)])
+
+        def scores(rows: Observations) -> tuple[Array, Array]:
+            (y, f, side), xp = _arrays(rows), backend_of(rows.f).accurate
+            score = np.nan_to_num(family.derivatives(y, f, side)[0], posinf=0.0, neginf=0.0)
+            return xp.asarray(score), xp.asarray(family.information(f))
+
+        return with_overdispersion(table, noise, scores) if rng else noise
 
     def predictive_distribution(self, rows: NewRows) -> Compound:
         points, weights = map(to_numpy, Mixture.normal(rows.f.mean(), rows.f.var()).quadrature())
@@ -211,21 +238,26 @@ class ParametricLikelihood(Likelihood):
         return _finite(self._family([noise]).log_density(*_arrays(rows)))
 
     def _best_constant(self, target: Column) -> tuple[float, np.ndarray]:
-        """About the most likely f and parameters. Each in turn tries steps of every size."""
-        level, values = 0.0, np.array([*self.parameters.values()], float)
+        """About the most likely parameters, each tried in turn, and the f that gives y's mean."""
+        # Half an event stands in for none at all.
+        mean = target.mean or 0.5 / target.weights.sum() * (not target.std)
+        values = np.array([*self.parameters.values()], float)
 
-        def fit(levels: Any, values: np.ndarray) -> np.ndarray:
-            family = self._raw(values)
-            logs = _finite(family.log_density(target.values, np.c_[levels])) @ target.weights
-            return np.where(np.isfinite(family(levels)), logs, -np.inf)
+        def level_of(values: np.ndarray) -> float:
+            level = 0.0
+            for _ in range(_REFINEMENTS):
+                levels = np.r_[level + _LEVEL_STEPS, mean]
+                level = levels[np.argmax(_finite(-abs(self._raw(values)(levels) - mean)))]
+            return float(level)
 
-        for _ in range(_ROUNDS):
-            levels = np.r_[level + _LEVEL_STEPS, target.mean]
-            level = levels[np.argmax(fit(levels, values))]
-            for own in np.eye(len(values)):
-                options = [values * ratio**own for ratio in _RATIO_STEPS]
-                values = max(options, key=lambda each: fit(np.r_[level], each).item())
-        return float(level), values
+        def fit(values: np.ndarray) -> float:
+            family, level = self._raw(values), np.array(level_of(values))
+            logs = _finite(family.log_density(target.values, level)) @ target.weights
+            return logs if np.isfinite(family(level)) else -np.inf
+
+        for own in [*np.eye(len(values))] * _ROUNDS:
+            values = max((values * ratio**own for ratio in _RATIO_STEPS), key=fit)
+        return level_of(values), values
 
 
 def _arrays(rows: Observations) -> tuple[np.ndarray, np.ndarray, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from tnframe.likelihoods.base import Noise, Observations, RowSums, Working
 
 _DIFFERENCE = 0.05
 _MAX_STEP = 1.5
+_LEAST_ROWS = 100.0
 
 
 def langevin(
@@ -22,6 +24,9 @@ def langevin(
     """
     xp = backend_of(score)
     if rows.random is not None:
+        score, information, weight = (
+            v / noise.overdispersion for v in (score, information, weight)
+        )
         excess = xp.clip(weight - information, 0.0, None) / xp.asarray(rows.sample_weight)
         score = score + excess**0.5 * xp.asarray(rows.random.draw("standard_normal"))
     own = backend_of(rows.f)
@@ -38,6 +43,29 @@ def log_link_step(rows: Observations, noise: Noise, mean: Array, information: Ar
     above = xp.clip(residual, 1e-6, None)
     weight = information * above / xp.log(1 + above)
     return langevin(rows, noise, information * residual, information, weight)
+
+
+def with_overdispersion(
+    table: RowSums,
+    noise: Noise,
+    scores: Callable[[Observations], tuple[Array, Array]],
+    least_rows: float = _LEAST_ROWS,
+) -> Noise:
+    """Pearson's, from each row's score and its information: Σ score² / Σ information, from 1.
+
+    The table stays worth `least_rows`. Otherwise a wild draw of f would make it worth nothing, and
+    so make the next draw as wild.
+    """
+
+    def sums(rows: Observations) -> tuple[Array, ...]:
+        score, information = scores(rows)
+        xp = backend_of(score)
+        weight = xp.asarray(rows.sample_weight)
+        return weight @ xp.clip(score, -1e100, 1e100) ** 2, weight @ information, weight.sum()
+
+    squares, expected, count = map(float, table.total(sums))
+    found = min(squares / (expected or 1.0), count / least_rows)
+    return replace(noise, overdispersion=max(found, 1.0))
 
 
 def next_positive(

@@ -167,6 +167,10 @@ class FittedModel(ABC):
         mixed = (1 - share) ** 0.5 * scores + share**0.5 * noise
         return forecast.target.ppf(xp.ndtr(xp.clip(mixed, -_MAX_SCORE, _MAX_SCORE)))
 
+    def shifted(self, amount: float) -> "FittedModel":
+        """The same model with a higher function, so that totals can be balanced, or else itself."""
+        return self
+
     def exposed(self) -> "FittedModel":
         """The same model of rows that have their exposure as one more column."""
         raise ValueError(f"{type(self).__name__} takes no exposure.")

@@ -78,7 +78,7 @@ class PosteriorModel(LikelihoodModel):
         def batch(rows: Array) -> Array:
             return self._tiled(lambda tile: (self.posterior.mean(tile),), self._bases(rows))[0]
 
-        return self.offset + backend_of(X).concatenate(in_batches(batch, X, threads))
+        return self._levels[0] + backend_of(X).concatenate(in_batches(batch, X, threads))
 
     def covariance(self, X: Array) -> Array:
         if self._functions > 1:
@@ -96,6 +96,13 @@ class PosteriorModel(LikelihoodModel):
             self.posterior.mean_function(), np.zeros(2 * len(self.slopes)), output
         )
 
+    def shifted(self, amount: float) -> Self:
+        if self._functions == 1:
+            return replace(self, offset=self._levels[0] - self._noise_mean + amount)
+        steps, offsets = self.likelihood.mean_shifts(self.noises)[:, 0], np.array(self.offset)
+        offsets[: len(steps)] += amount * steps
+        return replace(self, offset=tuple(offsets.tolist()))
+
     def details(self) -> tuple[Details, ...]:
         own = Details(encoder=self.encoder, likelihood=name_of(self.likelihood))
         own = replace(own, noise_variance=mean_variance(self.noises))
@@ -112,6 +119,14 @@ class PosteriorModel(LikelihoodModel):
     @property
     def _functions(self) -> int:
         return np.size(self.offset)
+
+    @cached_property
+    def _noise_mean(self) -> float:
+        return self.likelihood.noise_mean(self.noises)
+
+    @property
+    def _levels(self) -> list[float]:
+        return (np.ravel(self.offset) + self._noise_mean).tolist()
 
     def _forecast(self, X: Array, exposure: Array = None) -> Forecast:
         bases, sampled = self._bases(X), bool(self.run and self.run.sampled)
@@ -148,7 +163,7 @@ class PosteriorModel(LikelihoodModel):
         if scores.any():
             columns = list(dict(bases).items())[: len(self.slopes)]
             blocks.append(extrapolation(columns, scores.reshape(2, -1) * to_numpy(self.slopes)))
-        return Expansion.of_blocks(float(np.ravel(self.offset)[output]), blocks)
+        return Expansion.of_blocks(self._levels[output], blocks)
 
     def _drawn(
         self, function: Callable[[Bases], Array], scores: np.ndarray, output: int, X: Array
@@ -157,11 +172,7 @@ class PosteriorModel(LikelihoodModel):
 
         def batch(rows: Array) -> Array:
             f = xp.asarray(function(self._bases(rows))).reshape(-1, len(rows))
-            f = (
-                f
-                + xp.asarray(scores) @ self._beyond(rows)
-                + xp.asarray(np.c_[np.ravel(self.offset)])
-            )
+            f = f + xp.asarray(scores) @ self._beyond(rows) + xp.asarray(np.c_[self._levels])
             return f[output] if self.target_type == "class" else self.likelihood.link_value(f)
 
         return xp.concatenate(in_batches(batch, X))

@@ -6,19 +6,36 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tnframe.distributions import Affine, Forecast, Transform
+from tnframe.distributions.transforms import Smeared
 from tnframe.records import record
 from tnframe.tables import Column, Rows
 from tnframe.tables.pieces import transformed
+
+LEAST_DOUBT = 1e-4
+"""No table shows that a row is certain to lie at a bound, though a normal tail would say so."""
 
 
 @record("target_scale")
 @dataclass(frozen=True, eq=False)
 class TargetScale:
-    """y = warp(scaling(z)), held within `bounds`, where z is what the likelihood models."""
+    """y = warp(scaling(z)), held within `bounds`, where z is what the likelihood models.
+
+    Without noise, a warp is multiplied by its `smearing`, so that it gives the mean. `doubt` is
+    as in `Censored`.
+    """
 
     scaling: Affine = field(default_factory=Affine)
     warp: Transform | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    smearing: float = 1.0
+    doubt: float = 0.0
+
+    @property
+    def link(self) -> Transform | None:
+        """From scaling(f) to y without noise."""
+        return (
+            self.warp if self.smearing == 1 or not self.warp else Smeared(self.warp, self.smearing)
+        )
 
     @property
     def linear(self) -> bool:
@@ -44,5 +61,7 @@ class TargetScale:
     def forecast(self, scaled: Forecast) -> Forecast:
         """The forecast of y, from that of z."""
         forecast = scaled.transformed(self.scaling)
-        forecast = forecast.transformed(self.warp) if self.warp else forecast
-        return forecast if self.linear else forecast.bounded(*self.bounds)
+        if self.warp and self.link:
+            function = forecast.function.transformed(self.link)
+            forecast = replace(forecast.transformed(self.warp), function=function)
+        return forecast if self.linear else forecast.bounded(*self.bounds, self.doubt)

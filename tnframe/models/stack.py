@@ -23,6 +23,9 @@ class Combined(FittedModel):
     def outputs(self) -> int:
         return self.members[0].outputs
 
+    def shifted(self, amount: float) -> Self:
+        return replace(self, members=tuple(member.shifted(amount) for member in self.members))
+
     def on(self, backend: Backend) -> Self:
         return replace(self, members=tuple(member.on(backend) for member in self.members))
 

@@ -22,7 +22,7 @@ class _OnScale(Wrapper):
 
     @property
     def inverse_link(self) -> Transform | None:
-        return self._scale.warp or self.model.inverse_link
+        return self._scale.link or self.model.inverse_link
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         if self._scale.linear:
@@ -44,7 +44,8 @@ class _OnScale(Wrapper):
     ) -> tuple[Array, Array]:
         xp, scale = backend_of(X), self._scale
         ends = scale.scaling(xp.stack(self.model.interval(X, level, noise, threads)))
-        low, high = xp.clip(scale.warp(ends) if scale.warp else ends, *scale.bounds)
+        warp = scale.warp if noise else scale.link
+        low, high = xp.clip(warp(ends) if warp else ends, *scale.bounds)
         return low, high
 
     def covariance(self, X: Array) -> Array:
@@ -70,6 +71,13 @@ class ScaledTarget(_OnScale):
     @property
     def _scale(self) -> TargetScale:
         return self.scale
+
+    def shifted(self, amount: float) -> FittedModel:
+        """A model that cannot shift itself is shifted by its scale."""
+        if (own := super().shifted(amount)) is not self:
+            return own
+        scaling = replace(self.scale.scaling, shift=self.scale.scaling(amount))
+        return replace(self, scale=replace(self.scale, scaling=scaling))
 
     def continuation(self) -> Continuation:
         return replace(self.model.continuation(), scale=self.scale)
@@ -103,9 +111,13 @@ class Bounded(_OnScale):
 
     low: float
     high: float
+    doubt: float = 0.0
 
     interval = FittedModel.interval
 
     @property
     def _scale(self) -> TargetScale:
-        return TargetScale(bounds=(self.low, self.high))
+        return TargetScale(bounds=(self.low, self.high), doubt=self.doubt)
+
+    def continuation(self) -> Continuation:
+        return self.model.continuation()

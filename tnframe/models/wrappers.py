@@ -68,6 +68,10 @@ class Wrapper(FittedModel):
     def covariance(self, X: Array) -> Array:
         return self.model.covariance(self.inputs(X))
 
+    def shifted(self, amount: float) -> FittedModel:
+        model = self.model.shifted(amount)
+        return self if model is self.model else replace(self, model=model)
+
     def exposed(self) -> Self:
         return replace(self, model=self.model.exposed())
 

@@ -153,11 +153,13 @@ def transformed(function: Callable[[Any], np.ndarray], array: Any) -> Any:
     return da.blockwise(function, axes, array, own, **settings)
 
 
-def multiplied(first: Any, second: Any) -> Any:
-    """The product of two vectors that are held alike."""
+def combined(function: Callable[[Any, Any], np.ndarray], first: Any, second: Any) -> Any:
+    """As `transformed`, for two vectors that are held alike, and a result of floats."""
     if isinstance(first, Deferred):
-        return Deferred(lambda index: first._read(index) * second._read(index), len(first))
-    return in_pieces(first) * in_pieces(second) if is_dask(first) else first * second
+        return Deferred(lambda index: function(first._read(index), second._read(index)), len(first))
+    if not is_dask(first):
+        return function(first, second)
+    return in_pieces(first).map_blocks(function, in_pieces(second), dtype=float)
 
 
 def fold(summarize: Callable[..., T], merge: Callable[[list[T]], T], *arrays: Any) -> T:

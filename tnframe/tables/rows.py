@@ -78,6 +78,15 @@ class Rows:
         """N: a row of weight k counts as k rows."""
         return fold(lambda weight: float(weight.sum()), math.fsum, self.weight)
 
+    @property
+    def has_copies(self) -> bool:
+        """Whether rows count for less than one each, as copies do. A split must not part those."""
+        return self.total_weight < len(self)
+
+    def average(self, values: np.ndarray) -> float:
+        """The weighted mean of one value for each row in memory."""
+        return float(np.average(values, weights=self.weight))
+
     def scaled(self, shift: float, scale: float) -> Self:
         """The same rows with the targets (y − shift) / scale."""
         facts = dict(self.facts)

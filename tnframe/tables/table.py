@@ -2,12 +2,14 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_consistent_length
 
 from tnframe.tables.columns import MAX_CATEGORIES
+from tnframe.tables.copies import Copies
 from tnframe.tables.facts import read_facts
 from tnframe.tables.fill_values import ValidRanges
 from tnframe.tables.inputs import held_like, on_host, read_inputs, read_weights
@@ -16,7 +18,7 @@ from tnframe.tables.rows import Rows
 from tnframe.tables.schema import Schema
 from tnframe.tables.summary import Column
 from tnframe.tables.targets import Targets, read_classes, read_numbers, target_names
-from tnframe.tables.weights import by_class, counts_as_copies, relative, warn_if_repeated
+from tnframe.tables.weights import by_class, counts_as_copies, relative
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +73,6 @@ class Reader:
         check_consistent_length(X, ys[0], groups)
         if not (copies := counts_as_copies(weight, self.weighting)):
             weight = relative(weight, ys[0] if self.target_type == "number" else None)
-        if self.class_weight is not None:
-            weight, copies = by_class(weight, ys[0], targets.classes, self.class_weight), False
         rows, kept = Rows(X, ys[0], weight, groups, read_facts(X, facts or {}, weight)), None
         if not extremes(weight)[0]:
             kept = true_rows(transformed(lambda values: values > 0, weight))
@@ -83,9 +83,17 @@ class Reader:
             _warn_of_fill_values(schema, columns, valid)
             rows = replace(rows, X=transformed(valid, rows.X))
             columns = rows.summarize_inputs()
-        outputs = tuple(replace(rows, y=y) for y in ys)
+        weight = rows.weight
         if self.weighting != "frequency":
-            warn_if_repeated(outputs[0], copies)
+            seen = rows if copies else replace(rows, weight=transformed(np.ones_like, weight))
+            worth = Copies.of(seen, columns, schema.kinds).worth(self.target_type == "number")
+            weight = weight if worth == 1 else transformed(partial(np.multiply, worth), weight)
+        if self.class_weight is not None:
+            weight = by_class(weight, ys[0], targets.classes, self.class_weight)
+        if weight is not rows.weight:
+            rows = replace(rows, weight=weight)
+            columns = rows.summarize_inputs()
+        outputs = tuple(replace(rows, y=y) for y in ys)
         return Table(schema, replace(targets, names=names), outputs, columns, valid, kept)
 
 

@@ -1,22 +1,16 @@
-"""What sample weights mean, and whether a table counts some rows more often than it should."""
+"""What sample weights mean."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tnframe.tables.inputs import checked_weights
-from tnframe.tables.pieces import PIECE_ROWS, extremes, fold, multiplied, transformed
-from tnframe.tables.rows import Rows
+from tnframe.tables.pieces import PIECE_ROWS, combined, extremes, fold, transformed
 
 WEIGHTINGS = ("auto", "frequency", "relative")
-# The typical number of copies from which rows, and whole-number weights, get a warning.
-_MANY_REPEATS, _MANY_COPIES = 1.5, 2.9
-_HASHED_ROWS = 20_000
 _CLEARLY = 2.0  # standard errors
 
 
@@ -70,7 +64,7 @@ def by_class(weight: Any, positions: Any, classes: Any, class_weight: Any) -> An
     factors = factors / factors.max()
     factors = _rounded(1.0, (counts @ factors) / (counts @ factors**2), factors)
     own = transformed(lambda each: factors.take(each.astype(int), mode="clip"), positions)
-    return multiplied(weight, own)
+    return combined(np.multiply, weight, own)
 
 
 def _lighter_rows_scatter_more(weight: Any, y: Any) -> bool:
@@ -86,53 +80,3 @@ def _lighter_rows_scatter_more(weight: Any, y: Any) -> bool:
 def _rounded(largest: float, factor: float, weight: np.ndarray) -> np.ndarray:
     """To seven digits, so that other units give the same bits: a sampler amplifies rounding."""
     return (weight / largest * factor).astype(np.float32).astype(float)
-
-
-def warn_if_repeated(rows: Rows, whole_weights: bool) -> None:
-    """Warn if rows, or with `whole_weights` their weights, repeat in a way that chance would not.
-
-    A row that comes back with exactly its target looks free of noise, so a model passes through it.
-    """
-    sample = partial(_hashed_sample, math.ceil(len(rows) / _HASHED_ROWS))
-    hashes = fold(sample, pd.concat, rows.X, rows.y, rows.weight)
-    distinct = hashes.groupby(["inputs", "target"], as_index=False).weight.agg(["size", "sum"])
-    if (copies := typical_copies(distinct, "size")) >= _MANY_REPEATS:
-        cause = (
-            f"Rows are repeated, targets included, about {copies:.2g} times each, as after a join "
-            "or an append. Unless they are independent observations, drop the duplicates"
-        )
-    elif whole_weights and (copies := typical_copies(distinct, "sum")) >= _MANY_COPIES:
-        cause = (
-            f"Whole-number sample weights count as copies, here about {copies:,.0f} of each row, "
-            "with no scatter among them. If they are exposures or importances, set "
-            "weighting='relative'"
-        )
-    else:
-        return
-    advice = ", or the model will overfit and be too sure. weighting='frequency' confirms copies."
-    warnings.warn(cause + advice, stacklevel=6)
-
-
-def typical_copies(distinct: pd.DataFrame, column: str) -> float:
-    """The geometric mean number of copies that chance does not explain.
-
-    `distinct` has a row for each pair of `inputs` and `target`, with its count in `column`. A true
-    table of frequencies shows itself: the same inputs also occur with other targets.
-    """
-    counts = distinct[column].to_numpy(float)
-    if len(counts) < 2 or counts.max() == 1:
-        return 1.0
-    scattered = distinct.inputs.duplicated(keep=False).to_numpy()
-    continuous = 2 * distinct.target.nunique() > len(distinct) > 20
-    everywhere = float(np.gcd.reduce(counts.clip(None, 2**62).astype(np.int64)))
-    if not continuous and counts[scattered].sum() > 0.1 * counts[counts > 1].sum():
-        return everywhere
-    shares = distinct.groupby("target").target.transform("size").to_numpy() / len(distinct)
-    unexplained = np.log(counts) * (1 - shares ** (counts - 1))
-    return max(everywhere, math.exp(np.average(unexplained, weights=counts)))
-
-
-def _hashed_sample(stride: int, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> pd.DataFrame:
-    """One row in `stride`, chosen by its inputs, so that all of its copies are chosen too."""
-    inputs = pd.util.hash_pandas_object(pd.DataFrame(X), index=False).to_numpy()
-    return pd.DataFrame({"inputs": inputs, "target": y, "weight": weight})[inputs % stride == 0]

@@ -10,6 +10,7 @@ from tnframe.fitting.path import fit_output
 from tnframe.fitting.refitting import with_uncertainty
 from tnframe.fitting.target import Scales
 from tnframe.learners import Learner, SingleNetwork, Task
+from tnframe.likelihoods import Gaussian
 from tnframe.models import FittedModel
 from tnframe.solvers import ALS, Gibbs
 from tnframe.tables import Rows
@@ -20,6 +21,12 @@ from tnframe.testing.linear_gaussian import NOISE, SIZE, check_moments, linear_r
 from tnframe.testing.problems import random_rows, small_problem
 
 _ROWS, _NEW = linear_rows(), 0.1 + 0.8 * random_rows(12, columns=1, seed=1).X
+
+
+class _Unbalanced(Gaussian):
+    """Balancing the total would hide a method that shifts the mean."""
+
+    predicts_mean = False
 
 
 class UncertaintyContract(Contract):
@@ -38,7 +45,7 @@ class UncertaintyContract(Contract):
 
         def fit(learner: Learner, task: Task) -> FittedModel:
             seen.append(task.rows)
-            return fit_output(learner, task, "gaussian", Scales(whole))
+            return fit_output(learner, task, _Unbalanced(), Scales(whole))
 
         return with_uncertainty(fit, learner, whole), seen[0]
 

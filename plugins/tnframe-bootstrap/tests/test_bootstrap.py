@@ -27,14 +27,14 @@ def test_is_registered():
     assert available("uncertainty")["bootstrap"] is Bootstrap
 
 
-def test_copies_within_a_group_add_no_confidence():
+def test_copies_add_no_confidence():
     rows, groups = random_rows(100, columns=1), np.repeat(np.arange(100), 9)
     once, ungrouped, grouped = (
         model.predict(rows.X, return_std=True, noise=False)[1].mean()
         for model in (fitted(rows), fitted(rows[groups]), fitted(rows[groups], groups))
     )
     assert grouped == pytest.approx(once, rel=0.25)
-    assert ungrouped == pytest.approx(once / 3, rel=0.25)
+    assert ungrouped == pytest.approx(once, rel=0.25)
 
 
 def test_resampling_groups_widens_a_sparse_models_band():

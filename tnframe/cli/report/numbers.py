@@ -10,6 +10,7 @@ from scipy.special import xlogy
 
 from tnframe.cli.answers import Answers
 from tnframe.cli.report.means import Means, column_of
+from tnframe.cli.report.totals import Totals
 from tnframe.estimators.base import TensorEstimator
 from tnframe.metrics import concordance, deviance
 from tnframe.metrics.calibration import PitRange
@@ -67,6 +68,7 @@ class _Output:
     def __init__(self, suffix: str, likelihood: str) -> None:
         self._suffix, self._family, self._means = suffix, _FAMILIES.get(likelihood), Means()
         self._targets: list[Column] = []
+        self._totals = Totals()
         # Concordance compares every row with every other, so it keeps four numbers of each.
         self._times: list[np.ndarray] = []
 
@@ -74,6 +76,7 @@ class _Output:
         weight, exposure = (column_of(batch, key, 1) for key in ("sample_weight", "exposure"))
         self._targets.append(Column.of(y, weight))
         self._means.add(weight, square=(y - mean) ** 2)
+        self._totals.add(weight, mean, y)
         if "censored" in batch:
             signs = column_of(batch, "censored", 0)
             self._means.add(weight, censored=signs != 0)
@@ -129,3 +132,4 @@ class _Output:
             constant = 2 * (half if self._family == "poisson" else np.log(total) - logs)
             title = f"{self._family.capitalize()} deviance{of}"
             yield f"{title}: {means['deviance']:.4g} (the best constant's: {constant:.4g})"
+        yield from self._totals.lines(of)

@@ -8,7 +8,7 @@ from itertools import starmap
 from tnframe.backend import get_backend
 from tnframe.decompositions import Decomposition, Network
 from tnframe.engine import Problem
-from tnframe.learners.base import Candidate, Learner, refuse_dense_methods
+from tnframe.learners.base import Candidate, Learner
 from tnframe.learners.gp.posterior import LatentGP
 from tnframe.learners.gp.settings import Settings
 from tnframe.learners.gp.start import descend_regularization, higher_ranks, hold_out, with_latents
@@ -57,7 +57,6 @@ class KernelGP(Settings, Learner):
             raise ValueError(
                 "Kernel learning models numbers with normal noise of unknown variance."
             )
-        refuse_dense_methods(self.uncertainty)
         get_backend("torch")
         from tnframe.learners.gp.fitting import learn_kernel
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tnframe.engine import Run
-from tnframe.learners.base import Candidate, Learner
+from tnframe.learners.base import Candidate, Learner, LikelihoodLike
 from tnframe.learners.network.recipes import Recipe, default_recipe, other_recipes, sweep_cost
 from tnframe.learners.network.setup import (
     check_continuation,
@@ -39,7 +39,7 @@ class SingleNetwork(Learner):
         As in `TensorRegressor`.
     """
 
-    streams = iterates = True
+    streams = iterates = poses_problem = True
 
     decomposition: Any = "cp"
     features: Any = "cosine"
@@ -77,6 +77,10 @@ class SingleNetwork(Learner):
     @property
     def centers_target(self) -> bool:
         return resolve("solver", self.solver).centers_target
+
+    def choose_likelihood(self, task: Task) -> LikelihoodLike:
+        """Normal noise, unless the rows have a fact that it cannot use."""
+        return "auto" if set(task.rows.facts) - {"noise_std"} else super().choose_likelihood(task)
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         return True

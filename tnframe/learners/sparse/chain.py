@@ -3,22 +3,26 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from tnframe.backend import get_backend
 from tnframe.learners.sparse.draws import Draw
-from tnframe.learners.sparse.plan import SumPrior, noise_functions
+from tnframe.learners.sparse.plan import SumPrior, has_noise_functions
+from tnframe.learners.sparse.rare import RareEffects
 from tnframe.learners.sparse.sweep import Design
 from tnframe.learners.sparse.terms import TermSum
 from tnframe.likelihoods import Likelihood, Noise, Observations, RowRandom, RowSums
 from tnframe.likelihoods.random import Key, generator
 
 # Shares of the warm-up. A noise that may vary would explain away what f has yet to learn.
-_CONSTANT_NOISE = 0.6
+_CONSTANT_NOISE = 0.75
 # Functions that share terms move in short steps, and find them sooner while rows count double.
 # After more sweeps of that they have overfitted, and do not come back.
 _DOUBLED_ROWS, _DOUBLED_SWEEPS = 0.7, 35
+_SETTLING_STEPS = 100
+_LOOKS = 3  # sweeps between two searches for rare effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +62,8 @@ class Chain:
         self.data, self.key, self.rng = data, key, generator(*key)
         self.sums = [TermSum.empty(data.design, each, self.rng) for each in data.priors]
         self.noise = start.noise if start else data.likelihood.start()
+        self.latent: Any = None
+        self.rare = RareEffects(data.design) if has_noise_functions(data.likelihood) else None
         for terms, draw in zip(self.sums, start.draws if start else (), strict=False):
             terms.restore(draw)
 
@@ -70,23 +76,28 @@ class Chain:
         likelihood, early = self.data.likelihood, warmed < _CONSTANT_NOISE
         doubled = warmed < _DOUBLED_ROWS and number < _DOUBLED_SWEEPS
         power = 2.0 if doubled and len(self.sums[0].values) > 1 else 1.0
-        # The noise's functions are cheap to learn, and move in every other sweep.
-        resting = noise_functions(likelihood) if early or number % 2 else 0
-        for function in range(len(self.sums) - resting):
-            rows = self._rows(number, function, power)
-            working = likelihood.working(rows, self.noise)
-            weight = rows.sample_weight * working.weight / self.noise.variance
-            target = working.target - (0.0 if function else self.data.offsets)
-            self.sums[function].redraw(target, weight, self.rng)
+        count = 1 if has_noise_functions(likelihood) else len(self.sums)
+        if self.rare and (number % _LOOKS == 0 or not self.latent):
+            self.latent = self.latent or likelihood.latent(self._rows("first", 0), self.noise)
+            self.rare.look_at(self.latent.scores)
+        for function in range(count):
+            self._redraw(self._rows(number, function, power))
         rows = self._rows(number, len(self.sums))
-        noise = likelihood.update(
-            RowSums(lambda each: each(rows), rows.modes), self.noise, self.rng
-        )
+        self.latent = likelihood.latent(rows, self.noise)
+        started = self.noise.coefficients is not None
+        if count < len(self.sums) and started and not early:
+            # The noise's functions are cheap to learn, and take turns.
+            self._redraw(replace(rows, latent=self.latent, function=count + number % 2))
+            if number % 2:  # and the mean's turn is that of the parameters too
+                return
+        noise = self._next_noise(number)
         self.noise = replace(noise, coefficients=self.noise.coefficients) if early else noise
+        if self.latent and "censored" in rows.facts and not (early or started):
+            self._settle()
 
     def loss(self) -> float:
         """The mean of −log p(y | f) over the training rows."""
-        rows = self._current()
+        rows = replace(self.data.rows, f=self._values(), latent=self.latent)
         logs = self.data.likelihood.log_density(rows, self.noise)
         if not np.isfinite(rows.f).all():
             raise ValueError(
@@ -95,15 +106,44 @@ class Chain:
             )
         return -float(rows.sample_weight @ logs / rows.sample_weight.sum())
 
-    def _current(self) -> Observations:
+    def _settle(self) -> None:
+        """Move only a new noise and f's level, which costs far less than sweeps.
+
+        Censored values are drawn from the noise as it is, so its shape takes many steps to change.
+        """
+        for step in range(_SETTLING_STEPS):
+            rows = self._rows(f"settle {step}", len(self.sums))
+            self.latent = self.data.likelihood.latent(rows, self.noise)
+            self.noise = self._next_noise(f"settle {step}")
+            self.sums[0].redraw_level(*self._working(self._rows(f"settle {step}", 0)), self.rng)
+
+    def _next_noise(self, number: int | str) -> Noise:
+        rows = self._rows(number, len(self.sums))
+        table = RowSums(lambda each: each(rows), rows.modes)
+        return self.data.likelihood.update(table, self.noise, self.rng)
+
+    def _redraw(self, rows: Observations) -> None:
+        self.sums[rows.function].redraw(*self._working(rows), self.rng)
+
+    def _working(self, rows: Observations) -> tuple[np.ndarray, np.ndarray]:
+        working = self.data.likelihood.working(rows, self.noise)
+        weight = rows.sample_weight * working.weight / self.noise.variance
+        target = working.target - (0.0 if rows.function else self.data.offsets)
+        return target, weight
+
+    def _values(self) -> np.ndarray:
         f = np.concatenate([each.values for each in self.sums])
         f[0] += self.data.offsets
-        return replace(self.data.rows, f=f[0] if len(f) == 1 else f)
+        return f[0] if len(f) == 1 else f
 
-    def _rows(self, number: int, function: int, power: float = 1.0) -> Observations:
-        rows = self._current()
-        weight, own = power * rows.sample_weight, min(function, len(self.sums) - 1)
-        random = RowRandom(
-            (*self.key, number, function), 0, len(weight), get_backend(), weight, sys.maxsize
+    def _rows(self, step: int | str, function: int, power: float = 1.0) -> Observations:
+        rows, own = self.data.rows, min(function, len(self.sums) - 1)
+        weight, key = power * rows.sample_weight, (*self.key, step, function)
+        random = RowRandom(key, 0, len(weight), get_backend(), weight, sys.maxsize)
+        facts = (
+            {**rows.facts, "normal": self.rare.rows}
+            if self.rare and self.rare.rows.any()
+            else rows.facts
         )
-        return replace(rows, sample_weight=weight, random=random, function=own)
+        given = rows.modes, rows.bases, random, own, facts, self.latent
+        return Observations(rows.y, self._values(), weight, *given)

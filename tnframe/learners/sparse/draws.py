@@ -51,7 +51,7 @@ class Draw:
         axes, priors, tables, loadings = terms
         alive = axes[:, 0] >= 0
         filled = alive[:, None] & (axes >= 0)
-        each = np.c_[np.argwhere(filled), firsts[axes[filled]], sizes[axes[filled]]].tolist()
+        each = np.array([*filled.nonzero(), firsts[axes[filled]], sizes[axes[filled]]]).T.tolist()
         own = [tables[r, s, first : first + size] for r, s, first, size in each]
         slots = axes[alive].astype(np.int16), priors[alive].astype(np.int8)
         blank = np.empty(0), np.empty(0), loadings[alive].astype(float), intercepts.copy()
@@ -78,6 +78,11 @@ class Draw:
             stop = first + sizes[self.axes[term, slot]]
             yield term, slot, float(self.scales[term, slot]) * self.tables[first:stop]
             first = stop
+
+    def scaled(self, scale: float, shift: float) -> Self:
+        """scale · f + shift. Its leading tables take the scale, which a chain can go on from."""
+        scales = self.scales * np.where(np.arange(self.axes.shape[1]), 1, scale).astype(np.float32)
+        return replace(self, scales=scales, intercepts=scale * self.intercepts + shift)
 
     def centred(self) -> Self:
         """The functions less their mean, which is all that a softmax knows of them."""

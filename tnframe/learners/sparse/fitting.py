@@ -12,7 +12,7 @@ from tnframe.learners.sparse.draws import DrawSet
 from tnframe.learners.sparse.future import carried_on
 from tnframe.learners.sparse.maps import MapBasis
 from tnframe.learners.sparse.model import SparseModel
-from tnframe.learners.sparse.plan import Plan, max_knots, noise_functions
+from tnframe.learners.sparse.plan import Plan, max_knots
 from tnframe.learners.sparse.sampling import Sampling
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
@@ -39,16 +39,6 @@ def sample(
     sampling = Sampling.of(task, bins, likelihood, plan.for_rows(len(rows), bool(starts)))
     traces = sampling.run_chains(rows, task.seed, starts, task.resources)
     return _with_future(_model(task, traces, sampling, rows), task, rows)
-
-
-def training_losses(task: Task, likelihood: Likelihood, plan: Plan) -> list[float]:
-    """Those of one chain, after each sweep."""
-    plan = plan.for_rows(len(task.rows), False)
-    return (
-        Sampling.of(task, bins_of(task, plan), likelihood, plan)
-        .run(task.seed, None, task.rows)
-        .losses
-    )
 
 
 def bins_of(task: Task, plan: Plan) -> Bins:
@@ -89,7 +79,7 @@ def _with_future(model: SparseModel, task: Task, rows: Rows) -> SparseModel:
         if part == "value" and task.schema.kinds[column] == "time":
             last = np.fmax(extremes(rows.X)[1, column], -np.inf)
             given = bins, axis, int(np.searchsorted(bins.knots_of(axis), last)) + 1
-            for number in range(len(sums) - noise_functions(model.likelihood)):
+            for number in range(model.own_sums):
                 rest = bins.directions(model.monotone), rng
                 sums[number] = tuple(carried_on(draw, *given, *rest) for draw in sums[number])
     return replace(model, draws=tuple(sums))

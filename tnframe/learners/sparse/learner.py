@@ -4,23 +4,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from tnframe.features import FeatureMap
-from tnframe.learners.base import Candidate, Learner, refuse_dense_methods
+from tnframe.learners.base import Candidate, Learner
 from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.maps import maps_of
 from tnframe.learners.sparse.model import SparseModel
-from tnframe.learners.sparse.plan import Plan, max_knots
+from tnframe.learners.sparse.plan import PILOT, Plan, max_knots
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
-from tnframe.likelihoods.warped import NOISE_FUNCTION
 from tnframe.models import FittedModel
-from tnframe.part import Capability, check_count, check_number
+from tnframe.part import check_count, check_number
 from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
 
 MAX_ORDER = 16
-_PILOT, _PILOT_SCORED = Plan(terms=20, order=3, sweeps=24, chains=1, warm_up=0), 6
 _SWITCHES = (("false", "true"), ("no", "yes"), ("0", "1"))
 
 
@@ -60,7 +56,6 @@ class SparseSampler(Learner):
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         from tnframe.learners.sparse.fitting import sample, with_slopes
 
-        refuse_dense_methods(self.uncertainty)
         monotone = self._monotone(task, likelihood)
         starts = (each for each in task.starts if isinstance(each, SparseModel))
         maps = maps_of(self.features, task.schema, dict(monotone))
@@ -72,13 +67,11 @@ class SparseSampler(Learner):
         plan = replace(plan, terms=max([plan.terms, *map(_terms_of, earlier)]))
         return with_slopes(sample(task, likelihood, plan, earlier), task)
 
-    def offers(self) -> set[Capability]:
-        return {NOISE_FUNCTION}
+    def pilot(self, task: Task, likelihood: Likelihood) -> FittedModel:
+        """A noise that varies with the row would do much of a warp's work, and so hide its gain."""
+        from tnframe.learners.sparse.fitting import sample
 
-    def pilot_loss(self, task: Task, likelihood: Likelihood) -> float:
-        from tnframe.learners.sparse.fitting import training_losses
-
-        return float(np.mean(training_losses(task, likelihood, _PILOT)[-_PILOT_SCORED:]))
+        return sample(task, likelihood, replace(PILOT, constant_noise=True), ())
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         return True

@@ -9,7 +9,7 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of, row_products
 from tnframe.calculus.bases import ModeBasis
-from tnframe.features import Column, Encoder, FeatureMap, JointMap
+from tnframe.features import Categorical, Column, Encoder, FeatureMap, JointMap
 from tnframe.part import TableShape
 from tnframe.records import record
 from tnframe.registry import resolve
@@ -25,6 +25,10 @@ def maps_of(features: Any, schema: Schema, monotone: Container[int]) -> dict[int
         if any(isinstance(key, tuple) and key not in (schema.names or ()) for key in features):
             raise ValueError("A sparse model takes feature maps of one column each, and no tuples.")
         given = {schema.position(key): each for key, each in features.items()}
+        if len(given) < len(features):
+            raise ValueError(
+                "features names a column twice. A column can have only one feature map."
+            )
     else:
         numbers = (n for n, kind in enumerate(schema.kinds) if kind in ("number", "duration"))
         given = {n: features for n in numbers if n not in monotone}
@@ -36,6 +40,8 @@ def maps_of(features: Any, schema: Schema, monotone: Container[int]) -> dict[int
         name = f"features gives {type(each).__name__} to the column {label!r}"
         if isinstance(each, JointMap):
             raise ValueError(f"{name}, but a sparse model takes only maps of one column.")
+        if schema.kinds[column] == "category" and not isinstance(each, Categorical):
+            raise ValueError(f"{name}, whose categories are no numbers. Leave it out of features.")
         if column in monotone:
             raise ValueError(f"{name}, which is monotone. Only bins can keep it so.")
     return maps

@@ -17,7 +17,7 @@ from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.draws import Draw, DrawSet, evaluate
 from tnframe.learners.sparse.features import AxisFeatures, Modes
 from tnframe.learners.sparse.hats import axis_bases, mean_trains
-from tnframe.learners.sparse.plan import noise_functions
+from tnframe.learners.sparse.plan import has_noise_functions
 from tnframe.likelihoods import Likelihood, NewRows, Noise
 from tnframe.models import Details
 from tnframe.models.base import rescaled
@@ -73,6 +73,11 @@ class SparseModel(LikelihoodModel):
     def inverse_link(self) -> Transform | None:
         return None if self.classes else self.likelihood.mean_link(self.noises)
 
+    @property
+    def own_sums(self) -> int:
+        """How many of the sums come before those of the noise: its log variance, and its mean."""
+        return 1 if has_noise_functions(self.likelihood) else len(self.draws)
+
     def predict(self, X: Array, threads: int = 1) -> Array:
         batches = in_batches(lambda rows: self._forecast(rows).prediction, X, threads)
         return backend_of(X).concatenate(batches)
@@ -102,6 +107,12 @@ class SparseModel(LikelihoodModel):
         root = xp.concatenate([(values - values.mean(0)) / len(values) ** 0.5, self._beyond(X)])
         return rescaled(root.T @ root, self.forecast(X).function.std())
 
+    def shifted(self, amount: float) -> Self:
+        draws = list(self.draws)
+        for number, (a, b) in enumerate(amount * self.likelihood.mean_shifts(self.noises)):
+            draws[number] = tuple(draw.scaled(max(1 + b, 0.0), a) for draw in draws[number])
+        return replace(self, draws=tuple(draws))
+
     def details(self) -> tuple[Details, ...]:
         return (self.shown,)
 
@@ -119,8 +130,9 @@ class SparseModel(LikelihoodModel):
     def _function(self, stacks: Sequence[DrawSet], scores: np.ndarray, output: int) -> Function:
         """The mean of these draws, given the (2, axes) scores of its slopes beyond the range."""
         beyond = (extrapolation(self._bases, self.slopes * scores),) if scores.any() else ()
-        own = stacks[: len(stacks) - noise_functions(self.likelihood)]
-        each = [Expansion(0.0, (mean_trains(s, self._bases, output), *beyond)) for s in own]
+        own, noise = stacks[: self.own_sums], stacks[self.own_sums :]
+        mean = [mean_trains(stack, self._bases, output) for stack in noise[1:]]
+        each = [Expansion(0.0, (mean_trains(s, self._bases, output), *mean, *beyond)) for s in own]
         return each[0] if len(each) == 1 else partial(_combined, self.likelihood, each)
 
     def _evaluated(self, X: Array) -> Array:
@@ -146,9 +158,7 @@ class SparseModel(LikelihoodModel):
         xp = backend_of(X)
         values = xp.moveaxis(self._evaluated(X), 1, 2)
         count, width = len(values), values.shape[2]
-        extrapolated = xp.asarray(
-            1.0 * (np.arange(width) < width - noise_functions(self.likelihood))
-        )
+        extrapolated = xp.asarray(1.0 * (np.arange(width) < self.own_sums * self.outputs))
         if self.monotone:  # each draw goes on at its own half-normal slope
             rise = xp.asarray(self.slopes * self._directions) @ self.bins.distances(X)
             scores = xp.asarray(special.ndtri(1 - (np.arange(count) + 0.5) / (2 * count)))
@@ -166,8 +176,10 @@ class SparseModel(LikelihoodModel):
         for axis in np.flatnonzero(self._directions).tolist():
             knots = self.bins.knots_of(axis)
             middle[:, int(self.bins.columns[axis])] = float(knots[len(knots) // 2])
-        others, count = self._values(middle)[0], self.likelihood.count_functions(0)
-        shift = (values.mean(0) - others.mean(0)) * xp.asarray(np.arange(values.shape[2]) < count)
+        others = self._values(middle)[0]
+        shift = values.mean(0) - others.mean(0)
+        if has_noise_functions(self.likelihood):  # f takes the change of the noise's mean too
+            shift = shift[:, ::2].sum(1)[:, None] * xp.asarray(np.arange(shift.shape[1]) == 0)
         steady = self._given(others + shift, beyond, middle, exposure)
         return replace(forecast, prediction=steady.prediction, predicted=steady.target)
 
@@ -178,7 +190,9 @@ class SparseModel(LikelihoodModel):
         f = Mixture(xp.ones(len(values)) / len(values), values, beyond[None] + _MIN_VARIANCE)
         if self.classes:
             return NewRows(f, self.noises, *features, "class").forecast(self.likelihood)
-        rows = NewRows(Mixture.normal(f.mean(), f.var()), self.noises, *features)
+        if not has_noise_functions(self.likelihood):
+            f = Mixture.normal(f.mean(), f.var())
+        rows = NewRows(f, self.noises, *features)
         return rows.forecast(self.likelihood, exposure)
 
 

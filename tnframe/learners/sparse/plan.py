@@ -10,8 +10,7 @@ import numpy as np
 from tnframe.engine.growth import Growth, Stage
 from tnframe.features import FeatureMap
 from tnframe.learners.task import Task
-from tnframe.likelihoods import Level, Likelihood
-from tnframe.likelihoods.warped import NOISE_FUNCTION
+from tnframe.likelihoods import Level, Likelihood, WarpedLikelihood
 
 _USUAL_ROWS = 3000
 # A leading factor is in units of the scaled target, or of the log odds. The others multiply it.
@@ -30,6 +29,7 @@ class SumPrior:
 
     `amplitudes`, `empty` and `candidates` are for a leading slot and a later one: see `SlotPrior`.
     `directions` has 1 for each axis along which the sum must rise, −1 for fall, and else 0.
+    A `smooth` sum leaves out the rough processes.
     """
 
     terms: int
@@ -41,6 +41,7 @@ class SumPrior:
     intercept_std: float = 3.0
     candidates: tuple[float, float] = (1.7, 1.2)
     directions: tuple[int, ...] = ()
+    smooth: bool = False
 
     def at(self, level: Level) -> Self:
         """The prior of a function with this centre and spread."""
@@ -68,6 +69,7 @@ class Plan:
     growth: Growth | None = None
     shards: int = 1
     stages: tuple[Stage, ...] = ()
+    constant_noise: bool = False
 
     @classmethod
     def of(
@@ -123,9 +125,14 @@ class Plan:
             )
         if likelihood.shares_terms:
             levels, own = levels[:1], replace(own, functions=len(levels))
-        noise = SumPrior(math.ceil(self.terms / 8), min(self.order, 2), intercept_std=0.1)
         sums = [replace(own.at(level), directions=directions) for level in levels]
-        return sums + [noise] * noise_functions(likelihood)
+        if self.constant_noise or not has_noise_functions(likelihood):
+            return sums
+        noise = SumPrior(math.ceil(self.terms / 8), min(self.order, 2), intercept_std=0.1)
+        # The noise's mean rests on a few far rows, which rough factors would pick out singly.
+        spread = task.target.std or 1.0
+        mean = replace(noise.at(Level(0.0, 2 * spread)), intercept_std=3 * spread, smooth=True)
+        return [*sums, noise, replace(mean, directions=directions)]
 
     def sweep_cost(self, rows: int, knots: int, classes: int) -> float:
         """About the CPU seconds of a sweep of every chain."""
@@ -135,11 +142,15 @@ class Plan:
         return self.chains * (self.terms * self.order * per_slot + functions * per_function)
 
 
+PILOT = Plan(terms=16, order=3, sweeps=24, chains=1, warm_up=16)
+"""Enough to compare likelihoods and warps."""
+
+
 def max_knots(task: Task) -> int:
     """The most ordered bins of a numeric column."""
     return round(np.clip(100 * (task.total_weight / _USUAL_ROWS) ** 1.25, 64, 512))
 
 
-def noise_functions(likelihood: Likelihood) -> int:
-    """How many sums of terms, after the likelihood's own, only shape its noise."""
-    return int(NOISE_FUNCTION in likelihood.offers())
+def has_noise_functions(likelihood: Likelihood) -> bool:
+    """Whether two more sums of terms follow the likelihood's own, and shape its noise."""
+    return isinstance(likelihood, WarpedLikelihood) and likelihood.has_noise_functions

@@ -15,6 +15,8 @@ PROCESSES = ((1, 0.0), (1, 0.2), (1, 2.0), (2, 0.1), (2, 0.35), (2, 1.2))
 AMPLITUDES = 4
 BANDED = len(PROCESSES) * AMPLITUDES
 PRIORS = BANDED + AMPLITUDES
+ROUGH = 2 * AMPLITUDES
+"""So many of the first priors can follow single bins."""
 BAND_ROWS = 5
 """A stationary process's precision has five kinds of row: two at each end, and the interior."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from tnframe.learners.sparse.draws import Draw
 from tnframe.learners.sparse.monotone import monotone_terms
 from tnframe.learners.sparse.plan import SumPrior
-from tnframe.learners.sparse.priors import AMPLITUDES, BANDED, PRIORS, Priors, priors_of
+from tnframe.learners.sparse.priors import AMPLITUDES, BANDED, PRIORS, ROUGH, Priors, priors_of
 from tnframe.learners.sparse.sweep import Design, SlotPrior, Terms, sweep, workspace
 
 _STEP_SHARE = 0.2
@@ -54,6 +54,7 @@ class TermSum:
         self._room = workspace(order, self.design.codes.shape[1], width, size)
         directions = np.array(self.prior.directions or [0] * len(self.design.bins), np.int64)
         self._monotone = monotone_terms(directions, len(self.terms.axes))
+        self._prior_counts = PRIOR_COUNTS * (np.arange(PRIORS) >= ROUGH * self.prior.smooth)
         self._is_long = self._sizes > _LONG_AXIS
         self._axis_counts = axis_counts(self._sizes)
         self._priors: list[Priors] = [
@@ -104,10 +105,23 @@ class TermSum:
         priors = self._slot_priors(rng)
         sweep(self.design, self.terms, self._monotone, priors, rows, self._room, rng)
         weights, residuals = rows[:2].sum(2, dtype=float)
+        self._redraw_intercepts(weights, residuals, rng)
+        self.values = self.intercepts[:, None] + rows[2]
+
+    def redraw_level(
+        self, target: np.ndarray, weight: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """As `redraw`, for the intercept of one function alone."""
+        self.values += self._redraw_intercepts(weight.sum(), (target - self.values) @ weight, rng)
+
+    def _redraw_intercepts(
+        self, weights: np.ndarray, residuals: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
         own = self.prior.intercept_std**-2
         step = (residuals - own * (self.intercepts - self.prior.centre)) / (weights + own)
-        self.intercepts += step + rng.standard_normal(len(step)) / np.sqrt(weights + own)
-        self.values = self.intercepts[:, None] + rows[2]
+        step = step + rng.standard_normal(len(step)) / np.sqrt(weights + own)
+        self.intercepts += step
+        return step
 
     def _slot_priors(self, rng: np.random.Generator) -> tuple[SlotPrior, ...]:
         """Draw the axes' and the priors' probabilities, given the slots of terms that are not zero.
@@ -124,7 +138,7 @@ class TermSum:
             axis_weights = np.where(self._is_long, axis_weights.clip(1e-300, most), axis_weights)
         kinds = (priors + PRIORS * (np.arange(axes.shape[1]) > 0))[filled]
         weights = rng.standard_gamma(
-            PRIOR_COUNTS + np.bincount(kinds, minlength=2 * PRIORS).reshape(2, PRIORS)
+            self._prior_counts + np.bincount(kinds, minlength=2 * PRIORS).reshape(2, PRIORS)
         )
         with np.errstate(divide="ignore"):
             logs = np.log(weights / weights.sum(1, keepdims=True))
