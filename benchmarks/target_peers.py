@@ -9,6 +9,7 @@ import pandas as pd
 import xgboost
 from mixed_peers import PATIENCE, ROUNDS, with_calendar
 from mixed_tables import MixedSplit
+from panel_cases import long_form
 from scipy import optimize, stats
 from sklearn.linear_model import TweedieRegressor
 from sklearn.model_selection import GridSearchCV, train_test_split
@@ -119,3 +120,26 @@ def seasonal_naive(past: pd.Series, dates: pd.Index, levels: np.ndarray) -> np.n
     y, days = past.to_numpy(), np.arange(len(dates))
     changes = [np.quantile(y[lag:] - y[:-lag], levels) for lag in 7 * (days // 7 + 1)]
     return y[days % 7 - 7, None] + np.array(changes)
+
+
+def last_season(past: pd.DataFrame, dates: pd.Index, season: int) -> np.ndarray:
+    """A panel's seasonal naive forecast, with a column for each series."""
+    return np.resize(past.to_numpy()[-season:], (len(dates), past.shape[1]))
+
+
+def ets(past: pd.DataFrame, dates: pd.Index, season: int) -> np.ndarray:
+    """Exponential smoothing of each series alone, in the form with the best AICc."""
+    from statsforecast.models import AutoETS
+
+    each = [AutoETS(season).forecast(y, len(dates))["mean"] for y in past.to_numpy(float).T]
+    return np.transpose(each)
+
+
+def boosted_panel(past: pd.DataFrame, dates: pd.Index, season: int) -> np.ndarray:
+    """400 trees on log(1 + y), from the name, the time, the weekday and the day of the year."""
+    known, new = long_form(past), long_form(pd.DataFrame(0.0, dates, past.columns))
+    X, X_new = (
+        with_calendar(each[["date", "name"]].astype({"name": "category"})) for each in (known, new)
+    )
+    model = lightgbm.LGBMRegressor(n_estimators=400, random_state=0, n_jobs=1, verbose=-1)
+    return np.expm1(model.fit(X, np.log1p(known.y)).predict(X_new)).reshape(len(dates), -1)

@@ -1,4 +1,4 @@
-"""Counts, amounts, censored times, grades, daily series and monotone fits, beside their peers.
+"""Counts, amounts, censored times, grades, forecasts and monotone fits, beside their peers.
 
 Everything runs on one thread, with one seed.
 """
@@ -6,11 +6,13 @@ Everything runs on one thread, with one seed.
 import json
 from functools import partial
 
+import mean_cases
 import numpy as np
 import pandas as pd
-from mean_cases import CASES
+import time_cases
 from mixed_scores import LEVELS, number_scores
 from mixed_tables import MIXED, MixedSplit, Source, mixed_split
+from panel_cases import PANELS, long_form, mase
 from scipy import special, stats
 from sklearn.metrics import mean_tweedie_deviance
 from studies import RESULTS, read, run
@@ -89,6 +91,34 @@ def series(options):
         yield name, method, pd.DataFrame(runs)[["score", "coverage"]].mean()
 
 
+def _panel_scores(past: pd.DataFrame, future: pd.DataFrame, season: int) -> dict[str, float]:
+    known, new = long_form(past), long_form(future)
+    model, actual = SparseTensorRegressor(**SEEDED), new.pop("y")
+    model.fit(known[["date", "name"]], known.y)
+    totals = model.sample_y(new, 400, 0).reshape(*future.shape, -1).sum(1)
+    return {
+        "MASE": mase(past, future, model.predict(new).reshape(future.shape), season),
+        "series": metrics.picp(actual, model.predict_interval(new, 0.9)),
+        "total": metrics.picp(future.sum(axis=1), np.quantile(totals, [0.05, 0.95], 1).T),
+    }
+
+
+def panels(options):
+    """Means over origins: the MASE, and the 90% intervals' coverage of series and their total."""
+    from target_peers import boosted_panel, ets, last_season
+
+    peers = {"ETS": ets, "LightGBM": boosted_panel, "Seasonal naive": last_season}
+    for name, method in options.pairs(PANELS, ["sparse", *peers]):
+        season, runs = PANELS[name].season, []
+        for past, future in PANELS[name].splits():
+            if method in peers:
+                predicted = peers[method](past, future.index, season)
+                runs.append({"MASE": mase(past, future, predicted, season)})
+            else:
+                runs.append(_panel_scores(past, future, season))
+        yield name, method, pd.DataFrame(runs).mean()
+
+
 def monotone(options):
     """The RMSE with the constraint over that without, from three samples of 3,000 rows."""
     for name, (function, directions) in MONOTONE.items():
@@ -109,8 +139,18 @@ def monotone(options):
 
 def means(options):
     """Each check of `mean_cases.py`: its least and greatest value over three seeds."""
-    for name, _ in options.pairs(by_name := {case.__name__: case for case in CASES}, ["checks"]):
-        runs = [list(by_name[name](np.random.default_rng(s), partial(_fit, s))) for s in range(3)]
+    yield from _checks(options, mean_cases.CASES, 3)
+
+
+def times(options):
+    """The same for `time_cases.py`, over ten seeds."""
+    yield from _checks(options, time_cases.CASES, 10)
+
+
+def _checks(options, cases, count):
+    for name, _ in options.pairs(by_name := {case.__name__: case for case in cases}, ["checks"]):
+        seeds = range(count)
+        runs = [list(by_name[name](np.random.default_rng(s), partial(_fit, s))) for s in seeds]
         for each in zip(*runs, strict=True):
             checks, values, lows, highs = map(np.array, zip(*each, strict=True))
             right = ((lows <= values) & (values <= highs)).sum()
@@ -211,4 +251,4 @@ def parametric(options):
 
 
 if __name__ == "__main__":
-    run(simulations, tables, series, monotone, means, totals, longer, parametric)
+    run(simulations, tables, series, panels, monotone, means, times, totals, longer, parametric)

@@ -94,7 +94,7 @@ def test_a_fill_value_leaves_the_other_rows_unharmed(estimator, fills):
     [[0, 1, 5000, 10_000], [1e-12, 1e-8, 1e-4, 1], np.geomspace(1e-8, 1e8, 12), [*range(50), 9000]],
 )
 def test_a_long_tail_is_no_fill_value(values):
-    assert ValidRanges.of([Column.of(np.array(values))]) is None
+    assert ValidRanges.of([Column.of(np.array(values))], ["number"]) is None
 
 
 def test_fitted_attributes_are_plain(estimator):

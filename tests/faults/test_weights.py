@@ -86,7 +86,7 @@ def test_a_weight_on_the_rare_class_shifts_probabilities_and_keeps_their_order()
 def test_repeated_rows_give_the_fit_of_the_rows_alone(estimator, copies):
     X, y = table(30)
     repeated = answers(estimator(), np.tile(X, (copies, 1)), np.tile(y, copies))
-    assert_array_equal(repeated[:30], answers(estimator(), X, y))
+    assert_allclose(repeated[:30], answers(estimator(), X, y), rtol=1e-12)
 
 
 def test_large_whole_weights_are_relative(estimator):

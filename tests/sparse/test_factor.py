@@ -27,7 +27,7 @@ def test_the_kernels_with_every_index_checked(request):
     assert "4 passed" in result.stdout
 
 
-def covariances(prior, ordered, size):
+def covariances(prior, ordered, size, cyclic):
     """The prior as a mixture of equal normals, from the processes' known autocorrelations."""
     from tnframe.learners.sparse.priors import PROCESSES
 
@@ -35,11 +35,17 @@ def covariances(prior, ordered, size):
     positions = np.arange(ordered)
     lags, blocks = abs(positions[:, None] - positions), [np.eye(ordered)]
     if ordered and process == len(PROCESSES):
-        blocks = [(positions[:, None] < at) == (positions < at) for at in range(1, ordered)]
+        sides = [positions == at if cyclic else positions <= at for at in positions]
+        blocks = [side[:, None] == side for side in sides[: ordered - (not cyclic)]]
+    elif ordered and process > len(PROCESSES):
+        scores = stats.zscore(positions)
+        blocks = [np.cos(2 * np.pi * lags / ordered) if cyclic else 1 + np.outer(scores, scores)]
     elif ordered and PROCESSES[process][1]:
         order, lengthscale = PROCESSES[process]
         rho = np.exp(-1 / (lengthscale * ordered))
-        blocks = [rho**lags * (1 + (order - 1) * lags * (1 - rho**2) / (1 + rho**2))]
+        K = rho**lags * (1 + (order - 1) * lags * (1 - rho**2) / (1 + rho**2))
+        apart = K[0] - K[-1]
+        blocks = [K - cyclic * np.outer(apart, apart) / (apart[0] - apart[-1] + 2 - 2 * K[0, 1])]
     for block in blocks:
         whole = np.eye(size)
         whole[:ordered, :ordered] = block
@@ -49,9 +55,9 @@ def covariances(prior, ordered, size):
 class Slot:
     """Rows with target = e·(constant + h[code]) + noise, and the sampler's sums of them."""
 
-    def __init__(self, seed, ordered, unordered, rows, constant):
+    def __init__(self, seed, ordered, unordered, rows, constant, cyclic):
         from tnframe.learners.sparse import passes
-        from tnframe.learners.sparse.priors import priors_of
+        from tnframe.learners.sparse.priors import CYCLE, PLAIN, Shapes, priors_of
 
         rng, size = np.random.default_rng(seed), ordered + unordered
         codes = rng.integers(size, size=rows).astype(np.uint16)
@@ -62,13 +68,15 @@ class Slot:
         pairs, self.sums = np.empty(2 * rows, np.float32), np.empty((2, size))
         passes.weigh(e, np.array([weight, weight * target]), constant, pairs)
         passes.histogram(codes, pairs, size, np.empty(8 * size, np.float32), self.sums)
-        self.bins, self.work = np.array([ordered, size]), np.empty((3, max(size, 28)))
-        self.priors = priors_of(self.bins[:1], AMPLITUDES)
+        self.bins, self.work = np.array([ordered, size]), np.empty((4, max(size, 32)))
+        self.cyclic = cyclic and ordered > 0
+        shapes = Shapes.of([np.arange(1.0 * ordered)], [CYCLE if self.cyclic else PLAIN])
+        self.priors = priors_of(self.bins[:1], AMPLITUDES, shapes)
 
     def dense(self, prior):
         """The log evidence, mean and covariance under each normal of the prior."""
         empty = stats.multivariate_normal(cov=self.noise).logpdf(self.residual)
-        for K in covariances(prior, *self.bins):
+        for K in covariances(prior, *self.bins, self.cyclic):
             marginal = self.design @ K @ self.design.T + self.noise
             gain = np.linalg.solve(marginal, self.design @ K).T
             evidence = stats.multivariate_normal(cov=marginal).logpdf(self.residual) - empty
@@ -84,7 +92,7 @@ class Slot:
 
 def slots():
     ordered = st.sampled_from([0, 2, 3, 4, 5, 6, 9, 20])
-    sizes = ordered, st.integers(1, 4), st.integers(1, 23), st.booleans()
+    sizes = ordered, st.integers(1, 4), st.integers(1, 23), st.booleans(), st.booleans()
     return st.builds(Slot, st.integers(0, 2**30), *sizes)
 
 
@@ -104,13 +112,13 @@ def test_the_evidence_is_the_dense_marginal_likelihood(slot):
 
 @checked
 @settings(max_examples=40)
-@given(slots(), st.integers(0, 23))
+@given(slots(), st.integers(0, 23) | st.integers(28, 31))
 def test_a_draw_is_the_dense_mean_plus_a_root_of_the_dense_covariance(slot, prior):
     """A draw is linear in its normal numbers, so a few draws give that map exactly."""
     size, ((_, mean, covariance),) = slot.bins[1], slot.dense(prior)
-    seeds = range(3 * size + 3)
+    seeds = range(3 * size + 6)
     draws = [slot.draw(prior, np.random.default_rng(seed)) for seed in seeds]
-    normals = [np.r_[1, np.random.default_rng(seed).standard_normal(size)] for seed in seeds]
+    normals = [np.r_[1, np.random.default_rng(seed).standard_normal(size + 1)] for seed in seeds]
     (found, *root), *_ = np.linalg.lstsq(np.array(normals), np.array(draws))
     np.testing.assert_allclose(found, mean, atol=1e-4)
     np.testing.assert_allclose(np.transpose(root) @ root, covariance, atol=1e-4)

@@ -5,7 +5,7 @@ import pytest
 
 from tnframe.backend import get_backend
 from tnframe.learners.sparse.plan import SumPrior
-from tnframe.learners.sparse.priors import BANDED
+from tnframe.learners.sparse.priors import BANDED, LINES
 from tnframe.learners.sparse.sweep import Design
 from tnframe.learners.sparse.terms import TermSum
 from tnframe.likelihoods import Observations, RowRandom, Softmax
@@ -28,14 +28,17 @@ def departures(terms):
     filled = (axes >= 0) & alive[:, None]
     amplitudes = np.c_[LEADING[priors[:, 0] % 4], LATER[priors[:, 1:] % 4]]
     scores = tables / amplitudes[..., None]
+    # A line adds its slope, and bin 2 of six lies 0.5 from their centre.
+    squares = scores[..., 2] ** 2 - 1 - (priors >= LINES) * (axes == 0) * 0.5**2 / np.var(range(6))
     return [
         alive.mean() - (1 - EMPTY[0]),
         (filled[:, 1:] - (1 - EMPTY[1]))[alive].sum(),
         ((axes == 0) - 0.5)[filled].sum(),
-        ((priors >= BANDED) - 0.2)[filled].sum(),
+        ((priors >= BANDED) - 0.35)[filled].sum(),
+        ((priors >= LINES) - 0.15)[filled].sum(),
         (priors % 4 - (0.8 * 1.5 + 0.2 * 2.5))[filled].sum(),
-        (scores[:, 0, 2] ** 2 - 1)[alive].sum(),
-        (scores[:, 1:, 2] ** 2 - 1)[filled[:, 1:]].sum(),
+        squares[alive, 0].sum(),
+        squares[:, 1:][filled[:, 1:]].sum(),
         scores[:, 1:, 1][filled[:, 1:]].sum(),
         np.mean(loadings**2) - 1 + 1e-9 * terms.intercepts[0],
         np.mean(terms.intercepts**2) - 0.25,

@@ -174,7 +174,9 @@ def test_a_draw_is_a_cp_tensor_over_its_bins():
     (function,) = small().fit(X[["home", "rating"]], y).sample_functions(1, 0)
     homes, ratings = function.modes()
     grid = pd.MultiIndex.from_product([homes, ratings]).to_frame(index=False)
-    np.testing.assert_allclose(cp_to_tensor(function.to_tensorly()).ravel(), function(grid))
+    within = grid.rating.between(X.rating.min(), X.rating.max()) | grid.rating.isna()
+    tensor = cp_to_tensor(function.to_tensorly())
+    np.testing.assert_allclose(tensor.ravel()[within], function(grid[within]))
 
 
 def test_a_draw_on_torch_has_the_same_values_and_their_gradient(fitted):

@@ -55,7 +55,9 @@ def test_nothing_violates_it_whatever_the_rows_say(seed, monotone, likelihood, c
 def test_the_check_finds_the_violations_of_a_free_model():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(150, 3))
-    model = SparseTensorRegressor(**SMALL).fit(X, X[:, 0] + 0.3 * rng.normal(size=150))
+    model = SparseTensorRegressor(**SMALL).fit(
+        X, np.sin(2.5 * X[:, 0]) + 0.3 * rng.normal(size=150)
+    )
     assert least_rise(model.predict, rng, 0, 1) < -1e-4
 
 

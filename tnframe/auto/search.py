@@ -54,8 +54,9 @@ class Search(Learner):
         whole = task if self._samples(task) else None
         rows = task.rows.sample(_SEARCHED_ROWS) if whole else task.rows.loaded()
         task = replace(task, rows=rows)
-        merges = rows.total_weight <= SMALL_ROWS or rows.has_copies
-        if self.splitter is None and rows.groups is None and merges:
+        merges = self.splitter is None and rows.total_weight <= SMALL_ROWS
+        merges |= isinstance(self.splitter, int | None) and rows.has_copies
+        if merges and rows.groups is None:
             task = replace(task, rows=rows.canonical())
         folds = make_folds(task.rows, self.splitter, task.rng("folds"))
         shared = likelihood if rows.facts or not likelihood.is_additive else None

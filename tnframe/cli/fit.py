@@ -56,7 +56,7 @@ def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--ignore", multiple=True, help="A column to leave out, such as an id. Repeatable.")
 @click.option("--categorical", multiple=True, help="A column of category codes. Repeatable.")
 @click.option("--weight", help="A column that says how many times each row counts.")
-@click.option("--groups", help="A column whose groups are never split between fit and test.")
+@click.option("--groups", help="A column of groups: each has a random effect, and is never split.")
 @takes_facts("exposure", "censored", "noise_std")
 @click.option(
     "--monotone",

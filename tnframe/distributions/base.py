@@ -12,7 +12,7 @@ from scipy import special
 
 from tnframe.backend import Array, Backend, backend_of, is_tensor, to_numpy
 from tnframe.distributions.bisection import bisect
-from tnframe.distributions.transforms import Transform
+from tnframe.distributions.transforms import Affine, Transform
 from tnframe.records import moved
 
 NODES, NODE_WEIGHTS = special.roots_hermitenorm(20)
@@ -253,6 +253,15 @@ class Joined(Distribution):
             cuts = map(slice, stops[:-1], stops[1:])
             own = [values[(..., cut, *[slice(None)] * rest)] for cut in cuts]
         return self._joined([getattr(p, method)(v) for p, v in zip(self.parts, own, strict=True)])
+
+
+def with_mean(distribution: Distribution, mean: Array) -> Distribution:
+    """Shifted, beneath any transform, to about this mean in each row."""
+    if not isinstance(distribution, Transformed):
+        return distribution.transformed(Affine(mean - distribution.mean()))
+    inverse = distribution.transform.inverse
+    base = distribution.base.transformed(Affine(inverse(mean) - inverse(distribution.mean())))
+    return Transformed(base, distribution.transform)
 
 
 def joined(parts: Sequence[Distribution], outputs: bool = False) -> Distribution:

@@ -49,7 +49,8 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         sample_weight : array of shape (n,), optional
             Copies of the row, or its relative importance: see the setting `weighting`.
         groups : array of shape (n,), optional
-            Labels for a splitter, such as that of `Conformal`.
+            Labels of rows that belong together, such as one person's. Held-out rows keep them
+            whole, and a sparse model gives each a random effect, which a new row does not have.
         exposure : array of shape (n,), optional
             What a row's mean is proportional to, such as its years insured. It needs a log link.
         censored : array of shape (n,), optional

@@ -89,6 +89,9 @@ class FeatureMap(Part):
     def perturb_inputs(self, x: Array) -> tuple[Array, float]:
         """Nearby values, and their distance in the units above. This measures the slope."""
 
+    def hold_level(self) -> None:
+        """Keep the features constant beyond the range, if it can: a fit has swung wildly there."""
+
 
 class JointMap(FeatureMap):
     """Turns k columns together into the features of one mode or several.

@@ -18,7 +18,8 @@ class Cosine(NumericMap):
 
     The smoothed quantile puts resolution where the rows are, and survives outliers. The training
     range maps to [padding, 1 − padding]. Beyond it, u moves on into the padding and levels off,
-    so the function follows its trend for a while and is never mirrored.
+    so the function follows its trend for a while and is never mirrored. If a fit swings there more
+    than within the range, it is held level instead.
 
     Parameters
     ----------
@@ -29,6 +30,8 @@ class Cosine(NumericMap):
     padding : float, default 0.1
         The margin on each side. Wider suits smooth trends, and costs resolution.
     """
+
+    held_ = False
 
     def __init__(
         self,
@@ -56,11 +59,20 @@ class Cosine(NumericMap):
         products = ProductBasis(partial(self._cosines, 2 * self.size_ - 1), self._coefficients)
         return [Mode.graded(partial(self._cosines, self.size_), self.size_, products)]
 
+    def hold_level(self) -> None:
+        self.held_ = True
+
+    def extrapolation_distance(self, x: Array) -> Array:
+        """A function that had to be held is rough, and strays at first as a random walk does."""
+        distance = super().extrapolation_distance(x)
+        return distance / backend_of(x).clip(abs(distance), 1e-12, 1.0) ** (0.5 * self.held_)
+
     def _cosines(self, count: int, x: Array) -> Array:
         xp, inner = backend_of(x), 1 - 2 * self.padding
         inside = _interpolate(self.unit(x), xp.constant(self.knots_), xp.constant(self.levels_))
-        beyond = xp.tanh(self.extrapolation_distance(x) * (inner / self.padding))
-        return chebyshev(xp.cos(np.pi * (inner * inside + self.padding * (1 + beyond))), count)
+        beyond = xp.tanh(super().extrapolation_distance(x) * (inner / self.padding))
+        position = inner * inside + self.padding * (1 + beyond * (not self.held_))
+        return chebyshev(xp.cos(np.pi * position), count)
 
     def _coefficients(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         """cos a · cos b = (cos(a + b) + cos(a − b)) / 2."""

@@ -15,8 +15,6 @@ from tnframe.tables import Column, Rows
 from tnframe.tables.pieces import fold
 
 _ROWS, _SEARCHED_ROWS = 2**14, 2**8
-# A total may be off by this share of the way from the mean target to the nearer extreme. To correct
-# more would move rows of little noise by the chance errors of those with much.
 _TOLERANCE, _ROUNDS = 0.01, 3
 _FIRST_SHIFT, _MAX_SHIFT, _STEPS = 0.01, 1.0, 8
 # An end is a bound if the model expects so many rows beyond it, where there is none. That takes
@@ -33,14 +31,16 @@ def balanced(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedMo
     """
     if task.classes or not likelihood.predicts_mean or task.rows.facts.keys() - {"exposure"}:
         return model
-    rows, target = task.rows.sample(_ROWS), task.target
+    rows = task.rows.sample(_ROWS)
     some = rows.share(0, min(_SEARCHED_ROWS / len(rows), 1))
     if isinstance(likelihood, WarpedLikelihood):
         model = _bounded(model, task, some)
-    tolerance = _TOLERANCE * abs(target.values[[0, -1]] - target.mean).min()
     for _ in range(_ROUNDS):
         predicted = _predicted(model, task, rows)
-        gap = _mean_residual(task.rows, rows, predicted)
+        gap, tolerance = (
+            _mean_residual(task.rows, rows, predicted),
+            _tolerance(task, rows, predicted),
+        )
         if not abs(gap) > tolerance > 0:
             break
         # A few rows show what a shift does. Under a link it multiplies, and they may be small ones.
@@ -51,6 +51,20 @@ def balanced(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedMo
         gap = scale * (gap - math.copysign(tolerance / 2, gap))
         model = _shifted(model, task, some, before, gap, scale * tolerance / 8)
     return model
+
+
+def _tolerance(task: Task, rows: Rows, predicted: np.ndarray) -> float:
+    """The mean residual that is left alone. It does not depend on the target's origin.
+
+    That is a share of the way from the mean to the nearer tail, which for an amount is about 0. A
+    symmetric target may also keep its chance error: a fit that weighs rows by their noise is then
+    the better estimate, and a shift would spoil the rows that have little.
+    """
+    target = task.target
+    near, far = sorted(abs(target.quantile(level) - target.mean) for level in (0.05, 0.95))
+    error = (rows.average((rows.y - predicted) ** 2) / task.rows.total_weight) ** 0.5
+    lopsided = sorted(abs(target.values[[0, -1]] - target.mean))
+    return _TOLERANCE * (near or far) + 2 * error * (lopsided[0] / (lopsided[1] or 1.0)) ** 2
 
 
 def _mean_residual(whole: Rows, rows: Rows, predicted: np.ndarray) -> float:

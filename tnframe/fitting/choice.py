@@ -31,9 +31,9 @@ _MAX_GRADES, _MIN_ZEROS = 20, 0.02
 _MAX_COUNT, _MIN_AMOUNT = 200, 20
 # What counts may lose, in log probability per row, for the sake of forecasts in whole numbers.
 _COUNT_ALLOWANCE = 0.03
-_STANDARD_ERRORS = 1.5  # by which a continuous likelihood must beat the first
+_STANDARD_ERRORS = 1.5  # by which a hurdle, whose explanations are sampled, must win
 # With less of the variance left to noise, the values end where the function does, and may go on.
-_MIN_GRADE_NOISE = 0.1
+_MIN_GRADE_NOISE, _MIN_STEPS = 0.1, 4
 
 
 def choose_likelihood(scales: Scales) -> Likelihood:
@@ -52,11 +52,11 @@ def choose_likelihood(scales: Scales) -> Likelihood:
     first, test = _pilot(scales, options[0]), scales.split[1]
     baseline, gains = _log_chances(first.target, test, task.target), {options[0]: 0.0}
     for option in options[1:]:
-        if isinstance(option, Ordinal) and _may_go_on(first, test, task.target):
+        if isinstance(option, Ordinal) and _may_go_on(first, test, task):
             continue
         target = _pilot(scales, option).target
         logs = _log_chances(target, test, task.target) - baseline
-        margin = 0.0 if target.discrete else _STANDARD_ERRORS * logs.std() / test.total_weight**0.5
+        margin = isinstance(option, Hurdle) * _STANDARD_ERRORS * logs.std() / test.total_weight**0.5
         allowance = _COUNT_ALLOWANCE * isinstance(option, NegativeBinomial)
         gains[option] = np.average(logs, weights=test.weight) - margin + allowance
     return max(gains, key=gains.__getitem__)
@@ -99,11 +99,15 @@ def _pilot(scales: Scales, option: Likelihood) -> Forecast:
     return pilot.forecast(model, test)
 
 
-def _may_go_on(forecast: Forecast, rows: Rows, target: Column) -> bool:
-    """Whether a few values could be a rounded function, which unlike grades has no ends."""
-    error = np.average((rows.y - forecast.prediction) ** 2, weights=rows.weight)
-    has_ends = len(target.values) == 2 or np.isfinite(crowded_ends(target)).any()
-    return not has_ends and bool(error < _MIN_GRADE_NOISE * target.std**2)
+def _may_go_on(forecast: Forecast, rows: Rows, task: Task) -> bool:
+    """Whether a few values could be a rounded trend, which unlike grades has no ends."""
+    target, steps = task.target, np.diff(task.target.values)
+    columns = zip(task.schema.kinds, task.columns, strict=True)
+    finer = any(kind != "category" and len(c.values) > len(steps) + 1 for kind, c in columns)
+    is_rounded = finer and len(steps) >= _MIN_STEPS and np.allclose(steps, steps[0])
+    error = rows.average((rows.y - forecast.prediction) ** 2)
+    has_ends = np.isfinite(crowded_ends(target)).any()
+    return is_rounded and not has_ends and error < _MIN_GRADE_NOISE * target.std**2
 
 
 def _log_chances(distribution: Distribution, rows: Rows, target: Column) -> np.ndarray:

@@ -12,7 +12,7 @@ from tnframe.tables import Rows
 from tnframe.tables.pieces import combined, fold, transformed
 
 # Even Pareto's tail of index 2, which has no variance, leaves such a gap in only one table of 100.
-_WILD, _MIN_ROWS = 10.0, 30
+_WILD, _MIN_VALUES = 10.0, 30
 
 
 def without_wild_target(task: Task) -> Task:
@@ -22,7 +22,7 @@ def without_wild_target(task: Task) -> Task:
     prediction by its size over the number of rows.
     """
     rows = task.rows
-    if task.classes or rows.facts or len(rows) < _MIN_ROWS:
+    if task.classes or rows.facts or len(task.target.values) < _MIN_VALUES:
         return task
     least, low, high, greatest = fold(_two_at_each_end, _merged_ends, rows.y)
     median = task.target.quantile(0.5)

@@ -29,7 +29,7 @@ class Scales:
     """The scale of one task's target under each likelihood. All fits to its rows share one warp."""
 
     task: Task
-    _warps: dict[tuple[str, type], Transform | None] = field(default_factory=dict)
+    _warps: dict[tuple[str, type, bool], Transform | None] = field(default_factory=dict)
 
     def of(
         self, learner: Learner, likelihood: Likelihood, earlier: TargetScale | None = None
@@ -66,6 +66,8 @@ class Scales:
             return target
         rows = rows.sample()
         ends = target.values[[0, -1]]
+        if (rows.facts["censored"] < 0).any():
+            ends[0] = ends[0] / _BEYOND if ends[0] > 0 else ends[0] - np.ptp(ends)
         if (rows.facts["censored"] > 0).any():
             ends[1] += _BEYOND * abs(ends[1])
         weight = np.where(rows.facts["censored"], 0.0, rows.weight) + 1e-30
@@ -89,9 +91,9 @@ class Scales:
 
     def _warp(self, learner: Learner, likelihood: Likelihood) -> Transform | None:
         """That under which a short fit makes held-out targets likeliest."""
-        key = repr(likelihood), type(learner)
+        key = repr(likelihood), type(learner), learner.takes_warp
         offered = isinstance(likelihood, WarpedLikelihood) and likelihood.target_warps(self._seen)
-        if offered and key not in self._warps:
+        if offered and learner.takes_warp and key not in self._warps:
             (pilot, test), options, scores = self.split, [None, *offered], []
             for number, warp in enumerate(options):
                 scale = self._learnt(likelihood, self._fresh(likelihood, warp))
@@ -113,7 +115,7 @@ def on_scale(
     """The model that `fit` makes of the prepared target, in the task's own units."""
     if not scale:
         return fit(task)
-    model = ScaledTarget(fit(_prepared(task, scale)), replace(scale, smearing=1.0))
+    model = ScaledTarget(fit(_prepared(task, scale)), replace(scale, smearing=None))
     if not scale.warp:
         return model
     rows = task.rows.sample().sample(_SMEARED_ROWS)

@@ -12,7 +12,7 @@ from tnframe.inspection.grids import Grid, grids_for
 from tnframe.inspection.structure import drawn_indices, pair_indices, shares
 from tnframe.tables.spellings import readable
 
-_DRAWS, _SAMPLES = 40, 256
+_DRAWS, _SAMPLES, _ROWS = 40, 256, 4096
 _MIN_SHARE = 0.01
 _EFFECT_COLUMNS = ["effect", "effect_low", "effect_high", "lowest_at", "highest_at"]
 # The extremes are sought where at least this share of the rows is near, or an even share.
@@ -33,8 +33,23 @@ def summary(model: Any, level: float, output: Any) -> pd.DataFrame:
     ]
     table = table.join(pd.DataFrame(effects, table.index, _EFFECT_COLUMNS))
     table.index = [" × ".join(map(domain.title, terms[at])) for at in table.index]
+    if (between := chosen.fit.details(chosen.position).group_variance) is not None:
+        variance = functions[0](domain.measure.sample(_ROWS, np.random.default_rng(0))).var()
+        table = _with_groups(table, between, float(variance), level)
     table.attrs["exact"] = all(each.exact for each in found)
     return table.rename_axis(columns=chosen.scale)
+
+
+def _with_groups(
+    table: pd.DataFrame, between: np.ndarray, variance: float, level: float
+) -> pd.DataFrame:
+    """With a row for the groups, whose effect is their deviation. They take their share of all."""
+    own = shares("share", np.c_[between / (between + variance + 1e-300)], level)
+    table[list(own)] *= 1 - own["share"].item()
+    ends = np.quantile(between, [(1 - level) / 2, (1 + level) / 2])
+    effects = [*np.sqrt([between.mean(), *ends]), "", ""]
+    row = pd.DataFrame(own | dict(zip(_EFFECT_COLUMNS, effects, strict=True)), ["between groups"])
+    return pd.concat([table, row]).sort_values("share", ascending=False, kind="stable")
 
 
 def _effect(functions: list[Expansion], grids: list[Grid], level: float) -> list[Any]:

@@ -54,6 +54,11 @@ class Learner(Part):
         """Whether a target whose mean is near zero is still shifted, as well as scaled."""
         return True
 
+    @property
+    def takes_warp(self) -> bool:
+        """Whether the target may be warped, if its likelihood offers that."""
+        return True
+
     @abstractmethod
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         """The model of the task's rows, on ``task.backend.accurate``. The learner keeps nothing."""

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy import special, stats
 
-from tnframe.backend import Array, Backend, backend_of
+from tnframe.backend import Array, Backend, backend_of, to_numpy
 from tnframe.calculus import Expansion, Function
 from tnframe.calculus.expansion import Composed
 from tnframe.decompositions import Network
@@ -50,6 +51,8 @@ class Details:
         How many the fit has spent, where the function's variance understates that.
     coefficients : int, optional
         Their number, if the noise is estimated from the residuals that they leave.
+    group_variance : array, optional
+        Draws of the variance between groups, on the scale of the drawn functions.
     """
 
     network: Network | None = None
@@ -64,6 +67,7 @@ class Details:
     converged: bool | None = None
     degrees_of_freedom: float | None = None
     coefficients: int | None = None
+    group_variance: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +156,10 @@ class FittedModel(ABC):
         values = values - values.mean(0)
         return rescaled(values.T @ values, self.forecast(X).function.std())
 
+    def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        """(count, n): draws of the function, on any scale on which it rises. Only ranks count."""
+        return backend_of(X).stack([self.draw(rng)(X) for _ in range(count)])
+
     def sample(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """(count, n): observations whose rows depend on each other through a drawn function.
 
@@ -159,10 +167,8 @@ class FittedModel(ABC):
         a level of its predictive distribution: a Gaussian copula.
         """
         xp, forecast = backend_of(X), self.forecast(X)
-        values = xp.stack([draw_in_target_units(self, rng)(X) for _ in range(count)])
-        std = forecast.function.std()
-        scores = (values - forecast.function.mean()) / (std + (std == 0))
-        noise = xp.asarray(rng.standard_normal(values.shape))
+        scores = xp.asarray(normal_scores(self, X, count, rng))
+        noise = xp.asarray(rng.standard_normal(scores.shape))
         share = forecast.noise_variance() / forecast.target.var()
         mixed = (1 - share) ** 0.5 * scores + share**0.5 * noise
         return forecast.target.ppf(xp.ndtr(xp.clip(mixed, -_MAX_SCORE, _MAX_SCORE)))
@@ -186,6 +192,13 @@ class FittedModel(ABC):
     def on(self, backend: Backend) -> Self:
         """The same model on another backend."""
         return moved(self, backend)
+
+
+def normal_scores(model: FittedModel, X: Array, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, n): standard normal in each row, and ordered as the model's drawn values are."""
+    values = to_numpy(model.drawn_values(X, max(count, _MEAN_DRAWS), rng))
+    ranks = stats.rankdata(values, "ordinal", axis=0)[rng.permutation(len(values))[:count]]
+    return special.ndtri((ranks - 0.5) / len(values))
 
 
 def rescaled(covariance: Array, std: Array) -> Array:

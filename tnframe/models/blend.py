@@ -11,7 +11,7 @@ from tnframe.backend import Array, backend_of
 from tnframe.calculus import Expansion, Function
 from tnframe.distributions import Classes, Forecast, Mixture
 from tnframe.models.base import Details, draw_in_target_units, mean_in_target_units, merged
-from tnframe.models.stack import Combined, mixture_covariance
+from tnframe.models.stack import Combined, mixture_covariance, mixture_values
 from tnframe.records import record
 
 
@@ -123,6 +123,9 @@ class Blend(Combined):
     def covariance(self, X: Array) -> Array:
         total = mixture_covariance(self.members, self.weights.weights, self._means(X), X)
         return self.weights.gain**2 * self.weights.variance_factor * total
+
+    def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        return mixture_values(self.members, self.weights.weights, X, count, rng)
 
     def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
         """A few members' draws, with weights that sum to 1, and whose squares sum to the factor.

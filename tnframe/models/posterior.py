@@ -14,7 +14,7 @@ from tnframe.calculus.networks import extrapolation, has_trains, network_trains
 from tnframe.distributions import Forecast, Transform
 from tnframe.engine import Run
 from tnframe.engine.functions import function_bases, normal_functions, with_function
-from tnframe.features import Encoder
+from tnframe.features import Categorical, Encoder
 from tnframe.likelihoods import Likelihood, NewRows, Noise, mean_variance
 from tnframe.models.base import Details, rescaled
 from tnframe.models.batches import in_batches
@@ -52,6 +52,8 @@ class PosteriorModel(LikelihoodModel):
     target_type : {"number", "class"}, default "number"
     offset : float or tuple of float, default 0
         One for each function. With several, the encoder's last column names them.
+    parts_unseen : bool, default False
+        Whether each unseen level has an effect of its own, and not one that all of them share.
     """
 
     encoder: Encoder
@@ -62,6 +64,7 @@ class PosteriorModel(LikelihoodModel):
     run: Run | None = None
     target_type: str = "number"
     offset: float | tuple[float, ...] = 0.0
+    parts_unseen: bool = False
 
     @property
     def outputs(self) -> int:
@@ -84,12 +87,28 @@ class PosteriorModel(LikelihoodModel):
         if self._functions > 1:
             return super().covariance(X)
         beyond = self._beyond(X)
-        total = backend_of(X).asarray(self.posterior.covariance(self._bases(X))) + beyond.T @ beyond
+        xp = backend_of(X)
+        total = xp.asarray(self.posterior.covariance(self._bases(X)))
+        for each, levels in zip(beyond, self._sharing(X), strict=True):
+            total = (
+                total + each[:, None] * each * xp.asarray(levels[:, None] == levels)
+                if each.any()
+                else total
+            )
         return rescaled(total, self.forecast(X).function.std()) if self.inverse_link else total
 
     def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
         function = self.posterior.draw(rng)
         return self._function(function, rng.standard_normal(2 * len(self.slopes)), output)
+
+    def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        xp, flat = backend_of(X), np.zeros(2 * len(self.slopes))
+        values = xp.stack([self._drawn(self.posterior.draw(rng), flat, 0, X) for _ in range(count)])
+        for each, levels in zip(self._beyond(X), self._sharing(X), strict=True):
+            if each.any():
+                scores = rng.standard_normal((count, levels.max() + 1))[:, levels]
+                values = values + each * xp.asarray(scores)
+        return values
 
     def mean_function(self, output: int = 0) -> Function:
         return self._function(
@@ -188,6 +207,15 @@ class PosteriorModel(LikelihoodModel):
         slopes = xp.asarray(self.slopes)[:, None]
         sides = [xp.clip(side, 0.0, MAX_DISTANCE) * slopes for side in (distance, -distance)]
         return xp.concatenate(sides)
+
+    def _sharing(self, X: Array) -> list[np.ndarray]:
+        """For each row of `_beyond`, numbers that differ where rows do not share its slope."""
+        each = zip(self.encoder.maps, to_numpy(X).T, strict=False)
+        own = (
+            x if self.parts_unseen and isinstance(part, Categorical) else np.zeros(len(x))
+            for part, x in each
+        )
+        return 2 * [np.unique(x, return_inverse=True)[1] for x in own]
 
     def _tiled(
         self, function: Callable[[Bases], tuple[Array, ...]], bases: Bases

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tnframe.distributions import Affine, Forecast, Transform
+from tnframe.distributions import Affine, Censored, Forecast, Transform
+from tnframe.distributions.base import with_mean
 from tnframe.distributions.transforms import Smeared
 from tnframe.records import record
 from tnframe.tables import Column, Rows
@@ -20,22 +21,21 @@ LEAST_DOUBT = 1e-4
 class TargetScale:
     """y = warp(scaling(z)), held within `bounds`, where z is what the likelihood models.
 
-    Without noise, a warp is multiplied by its `smearing`, so that it gives the mean. `doubt` is
-    as in `Censored`.
+    Noise lifts the mean above the warp of the function. With a `smearing`, drawn functions are
+    multiplied by that, and each row's function is centred on its prediction. `doubt` is as in
+    `Censored`.
     """
 
     scaling: Affine = field(default_factory=Affine)
     warp: Transform | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
-    smearing: float = 1.0
+    smearing: float | None = None
     doubt: float = 0.0
 
     @property
     def link(self) -> Transform | None:
         """From scaling(f) to y without noise."""
-        return (
-            self.warp if self.smearing == 1 or not self.warp else Smeared(self.warp, self.smearing)
-        )
+        return Smeared(self.warp, self.smearing) if self.warp and self.smearing else self.warp
 
     @property
     def linear(self) -> bool:
@@ -61,7 +61,11 @@ class TargetScale:
     def forecast(self, scaled: Forecast) -> Forecast:
         """The forecast of y, from that of z."""
         forecast = scaled.transformed(self.scaling)
-        if self.warp and self.link:
-            function = forecast.function.transformed(self.link)
-            forecast = replace(forecast.transformed(self.warp), function=function)
-        return forecast if self.linear else forecast.bounded(*self.bounds, self.doubt)
+        warped = forecast.transformed(self.warp) if self.warp else forecast
+        if self.linear:
+            return warped
+        forecast = warped.bounded(*self.bounds, self.doubt)
+        if not self.smearing:
+            return forecast
+        function = with_mean(warped.function, forecast.prediction)
+        return replace(forecast, function=Censored(function, *self.bounds, self.doubt))

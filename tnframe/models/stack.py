@@ -8,7 +8,13 @@ import numpy as np
 from tnframe.backend import Array, Backend, backend_of
 from tnframe.calculus import Expansion, Function
 from tnframe.distributions import Classes, Forecast, LinearPool
-from tnframe.models.base import Details, FittedModel, draw_in_target_units, mean_in_target_units
+from tnframe.models.base import (
+    Details,
+    FittedModel,
+    draw_in_target_units,
+    mean_in_target_units,
+    normal_scores,
+)
 from tnframe.records import record
 
 
@@ -69,11 +75,26 @@ class Stack(Combined):
         means = [member.forecast(X).function.mean() for member in self.members]
         return mixture_covariance(self.members, self.weights, backend_of(X).stack(means), X)
 
+    def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        return mixture_values(self.members, np.array(self.weights), X, count, rng)
+
     def exposed(self) -> Self:
         return replace(self, members=tuple(member.exposed() for member in self.members))
 
     def details(self) -> tuple[Details, ...]:
         return self.members[0].details()
+
+
+def mixture_values(
+    members: tuple[FittedModel, ...], weights: Array, X: Array, count: int, rng: np.random.Generator
+) -> Array:
+    """As `FittedModel.drawn_values`, where each draw is from one of the members."""
+    xp, values = backend_of(X), []
+    for member, own in zip(members, rng.multinomial(count, weights).tolist(), strict=True):
+        if own:
+            function, scores = member.forecast(X).function, normal_scores(member, X, own, rng)
+            values.append(function.mean() + function.std() * xp.asarray(scores))
+    return xp.concatenate(values)
 
 
 def mixture_covariance(

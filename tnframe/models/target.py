@@ -43,9 +43,10 @@ class _OnScale(Wrapper):
         self, X: Array, level: float, noise: bool, threads: int = 1
     ) -> tuple[Array, Array]:
         xp, scale = backend_of(X), self._scale
+        if scale.smearing and not noise:
+            return FittedModel.interval(self, X, level, noise, threads)
         ends = scale.scaling(xp.stack(self.model.interval(X, level, noise, threads)))
-        warp = scale.warp if noise else scale.link
-        low, high = xp.clip(warp(ends) if warp else ends, *scale.bounds)
+        low, high = xp.clip(scale.warp(ends) if scale.warp else ends, *scale.bounds)
         return low, high
 
     def covariance(self, X: Array) -> Array:
@@ -55,6 +56,8 @@ class _OnScale(Wrapper):
 
     def details(self) -> tuple[Details, ...]:
         (own,), factor = self.model.details(), self._scale.slope**2
+        if own.group_variance is not None:
+            own = replace(own, group_variance=self._scale.scaling.scale**2 * own.group_variance)
         return (replace(own, noise_variance=own.noise_variance and factor * own.noise_variance),)
 
     def _forecast(self, X: Array) -> Forecast:

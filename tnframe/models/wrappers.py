@@ -68,6 +68,9 @@ class Wrapper(FittedModel):
     def covariance(self, X: Array) -> Array:
         return self.model.covariance(self.inputs(X))
 
+    def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        return self.model.drawn_values(self.inputs(X), count, rng)
+
     def shifted(self, amount: float) -> FittedModel:
         model = self.model.shifted(amount)
         return self if model is self.model else replace(self, model=model)

@@ -1,8 +1,10 @@
 """From one column of a data frame to numbers."""
 
+import re
 import warnings
 from functools import lru_cache
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -122,6 +124,20 @@ def is_zoned(column: pd.Series, kind: str) -> bool:
     return kind == "time" and as_times(column).dt.tz is not None
 
 
+def zone_of(column: pd.Series, kind: str) -> str | None:
+    """The name by which pandas knows a column's time zone, if it has one besides UTC."""
+    zone = as_times(column).dt.tz if kind == "time" else None
+    # dateutil's zones show their file, which pandas takes after this prefix.
+    name = re.sub(r"^tzfile\('(?:.*zoneinfo/)?(.*)'\)$", r"dateutil/\1", str(zone))
+    try:
+        return None if zone is None or name == "UTC" or not pd.Timestamp(0, tz=name) else name
+    except (KeyError, ValueError):
+        raise ValueError(
+            f"Column {column.name!r} has the time zone {zone}, whose rules cannot be saved. Give "
+            "it a named one, as in dt.tz_convert('Europe/Berlin')."
+        ) from None
+
+
 def numbers_of(
     column: pd.Series, kind: str, levels: tuple[str, ...], zoned: bool | None = None
 ) -> np.ndarray:
@@ -185,6 +201,11 @@ def _codes_of(levels: tuple[str, ...]) -> dict[str, float]:
     return {level: float(code) for code, level in enumerate(levels)}
 
 
+def _unseen(label: str) -> float:
+    """Just above −1, by an amount of its own, so that a new level's rows can share its effect."""
+    return _UNSEEN + crc32(label.encode(errors="replace")) / 2**44
+
+
 def _codes(column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
     known = _codes_of(levels)
     # pandas takes far longer to find one row's distinct values than a model takes to predict it.
@@ -192,7 +213,9 @@ def _codes(column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
         return np.array([known[only]])
     positions, seen = column.array.factorize()
     own = matched(np.asarray(seen, object), known)
-    codes = np.array([*(known.get(label, _UNSEEN) for label in own), _MISSING])[positions]
-    if (codes == _UNSEEN).sum() > (codes >= 0).sum():
+    codes = np.array(
+        [*(known[label] if label in known else _unseen(label) for label in own), _MISSING]
+    )[positions]
+    if (codes // 1 == _UNSEEN).sum() > (codes >= 0).sum():
         warn_of_unseen(column.name, set(own) - set(levels))
     return codes

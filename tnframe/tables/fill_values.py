@@ -14,6 +14,7 @@ from tnframe.tables.summary import Column
 # How many ranges of the other values away it must lie, and how many if those are few: a short
 # list, such as 1e-8, 1e-4 and 1, may be meant on a logarithmic scale.
 _FAR, _FAR_FROM_FEW, _FEW = 500.0, 1e12, 8
+_FAR_TIME = 3.0  # dates have no long tails, and 1970 or 2099 stands for an unknown one
 
 
 @record("valid_ranges")
@@ -25,9 +26,10 @@ class ValidRanges:
     high: np.ndarray
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> Self | None:
+    def of(cls, columns: Sequence[Column], kinds: Sequence[str]) -> Self | None:
         """The ranges that leave out these columns' fill values, or None if there are none."""
-        ends = np.array([_valid_range(column.values) for column in columns])
+        fars = (_FAR_TIME if kind == "time" else _FAR for kind in kinds)
+        ends = np.array([_valid_range(c.values, far) for c, far in zip(columns, fars, strict=True)])
         return cls(*ends.T) if np.isfinite(ends).any() else None
 
     def __call__(self, X: Array) -> Array:
@@ -35,17 +37,17 @@ class ValidRanges:
         return xp.where((xp.asarray(self.low) > X) | (xp.asarray(self.high) < X), math.nan, X)
 
 
-def _valid_range(values: np.ndarray) -> tuple[float, float]:
+def _valid_range(values: np.ndarray, far: float) -> tuple[float, float]:
     """Peel lone values off the ends of the sorted distinct values, while they lie far out."""
     for lows, highs in (0, 1), (1, 0), (1, 1):
         rest = values[lows : len(values) - highs]
         if len(rest) < 2:
             break
-        reach = (rest[-1] - rest[0]) * (_FAR if len(rest) >= _FEW else _FAR_FROM_FEW)
+        reach = (rest[-1] - rest[0]) * (far if len(rest) >= _FEW else _FAR_FROM_FEW)
         if (not lows or rest[0] - values[0] > reach) and (
             not highs or values[-1] - rest[-1] > reach
         ):
-            low, high = _valid_range(rest)
+            low, high = _valid_range(rest, far)
             return (
                 max(low, rest[0] - reach) if lows else low,
                 min(high, rest[-1] + reach) if highs else high,

@@ -21,6 +21,7 @@ from tnframe.tables.columns import (
     numbers_of,
     plain,
     standard,
+    zone_of,
 )
 from tnframe.tables.pieces import extremes
 from tnframe.tables.times import holds_times
@@ -45,12 +46,15 @@ class Schema:
         Each category's, which are coded by position.
     zoned : tuple of bool, optional
         Which columns have times with a time zone, if that was recorded.
+    zones : tuple of str or None, optional
+        Those zones' names, but for UTC.
     """
 
     names: tuple[str | int, ...] | None
     kinds: tuple[str, ...]
     levels: tuple[tuple[str, ...], ...]
     zoned: tuple[bool, ...] | None = None
+    zones: tuple[str | None, ...] | None = None
 
     @classmethod
     def of(cls, X: Any, max_categories: int = MAX_CATEGORIES) -> Self:
@@ -70,7 +74,8 @@ class Schema:
             levels_of(column, max_categories) if kind == "category" else ()
             for kind, column in zip(kinds, columns, strict=True)
         )
-        return cls(_names(X), kinds, levels, tuple(map(is_zoned, columns, kinds)))
+        zoned, zones = tuple(map(is_zoned, columns, kinds)), tuple(map(zone_of, columns, kinds))
+        return cls(_names(X), kinds, levels, zoned, zones)
 
     @property
     def has_text_names(self) -> bool:

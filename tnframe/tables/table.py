@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
-from tnframe.tables.columns import MAX_CATEGORIES
+from tnframe.tables.columns import MAX_CATEGORIES, values_of
 from tnframe.tables.copies import Copies
 from tnframe.tables.facts import read_facts
 from tnframe.tables.fill_values import ValidRanges
@@ -79,7 +79,7 @@ class Reader:
             rows = rows[kept]
             ys = [rows.y, *(selected(each, kept) for each in ys[1:])]
         columns = rows.summarize_inputs()
-        if valid := ValidRanges.of(columns):
+        if valid := ValidRanges.of(columns, schema.kinds):
             _warn_of_fill_values(schema, columns, valid)
             rows = replace(rows, X=transformed(valid, rows.X))
             columns = rows.summarize_inputs()
@@ -101,8 +101,10 @@ def _warn_of_fill_values(schema: Schema, columns: list[Column], valid: ValidRang
     for position in np.flatnonzero(np.isfinite(valid.low) | np.isfinite(valid.high)):
         name = schema.names[position] if schema.names else int(position)
         value = columns[position].values[-1 if np.isfinite(valid.high[position]) else 0]
+        is_time = schema.kinds[position] == "time"
+        text = values_of(np.r_[value], "time", ())[0].date() if is_time else f"{value:g}"
         warnings.warn(
-            f"Column {name!r} holds {value:g}, far beyond all its other values, so that is taken "
-            "for a missing value. If it is meant, take the column's logarithm.",
+            f"Column {name!r} holds {text}, far beyond all its other values, so that is taken for "
+            "a missing value." + " If it is meant, take the column's logarithm." * (not is_time),
             stacklevel=6,
         )

@@ -53,7 +53,10 @@ def as_times(column: pd.Series) -> pd.Series:
         )
     values = np.array([*(stamp.to_datetime64() for stamp in stamps), "NaT"], "datetime64[us]")
     times = pd.Series(values[codes], column.index, name=column.name)
-    return times.dt.tz_localize("UTC") if True in zoned else times
+    if True not in zoned:
+        return times
+    zones = {str(stamp.tzinfo): stamp.tzinfo for stamp in stamps}
+    return times.dt.tz_localize("UTC").dt.tz_convert(stamps[0].tzinfo if len(zones) == 1 else "UTC")
 
 
 def seconds(column: pd.Series) -> np.ndarray:

@@ -41,11 +41,11 @@ def test_resampling_groups_widens_a_sparse_models_band():
     rows, groups = random_rows(60, columns=1), np.repeat(np.arange(60), 9)
     X = rows.X[groups] + 1e-6 * np.random.default_rng(0).normal(size=(len(groups), 1))
     plain, grouped = (
-        SparseTensorRegressor(8, sweeps=40, chains=1, uncertainty=method, random_state=0)
-        .fit(X, rows.y[groups], groups=groups)
+        SparseTensorRegressor(8, sweeps=40, chains=1, uncertainty=Bootstrap(8), random_state=0)
+        .fit(X, rows.y[groups], groups=given)
         .predict(rows.X, return_std=True, noise=False)[1]
         .mean()
-        for method in ("auto", Bootstrap(8))
+        for given in (None, groups)
     )
     assert grouped > 1.5 * plain
 

@@ -1,18 +1,27 @@
 """What the learners of dense networks share: from a task to a `Problem`, and on to a model."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
+import numpy as np
+
+from tnframe.backend import to_numpy
 from tnframe.decompositions import Decomposition, Network
 from tnframe.engine import Problem
 from tnframe.engine.functions import with_function_mode
-from tnframe.features import Categorical, Encoder, FeatureMap, JointMap
+from tnframe.features import Categorical, Encoder, FeatureMap, JointMap, NumericMap
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood, Noise
 from tnframe.models import PosteriorModel
 from tnframe.part import TableShape
 from tnframe.posteriors import Posterior
 from tnframe.registry import resolve
+from tnframe.tables import Rows
+
+_PROBED_ROWS, _STEP = 64, 0.1
+# Over that share of the range: times the change within it, and in units of the scaled target.
+_MOST_SWING, _LEAST_SWING = 8.0, 0.5
 
 
 def fit_encoder(task: Task, shape: TableShape, features: Any, default: Any = "cosine") -> Encoder:
@@ -83,9 +92,39 @@ def model_of(
     problem: Problem, posterior: Posterior, noises: Sequence[Noise], network: Network
 ) -> PosteriorModel:
     """With the slopes of this network beyond the data."""
-    parts = problem.encoder, posterior, problem.likelihood, (*noises,), problem.slopes(network)
-    model = PosteriorModel(*parts, target_type=problem.target_type, offset=problem.offset)
+    slopes = problem.slopes(network)
+    parts = (
+        _steadied(problem, network, to_numpy(slopes)),
+        posterior,
+        problem.likelihood,
+        (*noises,),
+        slopes,
+    )
+    model = PosteriorModel(
+        *parts, target_type=problem.target_type, offset=problem.offset, parts_unseen=True
+    )
     return model.on(problem.backend)
+
+
+def _steadied(problem: Problem, network: Network, slopes: np.ndarray) -> Encoder:
+    """An encoder that holds the columns beyond whose range the network leaves its usual slope.
+
+    No row constrains a network there, and one that fits by large terms that cancel swings far.
+    """
+    encoder, rows = problem.encoder, problem.rows.sample().sample(_PROBED_ROWS)
+    for column, (own, slope) in enumerate(zip(encoder.maps, slopes, strict=False)):
+        if isinstance(own, NumericMap) and column < rows.X.shape[1]:
+            X = np.tile(rows.X, (4, 1))
+            X[:, column] = own.low_ + own.width_ * np.repeat([0, 1, -_STEP, 1 + _STEP], len(rows))
+            bases = problem.bases(Rows(X, X[:, 0], X[:, 0]))
+            inside, outside = (
+                to_numpy(network.predict(bases)).reshape(-1, 2, 2, len(rows)).swapaxes(0, 1)
+            )
+            swing = np.sqrt(((outside - inside) ** 2).mean((0, 2))).max()
+            if swing > max(_MOST_SWING * _STEP * slope, _LEAST_SWING):
+                encoder = deepcopy(encoder)
+                encoder.maps[column].hold_level()
+    return encoder
 
 
 def check_continuation(decomposition: Decomposition, before: Decomposition) -> None:

@@ -12,8 +12,8 @@ from tnframe.backend.compiler import kernel
 from tnframe.learners.sparse.points import POWERS, Bases
 from tnframe.learners.sparse.priors import AMPLITUDES, PRIORS
 
-# For each of the bins' processes, and then the step, the power of about the same smoothness.
-_POWER_OF = np.array([0, 1, 1, 2, 2, 3, 0])
+# For each of the bins' processes, the step and the line: the power of about the same smoothness.
+_POWER_OF = np.array([0, 1, 1, 2, 2, 3, 0, 3])
 _SHAPES = len(POWERS)
 
 

@@ -1,31 +1,19 @@
 """From a table's columns to the bins that factors are tables over."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.calculus.bases import MAX_DISTANCE
-from tnframe.learners.sparse.calendar import CYCLES, calendar_part, parts_of
+from tnframe.learners.sparse.axes import SPECIAL_CODES, Axis, axes_of
+from tnframe.learners.sparse.calendar import CYCLES, PERIODS, calendar_part, on_clock
 from tnframe.learners.sparse.maps import MapBasis
 from tnframe.records import record
 from tnframe.tables import Column, Schema
-
-_FEW_VALUES = 16
-_MOST_CODES, _REPEATS = 512, 3
-_SPECIAL_CODES = 2
-
-
-@dataclass(frozen=True, eq=False)
-class _Axis:
-    column: int
-    part: str
-    knots: np.ndarray
-    size: int
-    basis: MapBasis | None = None
 
 
 @record("sparse_bins")
@@ -40,14 +28,19 @@ class Bins:
     ----------
     columns : array of shape (axes,)
     parts : tuple of str
-        "value" for the column itself, "code" for a category's position, a calendar part, or
-        "basis" for a feature map, whose functions then count as its bins.
+        "value" for the column itself, "code" for a category's position, a calendar part, a period
+        that rows share, or "basis" for a feature map, whose functions then count as its bins. The
+        part "group" reads no column: to a fitted model, every row is of an unseen group.
     counts : array of shape (axes, 2)
         The numbers of ordered bins, and of all.
     knots : array
         Those of all ordered axes, end to end.
     bases : tuple of MapBasis, default ()
         Those of the axes that have one, in their order.
+    ranges : array of shape (axes, 2), optional
+        Beyond these, a function is less and less known. By default the outer knots.
+    zones, periods : tuples, default ()
+        For each axis, any time zone, and the numbers of any periods that are its levels.
     """
 
     columns: np.ndarray
@@ -55,6 +48,9 @@ class Bins:
     counts: np.ndarray
     knots: np.ndarray
     bases: tuple[MapBasis, ...] = ()
+    ranges: np.ndarray | None = None
+    zones: tuple[str | None, ...] = ()
+    periods: tuple[np.ndarray | None, ...] = ()
 
     @classmethod
     def of(
@@ -64,29 +60,43 @@ class Bins:
         max_knots: int,
         plain: Container[int] = (),
         bases: Mapping[int, MapBasis] | None = None,
+        X: np.ndarray | None = None,
+        grouped: bool = False,
     ) -> Self:
-        """Leaves out constant columns, unless all are. A `plain` one gets one ordered axis."""
+        """Leaves out constant columns, unless all are. A `plain` one gets one ordered axis.
+
+        Some rows X show which periods are shared.
+        """
         varying = [n for n, each in enumerate(columns) if len(each.values) + each.has_gaps > 1]
-        axes: list[_Axis] = []
+        X, axes = np.empty((0, len(columns))) if X is None else X, list[Axis]()
         for n in varying or [0]:
             if bases and n in bases:
-                axes.append(_Axis(n, "basis", np.empty(0), len(bases[n].constant), bases[n]))
+                axes.append(Axis(n, "basis", len(bases[n].constant), basis=bases[n]))
             else:
-                axes += _axes(n, schema, columns[n], max_knots)
-        axes = [axis for axis in axes if axis.part == "value" or axis.column not in plain]
-        axes = [_ordered(axis) if axis.column in plain else axis for axis in axes]
+                own = axes_of(n, schema, columns[n], max_knots, X[:, n])
+                axes += [next(own).ordered()] if n in plain else own
+        axes += [Axis(axes[-1].column, "group", SPECIAL_CODES)] * grouped
         return cls(
             np.array([axis.column for axis in axes], np.int64),
             tuple(axis.part for axis in axes),
             np.array([(len(axis.knots), axis.size) for axis in axes], np.int64),
             np.concatenate([axis.knots for axis in axes]),
             tuple(axis.basis for axis in axes if axis.basis),
+            np.array([axis.range for axis in axes]),
+            tuple(axis.zone for axis in axes),
+            tuple(axis.periods for axis in axes),
         )
+
+    @property
+    def grouped(self) -> bool:
+        """Whether the last axis is that of the groups."""
+        return self.parts[-1] == "group"
 
     def directions(self, monotone: Iterable[tuple[int, int]]) -> tuple[int, ...]:
         """Each axis's direction, from some columns'."""
         given = dict(monotone)
-        return tuple(given.get(column, 0) for column in self.columns.tolist())
+        each = zip(self.columns.tolist(), self.parts, strict=True)
+        return tuple(given.get(column, 0) * (part != "group") for column, part in each)
 
     def with_bases(self) -> list[tuple[int, MapBasis]]:
         """The axes that have a basis, each with its own."""
@@ -107,16 +117,22 @@ class Bins:
     def of_axis(self, axis: int) -> Self:
         """The bins of one axis, for a table that has only its column."""
         own = (self.parts[axis],), self.counts[[axis]], self.knots_of(axis)
-        return type(self)(np.zeros(1, np.int64), *own)
+        ranges, at = None if self.ranges is None else self.ranges[[axis]], slice(axis, axis + 1)
+        return type(self)(np.zeros(1, np.int64), *own, (), ranges, self.zones[at], self.periods[at])
 
     def values(self, X: np.ndarray) -> np.ndarray:
-        """(axes, n): the rows' values on each axis."""
+        """(axes, n): the rows' values on each axis. Unseen levels lie from −1 to 0, by label."""
         values = np.array(X.T[self.columns], float, order="C")
         for axis, part in enumerate(self.parts):
+            clock = on_clock(values[axis], self.zones[axis] if self.zones else None)
             if part == "code":
                 values[axis, values[axis] < 0] = np.nan
             elif part in CYCLES:
-                values[axis] = calendar_part(part, values[axis])
+                values[axis] = calendar_part(part, clock)
+            elif part in PERIODS:
+                values[axis] = _positions(clock // PERIODS[part], self.periods[axis])
+            elif part == "group":
+                values[axis] = -1 / (1 + np.arange(len(X)))
         return values
 
     def locate(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -127,6 +143,20 @@ class Bins:
         lower, share = np.empty(values.shape, np.uint32), np.empty(values.shape)
         locate(values, self.knots, self.counts, lower, share)
         return lower, share
+
+    def unseen(self, X: np.ndarray) -> dict[int, np.ndarray]:
+        """For each axis on which some rows have unseen levels: their numbers from 0, or else −1."""
+        found, values = {}, self.values(X)
+        for axis in self.unordered:
+            if (new := (values[axis] >= -1) & (values[axis] < 0)).any():
+                found[axis] = np.full(len(X), -1)
+                found[axis][new] = np.unique(values[axis, new], return_inverse=True)[1]
+        return found
+
+    @cached_property
+    def unordered(self) -> list[int]:
+        """The axes that have a bin for unseen levels."""
+        return np.flatnonzero((self.counts[:, 0] == 0) & (self.feature_rows == 0)).tolist()
 
     def read(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As `locate`, with the features of all bases as further rows of the shares."""
@@ -149,6 +179,7 @@ class Bins:
         stops, ends = np.cumsum(self.counts[:, 0])[numeric], np.zeros((2, len(numeric), 1))
         ends[1] = 1.0
         ends[:, numeric, 0] = self.knots[[stops - self.counts[numeric, 0], stops - 1]]
+        ends = ends if self.ranges is None else self.ranges.T[..., None]
         (low, high), values = xp.asarray(ends), X.T[xp.indices(self.columns)]
         values = xp.where((values == values) & (xp.asarray(numeric)[:, None] > 0), values, low)
         beyond = values - xp.minimum(xp.maximum(values, low), high)
@@ -163,60 +194,7 @@ class Bins:
         return (self.counts[:, 0] > 0) & (np.array(self.parts) == "value")
 
 
-def _ordered(axis: _Axis) -> _Axis:
-    count = axis.size - _SPECIAL_CODES
-    return (
-        axis if len(axis.knots) else _Axis(axis.column, "code", np.arange(1.0 * count), count + 1)
-    )
-
-
-def _axes(number: int, schema: Schema, column: Column, max_knots: int) -> Iterator[_Axis]:
-    kind = schema.kinds[number]
-    if kind == "category":
-        yield _Axis(number, "value", np.empty(0), len(schema.levels[number]) + _SPECIAL_CODES)
-        return
-    codes = kind != "time" and _may_be_codes(column)
-    knots = _knots(column, max_knots * (2 if kind == "time" else 1), codes)
-    knots = np.r_[knots, _future(knots)] if kind == "time" else knots
-    yield _Axis(number, "value", knots, len(knots) + 1)
-    for part in parts_of(column) if kind == "time" else ():
-        if part == "weekday":
-            yield _Axis(number, part, np.empty(0), CYCLES[part] + _SPECIAL_CODES)
-        else:
-            yield _Axis(number, part, np.arange(float(CYCLES[part])), CYCLES[part] + 1)
-
-
-def _future(knots: np.ndarray) -> np.ndarray:
-    """Knots for a forecast: ever further apart, over as long again."""
-    count = int(np.clip(len(knots) // 8, 3, 16))
-    return knots[-1] + np.ptp(knots) * (np.arange(1, count + 1) / count) ** 2
-
-
-def _may_be_codes(column: Column) -> bool:
-    """Whether the values are whole numbers that repeat, as those of a shop or a patient do."""
-    whole = 0 < len(column.values) <= _MOST_CODES and not (column.values % 1).any()
-    return whole and bool(np.median(column.weights) >= _REPEATS)
-
-
-def _knots(column: Column, max_knots: int, codes: bool) -> np.ndarray:
-    """At least two, evenly spaced in the mean of quantile and position, and moved to the values.
-
-    Neighbouring `codes` may be unrelated, so each keeps its own knot.
-    """
-    values, shares = column.values, column.weights / (column.weights.sum() or 1.0)
-    if len(values) < 2:
-        only = values[0] if len(values) else 0.0
-        return np.array([only, only + max(abs(only), 1.0)])
-    if len(values) <= _FEW_VALUES:
-        return values
-    count, position = min(max_knots, 2 * len(values)), (values - values[0]) / np.ptp(values)
-    blend = position + np.cumsum(shares) - shares / 2
-    nearest = np.round((blend - blend[0]) / np.ptp(blend) * (count - 1)).astype(int)
-    totals = np.bincount(nearest, shares)
-    filled = np.flatnonzero(totals)
-    means = np.bincount(nearest, shares * values)[filled] / totals[filled]
-    places = np.arange(1, count - 1)
-    inner = np.interp(places, filled, means).clip(values[0], values[-1])
-    if codes:
-        return np.union1d(values, inner[totals[places] == 0])
-    return np.unique(np.r_[values[0], inner, values[-1]])
+def _positions(numbers: np.ndarray, seen: Any) -> np.ndarray:
+    """Among those `seen`, or for another number one of its own between −1 and 0."""
+    at = np.searchsorted(seen, numbers).clip(max=len(seen) - 1)
+    return np.where(seen[at] == numbers, at, np.arctan((numbers - seen[-1]) / len(seen)) / 4 - 0.5)

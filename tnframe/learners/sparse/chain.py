@@ -11,16 +11,19 @@ from tnframe.backend import get_backend
 from tnframe.learners.sparse.draws import Draw
 from tnframe.learners.sparse.plan import SumPrior, has_noise_functions
 from tnframe.learners.sparse.rare import RareEffects
+from tnframe.learners.sparse.shocks import Shocks
 from tnframe.learners.sparse.sweep import Design
 from tnframe.learners.sparse.terms import TermSum
 from tnframe.likelihoods import Likelihood, Noise, Observations, RowRandom, RowSums
 from tnframe.likelihoods.random import Key, generator
 
 # Shares of the warm-up. A noise that may vary would explain away what f has yet to learn.
-_CONSTANT_NOISE = 0.75
+_NOISE_BY_ROW, _CONSTANT_NOISE = 0.35, 0.75
 # Functions that share terms move in short steps, and find them sooner while rows count double.
 # After more sweeps of that they have overfitted, and do not come back.
 _DOUBLED_ROWS, _DOUBLED_SWEEPS = 0.7, 35
+# Annealing starts where all rows together count as so many, and with some sweeps of lines alone.
+_ANNEALING, _FIRST_ROWS, _ONLY_LINES = 30, 20, 8
 _SETTLING_STEPS = 100
 _LOOKS = 3  # sweeps between two searches for rare effects
 
@@ -29,7 +32,7 @@ _LOOKS = 3  # sweeps between two searches for rare effects
 class ChainData:
     """What all chains sample: the `rows`, whose `f` is not read, their bins and the priors.
 
-    `offsets` are added to the first function.
+    `offsets` are added to the first function, and so are shocks over the `shared` axes.
     """
 
     design: Design
@@ -37,6 +40,7 @@ class ChainData:
     likelihood: Likelihood
     priors: Sequence[SumPrior]
     offsets: np.ndarray | float = 0.0
+    shared: Sequence[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +53,11 @@ class ChainState:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """A chain's kept `states`, and its loss after every sweep."""
+    """A chain's kept `states`, its loss after every sweep, and any variances `between` groups."""
 
     states: list[ChainState] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)
+    between: list[float] = field(default_factory=list)
 
 
 class Chain:
@@ -63,13 +68,22 @@ class Chain:
         self.sums = [TermSum.empty(data.design, each, self.rng) for each in data.priors]
         self.noise = start.noise if start else data.likelihood.start()
         self.latent: Any = None
+        first = data.priors[0]
+        shared = data.shared if first.functions == 1 else ()
+        self.shocks = [Shocks(data.design, axis, first.amplitudes[0][-1]) for axis in shared]
         self.rare = RareEffects(data.design) if has_noise_functions(data.likelihood) else None
         for terms, draw in zip(self.sums, start.draws if start else (), strict=False):
             terms.restore(draw)
 
     def state(self) -> ChainState:
         """Where the chain is now."""
-        return ChainState(tuple(each.draw() for each in self.sums), self.noise)
+        first = self.sums[0].draw((each.axis, each.table) for each in self.shocks)
+        return ChainState((first, *(each.draw() for each in self.sums[1:])), self.noise)
+
+    def variance_between_groups(self) -> float:
+        """Where the last axis is that of the groups."""
+        shocks = self.shocks[-1].table[self.shocks[-1].codes] if self.shocks else np.zeros(1)
+        return self.sums[0].variance_between_groups(self.data.rows.sample_weight, shocks)
 
     def sweep(self, number: int, warmed: float = 1.0) -> None:
         """`warmed` is the share of the warm-up that is done. From 1 on, the moves are the same."""
@@ -85,6 +99,8 @@ class Chain:
         rows = self._rows(number, len(self.sums))
         self.latent = likelihood.latent(rows, self.noise)
         started = self.noise.coefficients is not None
+        if count < len(self.sums) and not started and warmed > _NOISE_BY_ROW and number % 2:
+            self._redraw(replace(rows, latent=self.latent, function=1))
         if count < len(self.sums) and started and not early:
             # The noise's functions are cheap to learn, and take turns.
             self._redraw(replace(rows, latent=self.latent, function=count + number % 2))
@@ -94,6 +110,22 @@ class Chain:
         self.noise = replace(noise, coefficients=self.noise.coefficients) if early else noise
         if self.latent and "censored" in rows.facts and not (early or started):
             self._settle()
+
+    def anneal(self) -> None:
+        """Sweeps in which the rows count for little at first, and then for more and more.
+
+        Axes of one column can stand in for each other, as a season and a step can for a trend.
+        Once the rows count in full, a chain stays with whichever came first. While they count for
+        little, it moves freely to the simplest. Shocks see the full rows, or would seem to be none.
+        """
+        first = min(_FIRST_ROWS / self.data.rows.sample_weight.sum(), 1.0)
+        count = 1 if has_noise_functions(self.data.likelihood) else len(self.sums)
+        for number, share in enumerate(np.geomspace(first, 1, _ANNEALING)):
+            for function in range(count):
+                rows = self._rows(f"anneal {number}", function)
+                self._redraw(rows, share, number < _ONLY_LINES)
+            noise = self._next_noise(f"anneal {number}")
+            self.noise = replace(noise, coefficients=self.noise.coefficients)
 
     def loss(self) -> float:
         """The mean of −log p(y | f) over the training rows."""
@@ -122,8 +154,11 @@ class Chain:
         table = RowSums(lambda each: each(rows), rows.modes)
         return self.data.likelihood.update(table, self.noise, self.rng)
 
-    def _redraw(self, rows: Observations) -> None:
-        self.sums[rows.function].redraw(*self._working(rows), self.rng)
+    def _redraw(self, rows: Observations, share: float = 1.0, lines: bool = False) -> None:
+        own, (target, weight) = self.sums[rows.function], self._working(rows)
+        for shocks in () if rows.function else self.shocks:
+            shocks.redraw(own, target, weight, self.rng, lines)
+        own.redraw(target, share * weight, self.rng, lines)
 
     def _working(self, rows: Observations) -> tuple[np.ndarray, np.ndarray]:
         working = self.data.likelihood.working(rows, self.noise)

@@ -2,14 +2,35 @@
 
 import numpy as np
 
+from tnframe.learners.sparse.axes import SPECIAL_CODES
 from tnframe.learners.sparse.binning import Bins
+from tnframe.learners.sparse.calendar import CYCLES
 from tnframe.learners.sparse.points import Bases, points_of, prior_stds
+from tnframe.learners.sparse.priors import CYCLE, MARGINS, PLAIN, Shapes
 from tnframe.learners.sparse.sweep import Design
 
 
-def design_of(bins: Bins, X: np.ndarray, monotone: bool = False) -> Design:
+def shapes_of(bins: Bins, design: Design) -> Shapes:
+    """What the priors need to know of each axis."""
+    knots = list(map(bins.knots_of, range(len(bins.parts))))
+    lows = [-np.inf] * len(knots) if bins.ranges is None else bins.ranges[:, 0]
+    shapes = [
+        PLAIN if not len(own) else CYCLE if part in CYCLES else MARGINS if own[0] < low else PLAIN
+        for part, own, low in zip(bins.parts, knots, lows, strict=True)
+    ]
+    return Shapes.of(knots, shapes, design.codes)
+
+
+def design_of(
+    bins: Bins, X: np.ndarray, monotone: bool = False, groups: np.ndarray | None = None
+) -> Design:
     """In a `monotone` model, a basis also has points without rows, within its range and beyond."""
     codes, counts, features, stds = bins.codes(X), bins.counts.copy(), [], []
+    if bins.grouped and groups is not None:
+        labels, own = np.unique(groups, return_inverse=True)
+        counts[-1, 1] = len(labels) + SPECIAL_CODES
+        codes = codes.astype(np.uint32) if counts.max() > 2**16 else codes
+        codes[-1] = own + SPECIAL_CODES
     for axis, basis in bins.with_bases():
         codes[axis], own = points_of(basis, X[:, bins.columns[axis]], monotone)
         counts[axis, 1] = own.shape[1]

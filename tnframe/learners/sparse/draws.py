@@ -79,6 +79,29 @@ class Draw:
             yield term, slot, float(self.scales[term, slot]) * self.tables[first:stop]
             first = stop
 
+    def with_shocks(self, axis: int, table: np.ndarray) -> Self:
+        """With one more term, of one factor, whose prior is none of the others'."""
+        axes = np.full((1, self.axes.shape[1]), -1, np.int16)
+        axes[0, 0] = axis
+        term = replace(
+            self, axes=axes, priors=np.full(axes.shape, -1, np.int8), loadings=np.ones((1, 1))
+        )
+        term, names = term.with_tables([table]), ("axes", "priors", "scales", "tables", "loadings")
+        return replace(self, **{n: np.concatenate([vars(self)[n], vars(term)[n]]) for n in names})
+
+    def without_shocks(self, sizes: np.ndarray) -> Self:
+        """The inverse of `with_shocks`."""
+        kept = self.priors[:, 0] >= 0
+        tables = self.tables[: len(self.tables) - sizes[self.axes[~kept, 0]].sum()]
+        own = {name: vars(self)[name][kept] for name in ("axes", "priors", "scales", "loadings")}
+        return replace(self, **own, tables=tables)
+
+    def averaged(self, sizes: np.ndarray, axes: Sequence[int]) -> Self:
+        """With the prior mean, 0, in these axes' bins for unseen levels."""
+        own, tables = self.axes[self.axes >= 0], self.tables.copy()
+        tables[(np.cumsum(sizes[own]) - sizes[own])[np.isin(own, axes)] + 1] = 0
+        return replace(self, tables=tables)
+
     def scaled(self, scale: float, shift: float) -> Self:
         """scale · f + shift. Its leading tables take the scale, which a chain can go on from."""
         scales = self.scales * np.where(np.arange(self.axes.shape[1]), 1, scale).astype(np.float32)

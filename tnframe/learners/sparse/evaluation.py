@@ -19,7 +19,7 @@ def locate(
             x, low, high = values[axis, i], first, first + ordered - 1
             share[axis, i] = 0.0
             if not ordered:
-                lower[axis, i] = 0 if math.isnan(x) else int(x) + 2 if -2 <= x < size - 2 else 1
+                lower[axis, i] = 0 if math.isnan(x) else int(x + 2) if -2 <= x < size - 2 else 1
             elif math.isnan(x):
                 lower[axis, i] = ordered
             else:

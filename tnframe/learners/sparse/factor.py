@@ -3,6 +3,8 @@
 The rows enter through two histograms, ``sums`` = (A, B), as exp(Bᵀh − hᵀ diag(A) h / 2). With a
 prior precision Q, the log evidence is (Bᵀ(Q + diag A)⁻¹B + log|Q| − log|Q + diag A|) / 2. The first
 `ordered` of the `size` bins follow a process, and the rest are independent.
+
+A cycle's process is also given that its ends differ by one step: vᵀh ~ N(0, s²), for v = e₁ − eₙ.
 """
 
 import math
@@ -10,10 +12,20 @@ import math
 import numpy as np
 
 from tnframe.backend.compiler import kernel
-from tnframe.learners.sparse.priors import AMPLITUDES, BAND_ROWS, BANDED, PRIORS, Priors
+from tnframe.learners.sparse.priors import (
+    AMPLITUDES,
+    BAND_ROWS,
+    BANDED,
+    CYCLE,
+    LINES,
+    MARGINS,
+    PRIORS,
+    Priors,
+)
 
 # The recursion's state under all banded priors. One array and constant offsets let it vectorise.
-_INVERSE1, _INVERSE2, _Z1, _Z2, _L1, _FIT, _RATIO, _STATE = range(0, 8 * BANDED, BANDED)
+_INVERSE1, _INVERSE2, _Z1, _Z2, _L1, _L2, _FIT, _RATIO = range(0, 8 * BANDED, BANDED)
+_V1, _V2, _VV, _VB, _STATE = range(8 * BANDED, 13 * BANDED, BANDED)
 NEGLIGIBLE = 20.0
 """A choice whose log weight is this far below the best is never made."""
 
@@ -38,9 +50,11 @@ def _band_row(i: int, ordered: int) -> int:
 
 
 @kernel
-def _banded_evidence(bands: np.ndarray, sums: np.ndarray, ordered: int, out: np.ndarray) -> None:
+def _banded_evidence(
+    priors: Priors, axis: int, sums: np.ndarray, ordered: int, out: np.ndarray
+) -> None:
     """Twice the log evidence, less the prior's log-determinant, from Q + diag A = LDLᵀ."""
-    state = np.zeros(_STATE)
+    state, bands, cyclic = np.zeros(_STATE), priors.bands[axis], priors.shapes[axis] == CYCLE
     for j in range(BANDED):
         state[_RATIO + j] = 1.0
     for i in range(ordered):
@@ -55,6 +69,13 @@ def _banded_evidence(bands: np.ndarray, sums: np.ndarray, ordered: int, out: np.
             state[_RATIO + j] *= inverse * bands[2, j]
             state[_INVERSE2 + j], state[_INVERSE1 + j] = state[_INVERSE1 + j], inverse
             state[_Z2 + j], state[_Z1 + j], state[_L1 + j] = state[_Z1 + j], z, l1
+            state[_L2 + j] = l2
+        end = 1.0 * (i == 0) - (i == ordered - 1)
+        for j in range(BANDED if cyclic else 0):
+            v = end - state[_L1 + j] * state[_V1 + j] - state[_L2 + j] * state[_V2 + j]
+            state[_VV + j] += v * v * state[_INVERSE1 + j]
+            state[_VB + j] += v * state[_Z1 + j] * state[_INVERSE1 + j]
+            state[_V2 + j], state[_V1 + j] = state[_V1 + j], v
         # The determinant is a running product, because logarithms would cost more than all else.
         if i % 8 == 7:
             for j in range(BANDED):
@@ -63,6 +84,10 @@ def _banded_evidence(bands: np.ndarray, sums: np.ndarray, ordered: int, out: np.
                     state[_RATIO + j] = 1.0
     for j in range(BANDED):
         out[j] = state[_FIT + j] + math.log(state[_RATIO + j])
+        if cyclic:
+            step, apart = priors.closures[axis, 0, j], priors.closures[axis, 1, j]
+            left = step + state[_VV + j]
+            out[j] += math.log((step + apart) / left) - state[_VB + j] ** 2 / left
 
 
 @kernel
@@ -78,23 +103,52 @@ def _independent_evidence(precision: float, sums: np.ndarray, start: int, stop: 
 
 
 @kernel
-def _step_evidence(precision: float, sums: np.ndarray, ordered: int, work: np.ndarray) -> float:
-    """The log evidence of a step. ``work[0, i]`` is left with the weight of one after bin i."""
+def _step_evidence(
+    precision: float, sums: np.ndarray, ordered: int, priors: Priors, axis: int, work: np.ndarray
+) -> float:
+    """The log evidence of two levels. ``work[0, i]`` is left with the weight of a step after bin i.
+
+    It lies between bins that have rows: beyond them, it would cost nothing and only blur forecasts.
+    On a cycle, the first level is that of bin i alone.
+    """
     total_a = total_b = a = b = 0.0
+    first, last, best, total = ordered, 0, -math.inf, 0.0
     for i in range(ordered):
         total_a, total_b = total_a + sums[0, i], total_b + sums[1, i]
-    best, total = -math.inf, 0.0
-    for i in range(ordered - 1):
-        a, b = a + sums[0, i], b + sums[1, i]
+        if priors.filled[axis, i]:
+            first, last = min(first, i), i
+    cyclic = priors.shapes[axis] == CYCLE
+    for i in range(ordered):
+        a, b = a * (not cyclic) + sums[0, i], b * (not cyclic) + sums[1, i]
         left, right = precision + a, precision + max(total_a - a, 0.0)
-        work[0, i] = 1 / (left * right)
+        work[0, i] = (first <= i < last + cyclic) / (left * right)
         work[1, i] = (b * b * right + (total_b - b) ** 2 * left) * work[0, i] / 2
         best = max(best, work[1, i])
-    for i in range(ordered - 1):
+    for i in range(ordered):
         loss = best - work[1, i]
         work[0, i] = math.sqrt(work[0, i]) * math.exp(-loss) if loss < NEGLIGIBLE else 0.0
         total += work[0, i]
-    return best + math.log(precision * total / (ordered - 1))
+    return best + math.log(precision * total / (last + cyclic - first))
+
+
+@kernel
+def _line_sums(line: np.ndarray, sums: np.ndarray, ordered: int) -> tuple[float, ...]:
+    """The Gram matrix's three entries, and the right side's two."""
+    uu = uv = vv = ub = vb = 0.0
+    for i in range(ordered):
+        u, v, a, b = line[0, i], line[1, i], sums[0, i], sums[1, i]
+        uu, uv, vv, ub, vb = uu + a * u * u, uv + a * u * v, vv + a * v * v, ub + b * u, vb + b * v
+    return uu, uv, vv, ub, vb
+
+
+@kernel
+def _line_root(precision: float, sums: tuple[float, ...]) -> tuple[float, ...]:
+    """The three entries of the posterior precision's root L, and L⁻¹ times the right side."""
+    uu, uv, vv, ub, vb = sums
+    first = math.sqrt(uu + precision)
+    cross = uv / first
+    second = math.sqrt(max(vv - cross**2, 0.0) + precision)
+    return first, cross, second, ub / first, (vb - cross * ub / first) / second
 
 
 @kernel
@@ -104,20 +158,23 @@ def add_evidence(
     """Add each prior's log evidence to `out`, unless it is −inf. `bins` is (ordered, size)."""
     ordered, size = bins[0], bins[1]
     if ordered:
-        _banded_evidence(priors.bands[axis], sums, ordered, work[0])
+        _banded_evidence(priors, axis, sums, ordered, work[0])
         for j in range(BANDED):
             out[j] += (work[0, j] + priors.log_determinants[axis, j]) / 2
+    line = _line_sums(priors.lines[axis], sums, ordered)
     for amplitude in range(AMPLITUDES):
         precision = priors.precisions[amplitude]
         independent = _independent_evidence(precision, sums, ordered, size)
         for j in range(amplitude, PRIORS, AMPLITUDES):
             out[j] += independent
+        first, _, second, z1, z2 = _line_root(precision, line)
+        out[LINES + amplitude] += (z1**2 + z2**2) / 2 + math.log(precision / (first * second))
         if ordered and out[BANDED + amplitude] > -math.inf:
-            out[BANDED + amplitude] += _step_evidence(precision, sums, ordered, work)
+            out[BANDED + amplitude] += _step_evidence(precision, sums, ordered, priors, axis, work)
 
 
 @kernel
-def _draw_level(
+def _draw_levels(
     precision: float,
     sums: np.ndarray,
     start: int,
@@ -125,13 +182,16 @@ def _draw_level(
     rng: np.random.Generator,
     out: np.ndarray,
 ) -> None:
-    """One value for all the bins from `start` to `stop`."""
-    a, b = precision, 0.0
-    for i in range(start, stop):
-        a, b = a + sums[0, i], b + sums[1, i]
-    level = b / a + rng.standard_normal() / math.sqrt(a)
-    for i in range(start, stop):
-        out[i] = level
+    """One value for the bins from `start` to `stop`, and one for the rest of `out`."""
+    for inside in True, False:
+        a, b = precision, 0.0
+        for i in range(len(out)):
+            if (start <= i < stop) == inside:
+                a, b = a + sums[0, i], b + sums[1, i]
+        level = b / a + rng.standard_normal() / math.sqrt(a)
+        for i in range(len(out)):
+            if (start <= i < stop) == inside:
+                out[i] = level
 
 
 @kernel
@@ -153,12 +213,38 @@ def _draw_banded(
         inverse = 1 / (bands[row, prior] + sums[0, i] - l1 * q1 - l2 * q2)
         z = sums[1, i] - l1 * z1 - l2 * z2
         work[0, i] = z * inverse + rng.standard_normal() * math.sqrt(inverse)
-        work[1, i], work[2, i] = l1, l2
+        work[1, i], work[2, i], work[3, i] = l1, l2, inverse
         inverse2, inverse1, z2, z1 = inverse1, inverse, z1, z
     due1 = due2 = 0.0
     for i in range(len(out) - 1, -1, -1):
         value = work[0, i] - due1
         out[i], due1, due2 = value, due2 + work[1, i] * value, work[2, i] * value
+
+
+@kernel
+def _close(step: float, work: np.ndarray, rng: np.random.Generator, out: np.ndarray) -> None:
+    """Move a draw from `_draw_banded` to one whose ends meet, by Matheron's rule."""
+    last, v1, v2 = len(out) - 1, 0.0, 0.0
+    for i in range(len(out)):
+        v2, v1 = v1, 1.0 * (i == 0) - (i == last) - work[1, i] * v1 - work[2, i] * v2
+        work[0, i] = v1 * work[3, i]
+    due1 = due2 = 0.0
+    for i in range(last, -1, -1):
+        work[0, i] -= due1
+        due1, due2 = due2 + work[1, i] * work[0, i], work[2, i] * work[0, i]
+    gap = out[0] - out[last] + math.sqrt(step) * rng.standard_normal()
+    share = gap / (step + work[0, 0] - work[0, last])
+    for i in range(len(out)):
+        out[i] -= share * work[0, i]
+
+
+@kernel
+def _extend(places: np.ndarray, smooth: bool, out: np.ndarray) -> None:
+    """Set the outer knots. A `smooth` process keeps its last fifth's slope, and others stay."""
+    last, reach = len(out) - 1, max(len(out) // 5, 1)
+    for outer, edge, inner in (0, 1, 1 + reach), (last, last - 1, last - 1 - reach):
+        slope = (out[edge] - out[inner]) / (places[edge] - places[inner])
+        out[outer] = out[edge] + smooth * slope * (places[outer] - places[edge])
 
 
 @kernel
@@ -177,10 +263,23 @@ def draw_factor(
     for i in range(ordered, bins[1]):
         a = precision + sums[0, i]
         out[i] = sums[1, i] / a + rng.standard_normal() / math.sqrt(a)
-    if ordered and prior < BANDED:
+    if not ordered:
+        return
+    shape = priors.shapes[axis]
+    if prior < BANDED:
         _draw_banded(priors.bands[axis], prior, sums, work, rng, out[:ordered])
-    elif ordered:
-        _step_evidence(precision, sums, ordered, work)
-        step = choose(work[0], ordered - 1, rng) + 1
-        _draw_level(precision, sums, np.int64(0), step, rng, out)
-        _draw_level(precision, sums, step, ordered, rng, out)
+        if shape == CYCLE:
+            _close(priors.closures[axis, 0, prior], work, rng, out[:ordered])
+    elif prior >= LINES:
+        line = priors.lines[axis]
+        first, cross, second, z1, z2 = _line_root(precision, _line_sums(line, sums, ordered))
+        slope = (z2 + rng.standard_normal()) / second
+        level = (z1 + rng.standard_normal() - cross * slope) / first
+        for i in range(ordered):
+            out[i] = level * line[0, i] + slope * line[1, i]
+    else:
+        _step_evidence(precision, sums, ordered, priors, axis, work)
+        step = choose(work[0], ordered - (shape != CYCLE), rng)
+        _draw_levels(precision, sums, step * (shape == CYCLE), step + 1, rng, out[:ordered])
+    if shape == MARGINS and prior < LINES:
+        _extend(priors.lines[axis, 1], AMPLITUDES <= prior < BANDED, out[:ordered])

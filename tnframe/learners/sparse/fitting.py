@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.chain import ChainState, Trace
 from tnframe.learners.sparse.draws import DrawSet
-from tnframe.learners.sparse.future import carried_on
 from tnframe.learners.sparse.maps import MapBasis
 from tnframe.learners.sparse.model import SparseModel
 from tnframe.learners.sparse.plan import Plan, max_knots
@@ -19,7 +19,8 @@ from tnframe.likelihoods import Likelihood
 from tnframe.models import Details
 from tnframe.registry import name_of
 from tnframe.tables import Rows
-from tnframe.tables.pieces import extremes
+from tnframe.tables.inputs import held_like
+from tnframe.tables.pieces import PIECE_ROWS, loaded
 
 # A chain this far behind the best, in log density per row, has missed a term, and is left out.
 _MAX_EXCESS_LOSS = 0.3
@@ -34,18 +35,49 @@ def sample(
     task: Task, likelihood: Likelihood, plan: Plan, earlier: Sequence[SparseModel]
 ) -> SparseModel:
     """A fit that continues keeps the first earlier model's bins."""
-    rows, starts = task.rows.canonical(), [end for model in earlier for end in ends_of(model)]
-    bins = earlier[0].bins if earlier else bins_of(task, plan)
+    starts = [end for model in earlier for end in ends_of(model)]
+    bins, rows = earlier[0].bins if earlier else bins_of(task, plan), task.rows
+    if bins.grouped:
+        numbers = held_like(rows.X, group_numbers(task))
+        rows = replace(rows, facts={**rows.facts, "group": numbers})
+    rows = replace(rows, groups=None).canonical()
     sampling = Sampling.of(task, bins, likelihood, plan.for_rows(len(rows), bool(starts)))
-    traces = sampling.run_chains(rows, task.seed, starts, task.resources)
-    return _with_future(_model(task, traces, sampling, rows), task, rows)
+    return _model(
+        task, sampling.run_chains(rows, task.seed, starts, task.resources), sampling, rows
+    )
+
+
+def group_numbers(task: Task) -> np.ndarray:
+    """Each row's group, numbered in their labels' order. A row without one is its own."""
+    groups = np.full(len(task.rows), np.nan) if task.rows.groups is None else task.rows.groups
+    numbers = 1.0 * pd.factorize(groups, sort=True)[0]
+    return np.where(numbers < 0, -1.0 - np.arange(len(numbers)), numbers)
+
+
+def has_hidden_groups(task: Task) -> bool:
+    """Whether some rows share a group, and no column of categories already names the groups."""
+    if task.rows.groups is None:
+        return False
+    numbers = group_numbers(task)
+    X, own = task.rows.X[:PIECE_ROWS], numbers[:PIECE_ROWS]
+    count, X = len(np.unique(own)), loaded(X)
+    for column in np.flatnonzero(np.array(task.schema.kinds) == "category"):
+        if (
+            len(np.unique(X[:, column]))
+            == count
+            == len(np.unique(np.c_[X[:, column], own], axis=0))
+        ):
+            return False
+    return 1 < len(np.unique(numbers)) < len(numbers)
 
 
 def bins_of(task: Task, plan: Plan) -> Bins:
     """The axes of the task's columns."""
     shape = task.shape(_PARAMETERS_PER_ROW)
     bases = {n: MapBasis.of(each, task.columns[n], shape) for n, each in plan.maps.items()}
-    return Bins.of(task.schema, task.columns, max_knots(task), dict(plan.monotone), bases)
+    X = task.rows.sample().X if "time" in task.schema.kinds else None
+    given = max_knots(task), dict(plan.monotone), bases, X, has_hidden_groups(task)
+    return Bins.of(task.schema, task.columns, *given)
 
 
 def with_slopes(model: SparseModel, task: Task) -> SparseModel:
@@ -73,18 +105,6 @@ def ends_of(model: SparseModel) -> list[ChainState]:
     return [ChainState(tuple(each[at] for each in model.draws), model.noises[at]) for at in lasts]
 
 
-def _with_future(model: SparseModel, task: Task, rows: Rows) -> SparseModel:
-    bins, rng, sums = model.bins, task.rng("future"), list(model.draws)
-    for axis, (column, part) in enumerate(zip(bins.columns, bins.parts, strict=True)):
-        if part == "value" and task.schema.kinds[column] == "time":
-            last = np.fmax(extremes(rows.X)[1, column], -np.inf)
-            given = bins, axis, int(np.searchsorted(bins.knots_of(axis), last)) + 1
-            for number in range(model.own_sums):
-                rest = bins.directions(model.monotone), rng
-                sums[number] = tuple(carried_on(draw, *given, *rest) for draw in sums[number])
-    return replace(model, draws=tuple(sums))
-
-
 def _model(task: Task, traces: list[Trace], sampling: Sampling, rows: Rows) -> SparseModel:
     plan, bins, likelihood = sampling.plan, sampling.bins, sampling.likelihood
     traced = np.unique(np.linspace(0, len(rows) - 1, _TRACED_ROWS).astype(int))
@@ -92,7 +112,8 @@ def _model(task: Task, traces: list[Trace], sampling: Sampling, rows: Rows) -> S
     stacks = (DrawSet([state.draws[0] for state in each.states], bins) for each in traces)
     values = np.array([stack.located(*located)[:, 0] for stack in stacks])
     shown = Details(history=np.array([each.losses for each in traces]), traces=values)
-    shown = replace(shown, likelihood=name_of(likelihood))
+    between = np.ravel([each.between for each in traces]) if bins.grouped else None
+    shown = replace(shown, likelihood=name_of(likelihood), group_variance=between)
     losses = shown.history[:, plan.warm_up :].mean(1)
     traces = list(compress(traces, losses <= losses.min() + _MAX_EXCESS_LOSS))
     plan = replace(plan, chains=len(traces))
@@ -104,4 +125,4 @@ def _model(task: Task, traces: list[Trace], sampling: Sampling, rows: Rows) -> S
         draws = (tuple(draw.centred() for draw in draws[0]), *draws[1:])
     noises, slopes = tuple(state.noise for state in states), np.zeros(len(bins.parts))
     parts = bins, draws, noises, plan.chains, likelihood, slopes, shown, task.classes
-    return SparseModel(*parts, monotone=plan.monotone)
+    return SparseModel(*parts, monotone=plan.monotone, centres_unseen=True)

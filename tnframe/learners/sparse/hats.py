@@ -12,7 +12,7 @@ from tnframe.calculus.bases import RangeBasis, TableBasis
 from tnframe.calculus.factors import Factor
 from tnframe.calculus.trains import Trains
 from tnframe.learners.sparse.binning import Bins
-from tnframe.learners.sparse.calendar import WEEKDAYS
+from tnframe.learners.sparse.calendar import PERIODS, WEEKDAYS
 from tnframe.learners.sparse.draws import DrawSet
 from tnframe.records import record
 
@@ -30,7 +30,9 @@ class Hats(TableBasis, RangeBasis):
 
     @cached_property
     def key(self) -> Hashable:
-        return self.bins.parts, self.bins.counts.tobytes(), self.bins.knots.tobytes()
+        own = self.bins
+        arrays = own.counts, own.knots, *(each for each in own.periods if each is not None)
+        return own.parts, any(own.zones) and own.zones, *(each.tobytes() for each in arrays)
 
     def values(self, core: Array, x: Array) -> Array:
         xp, numbers = backend_of(x), to_numpy(x)
@@ -56,7 +58,9 @@ class Hats(TableBasis, RangeBasis):
 
     def labels(self, name: Hashable, levels: tuple[str, ...]) -> pd.Index:
         (part,), knots = self.bins.parts, self.bins.knots
-        levels = WEEKDAYS if part == "weekday" else levels
+        levels = {"weekday": WEEKDAYS, "group": ()}.get(part, levels)
+        if part in PERIODS:
+            levels = tuple(pd.to_datetime(PERIODS[part] * np.array(self.bins.periods[0]), unit="s"))
         bins = [*knots, np.nan] if len(knots) else [np.nan, "(unseen)", *levels]
         return pd.Index(bins, name=name if part == "value" else (name, part))
 

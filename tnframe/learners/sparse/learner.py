@@ -50,6 +50,11 @@ class SparseSampler(Learner):
         if not isinstance(given, Mapping) or any(v not in (-1, 0, 1) for v in given.values()):
             raise ValueError(f"monotone must be a dict from columns to 1 or -1; got {given!r}.")
 
+    @property
+    def takes_warp(self) -> bool:
+        """Under a warp, the mean also follows the noise's size, which is not monotone."""
+        return not any((self.monotone or {}).values())
+
     def choose_likelihood(self, task: Task) -> str:
         return "softmax" if task.classes else "auto"
 
@@ -122,7 +127,7 @@ class SparseSampler(Learner):
 
 
 def _terms_of(model: SparseModel) -> int:
-    return max(len(draw.axes) for draw in model.draws[0])
+    return max(int((draw.priors[:, 0] >= 0).sum()) for draw in model.draws[0])
 
 
 def _has_maps(bins: Bins, maps: Mapping[int, FeatureMap]) -> bool:

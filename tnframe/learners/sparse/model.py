@@ -13,6 +13,7 @@ from tnframe.calculus import Expansion, Function
 from tnframe.calculus.bases import RangeBasis
 from tnframe.calculus.networks import extrapolation
 from tnframe.distributions import Forecast, Mixture, Transform
+from tnframe.distributions.base import with_mean
 from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.draws import Draw, DrawSet, evaluate
 from tnframe.learners.sparse.features import AxisFeatures, Modes
@@ -49,6 +50,8 @@ class SparseModel(LikelihoodModel):
     shown : Details
     classes : int, default 0
     monotone : tuple of (column, direction), default ()
+    centres_unseen : bool, default False
+        Whether the mean at an unseen level is the prior's own, and not that of its draws.
     """
 
     bins: Bins
@@ -60,6 +63,7 @@ class SparseModel(LikelihoodModel):
     shown: Details
     classes: int = 0
     monotone: tuple[tuple[int, int], ...] = ()
+    centres_unseen: bool = False
     stacks: list[DrawSet] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -95,17 +99,34 @@ class SparseModel(LikelihoodModel):
         number = rng.integers(len(self.noises))
         scores, directions = rng.standard_normal((2, len(self.slopes))), self._directions
         scores = np.where(directions, abs(scores) * directions * [[1], [-1]], scores)
-        return self._function([DrawSet([d[number]], self.bins) for d in self.draws], scores, output)
+        hidden = [len(self.slopes) - 1] * self.bins.grouped
+        draws = (each[number].averaged(self.bins.counts[:, 1], hidden) for each in self.draws)
+        return self._function([DrawSet([each], self.bins) for each in draws], scores, output)
 
     def mean_function(self, output: int = 0) -> Function:
         scores = _HALF_NORMAL_MEAN * self._directions * [[1], [-1]]
-        return self._function(self.stacks, scores, output)
+        return self._function(
+            self._averaged if self.centres_unseen else self.stacks, scores, output
+        )
 
     def covariance(self, X: Array) -> Array:
-        xp, values = backend_of(X), self._values(X)[0]
-        values = self.likelihood.link_value(xp.moveaxis(values, 2, 0))
-        root = xp.concatenate([(values - values.mean(0)) / len(values) ** 0.5, self._beyond(X)])
-        return rescaled(root.T @ root, self.forecast(X).function.std())
+        xp, (common, own) = backend_of(X), self._deviations(X)
+        root = xp.concatenate([common / len(common) ** 0.5, self._beyond(X)])
+        total = root.T @ root
+        for levels, each in own:
+            total = total + xp.asarray(levels[:, None] == levels) * (each.T @ each) / len(each)
+        return rescaled(total, self.forecast(X).function.std())
+
+    def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
+        """Each unseen level takes its effect from a draw of its own."""
+        xp, (common, own), beyond = backend_of(X), self._deviations(X), self._beyond(X)
+        values = common[xp.indices(rng.integers(len(common), size=count))]
+        values = values + xp.asarray(rng.standard_normal((count, len(beyond)))) @ beyond
+        rows = xp.indices(np.arange(len(X)))
+        for levels, each in own:
+            picks = rng.integers(len(each), size=(count, levels.max() + 1))[:, levels]
+            values = values + each[xp.indices(picks), rows]
+        return values
 
     def shifted(self, amount: float) -> Self:
         draws = list(self.draws)
@@ -124,6 +145,42 @@ class SparseModel(LikelihoodModel):
         return np.array(self.bins.directions(self.monotone))
 
     @cached_property
+    def _averaged(self) -> list[DrawSet]:
+        return self._without(self.bins.unordered)
+
+    @cached_property
+    def _ungrouped(self) -> list[DrawSet]:
+        return self._without([len(self.slopes) - 1])
+
+    def _without(self, axes: Sequence[int]) -> list[DrawSet]:
+        """The stacks in which unseen levels of these axes have no effect."""
+        sizes = self.bins.counts[:, 1]
+        return [DrawSet([d.averaged(sizes, axes) for d in each], self.bins) for each in self.draws]
+
+    def _deviations(self, X: Array) -> tuple[Array, list[tuple[np.ndarray, Array]]]:
+        """The function's (draws, n) deviations at average levels, and what unseen ones add to it.
+
+        That is for each axis but the groups', and comes with the rows' levels as in `Bins.unseen`.
+        """
+
+        def deviations(stacks: list[DrawSet]) -> Array:
+            f = backend_of(X).moveaxis(self._values(X, stacks)[0], 2, 0)
+            f = (
+                f[::2].sum(0)
+                if has_noise_functions(self.likelihood)
+                else self.likelihood.link_value(f)
+            )
+            return f - f.mean(0)
+
+        unseen = self.bins.unseen(to_numpy(X))
+        common, own = deviations(self._averaged if unseen else self.stacks), []
+        for axis, levels in unseen.items():
+            if self.bins.parts[axis] != "group":
+                others = [other for other in unseen if other != axis]
+                own.append((levels, deviations(self._without(others)) - common))
+        return common, own
+
+    @cached_property
     def _bases(self) -> list[tuple[int, RangeBasis]]:
         return axis_bases(self.bins)
 
@@ -135,14 +192,14 @@ class SparseModel(LikelihoodModel):
         each = [Expansion(0.0, (mean_trains(s, self._bases, output), *mean, *beyond)) for s in own]
         return each[0] if len(each) == 1 else partial(_combined, self.likelihood, each)
 
-    def _evaluated(self, X: Array) -> Array:
+    def _evaluated(self, X: Array, stacks: list[DrawSet]) -> Array:
         """As `evaluate`, which is compiled, and so gives no gradient and runs on no GPU."""
         xp = backend_of(X)
         if not (is_tensor(X) and (X.requires_grad or xp.device != "cpu")):
-            return xp.asarray(evaluate(self.stacks, to_numpy(X)))
+            return xp.asarray(evaluate(stacks, to_numpy(X)))
         values = [
             mean_trains(DrawSet([draw], self.bins), self._bases, output)(X)
-            for state in zip(*self.draws, strict=True)
+            for state in zip(*(each.draws for each in stacks), strict=True)
             for draw in state
             for output in range(len(draw.intercepts))
         ]
@@ -153,10 +210,13 @@ class SparseModel(LikelihoodModel):
         slopes = backend_of(X).asarray(self.slopes * (self._directions == 0))
         return _sides(slopes[:, None] * self.bins.distances(X))
 
-    def _values(self, X: Array) -> tuple[Array, Array]:
+    def _values(self, X: Array, stacks: list[DrawSet] | None = None) -> tuple[Array, Array]:
         """The (draws, n, functions) values, and the (n, functions) variance beyond the range."""
         xp = backend_of(X)
-        values = xp.moveaxis(self._evaluated(X), 1, 2)
+        values = self._evaluated(X, stacks or self.stacks)
+        if self.centres_unseen and not stacks and self.bins.unseen(to_numpy(X)):
+            values = values + (self._evaluated(X, self._averaged) - values).mean(0)
+        values = xp.moveaxis(values, 1, 2)
         count, width = len(values), values.shape[2]
         extrapolated = xp.asarray(1.0 * (np.arange(width) < self.own_sums * self.outputs))
         if self.monotone:  # each draw goes on at its own half-normal slope
@@ -168,6 +228,9 @@ class SparseModel(LikelihoodModel):
     def _forecast(self, X: Array, exposure: Array = None) -> Forecast:
         values, beyond = self._values(X)
         forecast = self._given(values, beyond, X, exposure)
+        if self.bins.grouped and not self.classes:  # a new row's own group is noise
+            own = self._given(self._values(X, self._ungrouped)[0], beyond, X, exposure).function
+            forecast = replace(forecast, function=with_mean(own, forecast.function.mean()))
         if not self.monotone or self.classes:
             return forecast
         # Under a warp, a bound or a link, the mean also follows the spread, which obeys no order.

@@ -68,6 +68,22 @@ def _pool_adjacent_violators(table: np.ndarray, sign: int, weights: np.ndarray) 
 
 
 @kernel
+def flatten_opposed(
+    monotone: Monotone, term: int, slot: int, axis: int, ordered: int, sums: np.ndarray
+) -> None:
+    """Pool a histogram whose trend opposes its axis, since a projection would leave none of it.
+
+    Its evidence would otherwise win the slot from axes that can help.
+    """
+    sign = monotone.directions[axis] * (monotone.signs[term] if slot else 1)
+    a = b = ia = ib = 1e-300
+    for i in range(ordered * abs(sign)):
+        a, b, ia, ib = a + sums[0, i], b + sums[1, i], ia + i * sums[0, i], ib + i * sums[1, i]
+    for i in range(ordered * (sign * (ib * a - ia * b) < 0)):
+        sums[1, i] = sums[0, i] * b / a
+
+
+@kernel
 def _stays_positive(monotone: Monotone, term: int, slot: int, axes: np.ndarray) -> bool:
     led = axes[0] >= 0 and monotone.directions[axes[0]] != 0
     return slot > 0 and (monotone.signs[term] != 0 or led)

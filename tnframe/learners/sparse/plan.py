@@ -9,6 +9,7 @@ import numpy as np
 
 from tnframe.engine.growth import Growth, Stage
 from tnframe.features import FeatureMap
+from tnframe.learners.sparse.priors import Shapes
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Level, Likelihood, WarpedLikelihood
 
@@ -29,7 +30,7 @@ class SumPrior:
 
     `amplitudes`, `empty` and `candidates` are for a leading slot and a later one: see `SlotPrior`.
     `directions` has 1 for each axis along which the sum must rise, −1 for fall, and else 0.
-    A `smooth` sum leaves out the rough processes.
+    A `smooth` sum leaves out the rough processes. If it is `grouped`, the last axis is the groups'.
     """
 
     terms: int
@@ -42,6 +43,8 @@ class SumPrior:
     candidates: tuple[float, float] = (1.7, 1.2)
     directions: tuple[int, ...] = ()
     smooth: bool = False
+    shapes: Shapes | None = None
+    grouped: bool = False
 
     def at(self, level: Level) -> Self:
         """The prior of a function with this centre and spread."""

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -11,8 +11,9 @@ from tqdm.auto import tqdm
 
 from tnframe.engine import Resources
 from tnframe.learners.sparse.binning import Bins
+from tnframe.learners.sparse.calendar import PERIODS
 from tnframe.learners.sparse.chain import Chain, ChainData, ChainState, Trace
-from tnframe.learners.sparse.design import design_of
+from tnframe.learners.sparse.design import design_of, shapes_of
 from tnframe.learners.sparse.features import AxisFeatures, Modes
 from tnframe.learners.sparse.plan import Plan, SumPrior
 from tnframe.learners.task import Task
@@ -38,11 +39,15 @@ class Sampling:
         return cls(bins, likelihood, priors, plan)
 
     def data(self, rows: Rows) -> ChainData:
-        """Given rows in memory."""
-        design = design_of(self.bins, rows.X, bool(self.plan.monotone))
+        """Given rows in memory, whose fact "group" has the numbers of any groups."""
+        facts = dict(rows.facts)
+        design = design_of(self.bins, rows.X, bool(self.plan.monotone), facts.pop("group", None))
         features = Modes(self.bins), AxisFeatures(self.bins, rows.X)
-        seen = Observations(rows.y, None, rows.weight, *features, facts=rows.facts)
-        return ChainData(design, seen, self.likelihood, self.priors, rows.offsets()[0])
+        seen = Observations(rows.y, None, rows.weight, *features, facts=facts)
+        shapes, grouped = shapes_of(self.bins, design), self.bins.grouped
+        priors = [replace(each, shapes=shapes, grouped=grouped) for each in self.priors]
+        shared = [axis for axis, part in enumerate(self.bins.parts) if part in (*PERIODS, "group")]
+        return ChainData(design, seen, self.likelihood, priors, rows.offsets()[0], shared)
 
     def run(
         self,
@@ -56,11 +61,15 @@ class Sampling:
         for stage in plan.stages:
             own = (*key, stage.sweeps.start) if stage.sweeps.start else key
             chain = Chain(self.data(rows.share(0, stage.share)), own, state)
+            if state is None and len(set(self.bins.columns)) < len(self.bins.columns):
+                chain.anneal()
             for number in stage.sweeps:
                 chain.sweep(number, 1.0 if state else plan.warmed(number))
                 trace.losses.append(chain.loss())
                 if number in plan.kept_sweeps():
                     trace.states.append(chain.state())
+                    if self.bins.grouped:
+                        trace.between.append(chain.variance_between_groups())
                 tick()
             state = chain.state()
         return trace

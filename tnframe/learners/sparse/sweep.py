@@ -9,9 +9,9 @@ from tnframe.backend.compiler import kernel
 from tnframe.learners.sparse import passes
 from tnframe.learners.sparse.basis_factor import add_basis_evidence, draw_basis_factor, moments
 from tnframe.learners.sparse.factor import NEGLIGIBLE, add_evidence, choose, draw_factor
-from tnframe.learners.sparse.monotone import Monotone, allows, project, shrink
+from tnframe.learners.sparse.monotone import Monotone, allows, flatten_opposed, project, shrink
 from tnframe.learners.sparse.points import Bases
-from tnframe.learners.sparse.priors import PRIORS, Priors
+from tnframe.learners.sparse.priors import MARGINS, PRIORS, Priors
 
 _MAX_CANDIDATES = 2
 
@@ -73,7 +73,7 @@ class Workspace(NamedTuple):
 def workspace(order: int, rows: int, width: int, size: int = 0) -> Workspace:
     """The room for terms of this order, on axes of at most `width` bins or `size` functions."""
     single = ((order, rows), rows, (2, rows), 2 * rows, 2 * passes.COPIES * width)
-    double = ((_MAX_CANDIDATES, 2, width), (3, max(width, PRIORS)), _MAX_CANDIDATES * PRIORS + 1)
+    double = ((_MAX_CANDIDATES, 2, width), (4, max(width, PRIORS)), _MAX_CANDIDATES * PRIORS + 1)
     arrays: list[np.ndarray] = [np.empty(shape, np.float32) for shape in single]
     arrays += [np.empty(shape) for shape in (*double, (_MAX_CANDIDATES + 1, size + 1, size))]
     return Workspace._make([*arrays, np.empty(_MAX_CANDIDATES, np.int64)])
@@ -84,6 +84,9 @@ def _score_candidates(
     design: Design,
     bases: Bases | None,
     prior: SlotPrior,
+    monotone: Monotone,
+    term: int,
+    slot: int,
     current: int,
     room: Workspace,
     rng: np.random.Generator,
@@ -108,6 +111,7 @@ def _score_candidates(
             moments(bases, own, sums, design.bins[axis, 1], gram)
             add_basis_evidence(bases, own, prior.priors.precisions, gram, root, scores)
             continue
+        flatten_opposed(monotone, term, slot, axis, design.bins[axis, 0], sums)
         add_evidence(prior.priors, axis, sums, design.bins[axis], room.work, scores)
     room.scores[count * PRIORS] = math.log(count * prior.empty / (1 - prior.empty))
     return count * PRIORS + 1
@@ -158,12 +162,15 @@ def _redraw_slot(
     else:
         passes.multiply(room.factors, axes, slot, room.product)
         passes.weigh(room.product, room.own, slot > 0, room.pairs)
-        count = _score_candidates(design, bases, prior, axes[slot], room, rng)
+        count = _score_candidates(design, bases, prior, monotone, term, slot, axes[slot], room, rng)
     for number in range(count // PRIORS):
         axis = room.candidates[number]
         allowed = allows(monotone, term, slot, axis, axes, terms.tables[term], design.bins)
         if bases is not None and bases.numbers[axis] >= 0:  # it cannot lead with one sign
             allowed = slot > 0 or not monotone.signs[term]
+        if prior.priors.shapes[axis] == MARGINS:  # two lines would go on as a parabola
+            for other in range(len(axes)):
+                allowed = allowed and (other == slot or axes[other] != axis)
         if not allowed:
             for j in range(PRIORS):
                 room.scores[number * PRIORS + j] = -math.inf

@@ -56,6 +56,8 @@ class Bootstrapped(Stack):
     def draw(self, rng: np.random.Generator, output: int = 0) -> Callable[[Array], Array]:
         return self.members[rng.choice(len(self.members), p=self.weights)].draw(rng, output)
 
+    drawn_values = FittedModel.drawn_values
+
     def mean_function(self, output: int = 0) -> Callable[[Array], Array]:
         return Expansion.total([each.mean_function(output) for each in self.members], self.weights)
 

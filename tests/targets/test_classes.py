@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,31 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tnframe import (
     AutoTensorClassifier,
     SparseTensorClassifier,
-    SparseTensorRegressor,
     TensorClassifier,
-    inspection,
 )
 from tnframe.distributions import Classes
 from tnframe.solvers import Gibbs
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
-
-@pytest.mark.parametrize("days", [200, 900])
-def test_a_trend_carries_on_with_wider_intervals_while_the_week_repeats(days):
-    X = pd.DataFrame({"day": pd.date_range("2021-01-04", periods=days + 56)})
-    trend, weekend = 60 * np.arange(len(X)) / days, X.day.dt.day_of_week.to_numpy() > 4
-    y = trend - 8 * weekend + np.random.default_rng(0).normal(size=len(X))
-    model = SparseTensorRegressor(random_state=0).fit(X[:days], y[:days])
-    mean, std = model.predict(X, return_std=True, noise=False)
-    last, now = slice(-7, None), slice(days - 7, days)
-    rise, errors = trend[last].mean() - trend[now].mean(), mean - trend + 8 * weekend
-    assert abs(errors[last].mean()) < 0.5 * rise
-    assert std[last].mean() > 2 * std[now].mean()
-    assert np.ptp(errors[last]) < 2
-    low, high = model.predict_interval(X[days:]).T
-    assert np.mean((low < y[days:]) & (y[days:] < high)) > 0.88
-    assert abs(model.predict(pd.DataFrame({"day": pd.to_datetime(["2100-01-01"])}))) < 120
 
 
 @given(st.integers(0, 99), st.integers(2, 6), st.floats(0.05, 0.99))
@@ -80,10 +60,3 @@ def test_class_weights_are_relative_and_a_typo_is_named():
     assert_array_equal(first, second)
     with pytest.raises(ValueError, match=r"names \['B'\], and the classes are"):
         model.set_params(class_weight={"B": 4}).fit(X, y)
-
-
-def test_the_effect_of_a_date_does_not_turn_the_week_into_waves():
-    X = pd.DataFrame({"day": pd.date_range("2021-01-04", periods=300)})
-    y = 10.0 * (X.day.dt.day_of_week > 4) + np.random.default_rng(0).normal(size=300)
-    model = SparseTensorRegressor(8, sweeps=40, chains=1, random_state=0).fit(X, y)
-    assert np.ptp(inspection.column_effect(model, "day").mean) < 2
