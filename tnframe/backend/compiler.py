@@ -1,12 +1,18 @@
 """How the inner loops are compiled: without the GIL, once, and with a notice."""
 
+import hashlib
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 # Sums over rows may be reordered, which lets them be vectorised. NaN keeps its meaning.
@@ -15,6 +21,42 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
 }
+_IMPORT = re.compile(rb"from tnframe\.([\w.]+) import")
+
+
+@cache
+def _sources_digest() -> str:
+    """Of every file that has kernels, and of those that they import, which have their constants."""
+    root, digest = Path(__file__).parents[1], hashlib.sha256()
+    for path in sorted(root.rglob("*.py")):
+        if b"backend.compiler import" in (text := path.read_bytes()):
+            imported = (root / name.decode().replace(".", "/") for name in _IMPORT.findall(text))
+            files = filter(Path.exists, (each.with_suffix(".py") for each in imported))
+            digest.update(b"".join([text, *map(Path.read_bytes, files)]))
+    return digest.hexdigest()
+
+
+class _Cache(FunctionCache):
+    """Numba's own stamps only a kernel's file, though it holds the code of all that it calls.
+
+    It also raises where it cannot be read or written, though compiling would do.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = self._cache_file._source_stamp, _sources_digest()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle may raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
 
 
 def kernel(function: Callable[..., Any], signature: Any = None) -> Any:
@@ -22,10 +64,13 @@ def kernel(function: Callable[..., Any], signature: Any = None) -> Any:
 
     With a `signature` it is compiled at once, and for no other types.
     """
-    try:
-        return numba.njit(signature, cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return numba.njit(signature, **_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's can be written
+        compiled._cache = _Cache(function)
+    if signature and not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        compiled.compile(signature)
+        compiled.disable_compile()
+    return compiled
 
 
 def _add_pair(_: Any, sums: Any, to: Any, values: Any, at: Any) -> Any:

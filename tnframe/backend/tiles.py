@@ -18,7 +18,8 @@ from numba.extending import intrinsic
 
 from tnframe.backend.compiler import kernel
 
-LANES = 8 if "+avx512f" in get_host_cpu_features() else 4
+_TARGET = vars(numba.config)["CPU_FEATURES"]  # of NUMBA_CPU_NAME=generic, which has none
+LANES = 8 if "+avx512f" in (get_host_cpu_features() if _TARGET is None else _TARGET) else 4
 """A tile's rows, and the columns in each of its three vectors: all that the registers hold."""
 RUN = 128
 """How many rows are multiplied at a time, so that their products stay in the first cache."""
