@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tnframe.decompositions import Network
 from tnframe.engine import Problem, Response, State
 from tnframe.solvers.dual import WhitenedDesign, covariance_root, rows_covariance
 from tnframe.solvers.priors import CorePrior
@@ -16,6 +17,7 @@ from tnframe.solvers.priors import CorePrior
 # Plain cross-validation often undersmooths, and a network also chooses its own directions. So a
 # degree of freedom counts for more than one row, by Kim and Gu's factor.
 _COST = 1.4
+_ROWS_EACH, _LEAST_ROWS = 20, 8000  # for each coefficient of a core, and in all
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,24 @@ class Balance:
     bias: float
 
 
-def penalty_factor(problem: Problem, state: State, priors: Sequence[CorePrior]) -> float:
+def sample_for(problem: Problem, network: Network) -> Problem:
+    """Enough of a long table's rows to tell the Gram matrices, which cost as much as a sweep."""
+    rows = max(_ROWS_EACH * max(math.prod(core.shape) for core in network.cores), _LEAST_ROWS)
+    return problem.share(rows / problem.n_rows) if 2 * rows < problem.n_rows else problem
+
+
+def penalty_factor(
+    problem: Problem, state: State, priors: Sequence[CorePrior], sample: Problem | None = None
+) -> float:
     """Σ variance / Σ bias over the cores: the fixed-point step that multiplies λ.
 
     An estimated noise variance is the training error, and so is multiplied by N / (N − degrees of
     freedom). A network that is zero has no bias to measure, and gets 0.
     """
     response, rows = Response(state, fisher=True), problem.total_weight * problem.functions
-    each = [core_balance(problem, response, *pair) for pair in enumerate(priors)]
+    sample = sample or problem
+    scale = problem.total_weight / sample.total_weight
+    each = [core_balance(sample, response, *pair, scale) for pair in enumerate(priors)]
     variance, bias = sum(core.variance for core in each), sum(core.bias for core in each)
     variance *= _COST
     if problem.likelihood.learns_variance:
@@ -44,8 +56,10 @@ def penalty_factor(problem: Problem, state: State, priors: Sequence[CorePrior]) 
     return variance / bias if bias > 0 else 0.0
 
 
-def core_balance(problem: Problem, response: Response, index: int, prior: CorePrior) -> Balance:
-    """That of one core, with the others fixed."""
+def core_balance(
+    problem: Problem, response: Response, index: int, prior: CorePrior, scale: float = 1.0
+) -> Balance:
+    """That of one core, with the others fixed, if each row of a sample stands for `scale`."""
     network, xp = response.state.network, problem.backend
     pull = prior.gradient(network.cores[index])
     if problem.has_few_rows(len(pull)):
@@ -55,7 +69,7 @@ def core_balance(problem: Problem, response: Response, index: int, prior: CorePr
         smoother, white = identity - covariance.solve(identity), design.times_root(pull, True)
         bias = white @ white - (covariance.whiten(white @ design.matrix()) ** 2).sum()
     else:
-        gram = problem.core_sums(network, index, response).gram
+        gram = scale * problem.core_sums(network, index, response).gram
         root = covariance_root(prior.add_to(gram))
         smoother, bias = root.T @ gram @ root, ((pull @ root) ** 2).sum()
     degrees = float(smoother.diagonal().sum())

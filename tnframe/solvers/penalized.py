@@ -10,7 +10,7 @@ from tnframe.engine import Problem, State
 from tnframe.likelihoods import Noise
 from tnframe.part import check_number
 from tnframe.solvers.base import PointSolver, Solution, Step
-from tnframe.solvers.cross_validation import penalty_factor
+from tnframe.solvers.cross_validation import penalty_factor, sample_for
 from tnframe.solvers.priors import CorePrior
 
 FIRST_REGULARIZATION = 1e-2
@@ -78,23 +78,27 @@ class PenalizedSolver(PointSolver):
 
     def _iterate_and_learn(self, problem: Problem, state: State, sweeps: int) -> Iterator[Step]:
         """The class's steps. λ is checked ever more rarely while it stays, and before a stop."""
+        sample = sample_for(problem, state.network)
         if problem.start is not None:
             for _ in range(_RESUMING_CHECKS):
-                self.regularization = self._next_weight(problem, state)
+                self.regularization = self._next_weight(problem, state, sample)
         due, gap, flat, last = 0, 1, 0, math.nan
         for number, step in enumerate(type(self).iterate(self, problem, state, sweeps)):
             flat = flat + 1 if abs(last - step.objective) <= self.tol * last + 1e-20 else 0
             weight = self._weight
             if (number >= due or (self.tol and flat >= _FLAT_SWEEPS)) and number < sweeps - 1:
-                weight = self._next_weight(problem, step.state)
+                weight = self._next_weight(problem, step.state, sample)
                 gap = 2 * gap if weight == self._weight else 1
                 due = number + gap
             unsettled = weight != self._weight or flat < _FLAT_SWEEPS
             yield replace(step, warming_up=step.warming_up or unsettled)
             self.regularization, last = weight, step.objective
 
-    def _next_weight(self, problem: Problem, state: State) -> float:
-        now, factor = self._weight, penalty_factor(problem, state, self.priors(problem, state))
+    def _next_weight(self, problem: Problem, state: State, sample: Problem) -> float:
+        now, factor = (
+            self._weight,
+            penalty_factor(problem, state, self.priors(problem, state), sample),
+        )
         favoured = now * min(max(factor, 1 / _MOST_FACTOR), _MOST_FACTOR)
         favoured = min(max(favoured, _MIN_REGULARIZATION), _MAX_REGULARIZATION)
         return now if now / _LEAST_FACTOR < favoured < now * _LEAST_FACTOR else favoured
