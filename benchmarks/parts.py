@@ -1,12 +1,14 @@
-"""The rbf map against KernelRidge, and the robust likelihoods under each solver."""
+"""The rbf map against KernelRidge, robust likelihoods by solver, and the time of combinations."""
 
 import numpy as np
 from sklearn.kernel_ridge import KernelRidge
-from studies import run
+from studies import cpu_seconds, run
 
-from tnframe import TensorRegressor
+from tnframe import TensorClassifier, TensorRegressor, available
 from tnframe.decompositions import CP
 from tnframe.features import RBF
+from tnframe.hookspecs import HOOKS
+from tnframe.registry import resolve
 from tnframe.solvers import ALS
 
 SOLVERS = ("gibbs", "als", "bayesian_als", "gauss_newton", "adam")
@@ -79,5 +81,38 @@ def varying_noise(options):
     yield from _by_solver(coverages, ("even quiet", "even noisy", "quiet", "noisy"))
 
 
+def fit_seconds(names: dict[str, str]) -> float:
+    """Of one fit to 400 rows of three columns, at default sizes. NaN if the parts are refused."""
+    rng, likelihood = np.random.default_rng(0), resolve("likelihood", names["likelihood"])
+    X = rng.uniform(size=(400, 3))
+    y, kind = function(X) + 0.1 * rng.normal(size=len(X)), TensorRegressor
+    X = (6 * X).round() if names["features"] == "categorical" else X
+    if "number" not in likelihood.target_types:
+        y, kind = y > np.median(y), TensorClassifier
+    elif not likelihood.is_additive:
+        y = 1.0 + rng.poisson(np.exp(y)).clip(max=9) - (names["likelihood"] == "hurdle")
+    settings = dict(names)
+    if refits := names["uncertainty"] == "bootstrap":
+        settings["uncertainty"] = resolve("uncertainty", "bootstrap").set_params(resamples=2)
+    try:
+        return cpu_seconds(kind(**settings, n_jobs=1, random_state=0).fit, X, y) / (1 + refits)
+    except ValueError:
+        return np.nan
+
+
+def sampled_combinations(count: int, seed: int = 0) -> list[dict[str, str]]:
+    rng = np.random.default_rng(seed)
+    return [{k: str(rng.choice(sorted(available(k)))) for k in HOOKS} for _ in range(count)]
+
+
+def combinations(options):
+    """A seeded sample of the installed parts' combinations."""
+    sample = sampled_combinations(200)
+    seconds = np.array(list(map(fit_seconds, sample)))
+    slowest = ", ".join(f"`{name}`" for name in sample[np.nanargmax(seconds)].values())
+    times = {"median": np.nanmedian(seconds), "most": np.nanmax(seconds), "slowest": slowest}
+    yield len(sample), "", {"fitted": np.isfinite(seconds).sum()} | times
+
+
 if __name__ == "__main__":
-    run(ridge, outliers, varying_noise)
+    run(ridge, outliers, varying_noise, combinations)

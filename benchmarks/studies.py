@@ -27,6 +27,10 @@ LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 class Options(argparse.Namespace):
+    def among(self, cases):
+        """Those that --cases leaves."""
+        return [case for case in cases if case in (self.cases or cases)]
+
     def pairs(self, cases, methods):
         """Those that --cases and --methods leave."""
         return [

@@ -32,7 +32,8 @@ class Hierarchical(TreeDecomposition):
         check_number(self, "output_rank", 1, integer=True)
 
     def ranks(self, modes: int, table: TableShape) -> list[int]:
-        rank = self.rank or min(max(round(table.budget ** (1 / 3)), 2), 8)
+        room = table.budget * min(table.columns / modes, 1)  # a column's modes share its budget
+        rank = self.rank or min(max(round(room ** (1 / 3)), 2), 8)
         return [*[rank] * max(2 * modes - 3, 0), self.output_rank]
 
     def children(self, count: int) -> list[tuple[int, ...]]:

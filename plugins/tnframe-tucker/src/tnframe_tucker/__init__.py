@@ -24,7 +24,7 @@ class Tucker(TreeDecomposition):
     ----------
     rank : int, optional
         r. By default the largest, from 2 to 6, at which G stays within the table's budget per
-        column and within 1,024 entries.
+        column and within 1,024 entries. Beyond ten modes there is none.
     output_rank : int, default 1
         How many core tensors the head mixes. Only a network of several outputs, such as that of
         `TensorKernelGP`, gains from more than one.
@@ -39,6 +39,11 @@ class Tucker(TreeDecomposition):
         check_number(self, "output_rank", 1, integer=True)
 
     def ranks(self, modes: int, table: TableShape) -> list[int]:
+        if not self.rank and 2**modes > _MAX_DEFAULT_CORE:
+            raise ValueError(
+                f"Tucker's core over {modes} modes would have {2**modes:,} entries or more, and by "
+                f"default has up to {_MAX_DEFAULT_CORE:,}. Set a rank, or choose another form."
+            )
         room = min(table.budget, _MAX_DEFAULT_CORE)
         rank = self.rank or max((r for r in range(2, 7) if r**modes <= room), default=2)
         return [*[rank] * modes, self.output_rank]
