@@ -125,17 +125,17 @@ def _case(folder, name: str, tunings: int):
 
 
 def regression(options):
-    for name in ("power", "airfoil", "concrete"):
+    for name in options.among(("power", "airfoil", "concrete")):
         yield from _case(options.data, name, RUNS)
 
 
 def classes(options):
-    for name in ("ripley", "banknote", "raisin"):
+    for name in options.among(("ripley", "banknote", "raisin")):
         yield from _case(options.data, name, 1)
 
 
 def synthetic(options):
-    for name in ("3-D", "8-D"):
+    for name in options.among(("3-D", "8-D")):
         yield from _case(options.data, name, 1)
 
 

@@ -66,7 +66,7 @@ def test_a_band_takes_frames_and_keeps_their_names_as_text(column):
         },
         index=np.arange(101)[::-1],
     )
-    y = pd.Series(Y, name="$y^$")
+    y = pd.Series(Y, frame.index, name="$y^$")
     display = BandDisplay.from_estimator(fit(frame, y), frame, y, column=column, margin=0.1)
     assert "observed" in legend(display)
     assert (display.ax_.get_xlabel(), display.ax_.get_ylabel()) == (column, "$y^$")

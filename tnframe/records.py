@@ -35,6 +35,8 @@ def declare(table: dict[str, type], name: str) -> Callable[[type[T]], type[T]]:
     name : str
         The class's key.
     """
+    if not isinstance(name, str):
+        raise TypeError('The decorator needs a name for model files, as in @record("my_model").')
 
     def enter(cls: type[T]) -> type[T]:
         earlier = table.get(name, cls)

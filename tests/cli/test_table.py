@@ -48,6 +48,8 @@ def assert_same_model(frame):
         pytest.param(lambda f: csv(f.rename(columns=str.upper)), id="capital names"),
         pytest.param(lambda f: csv(f).replace("True", "TRUE", 9), id="capital booleans"),
         pytest.param(lambda f: unicodedata.normalize("NFD", csv(f)), id="separate accents"),
+        lambda f: csv(f, date_format="%d/%m/%Y"),
+        lambda f: csv(f, date_format="%b %d, %Y"),
     ],
 )
 def test_these_need_no_flag(fit, frame, write):
@@ -67,8 +69,8 @@ def test_these_need_no_flag(fit, frame, write):
         (lambda f: csv(f).encode("cp1252"), ["--encoding", "cp1252"]),
         (lambda f: csv(f).encode("utf-16"), ["--encoding", "utf-16"]),
         (lambda f: csv(f, na_rep="?"), ["--missing", "?"]),
-        (lambda f: csv(f, date_format="%d/%m/%Y"), ["--date-format", "%d/%m/%Y"]),
-        (lambda f: csv(f, date_format="%b %d, %Y"), ["--date-format", "%b %d, %Y"]),
+        (lambda f: csv(f, date_format="%d/%m/%y"), ["--date-format", "%d/%m/%y"]),
+        (lambda f: csv(f, date_format="%b %d, %y"), ["--date-format", "%b %d, %y"]),
         (lambda f: grouped(f, ","), ["--thousands", ","]),
         (lambda f: grouped(f, "\u00a0"), ["--thousands", "space"]),
     ],

@@ -67,3 +67,31 @@ def test_unseen_levels_are_independent_and_one_levels_rows_are_not(model):
     for each in (covariance, np.cov(model.sample_y(new, 2000, 0))):
         assert each[0, 1] > 0.7 * each[0, 0]
         assert abs(each[0, 2]) < 0.3 * each[0, 0]
+
+
+@pytest.mark.filterwarnings("error::tnframe.LearntNothingWarning")
+def test_one_large_group_counts_as_one():
+    rng, who = np.random.default_rng(0), np.arange(61).repeat([600, *[3] * 60])
+    X, effects = rng.uniform(size=(len(who), 1)), np.r_[4, rng.normal(0, 2, 60)]
+    y = rng.normal(3 * X[:, 0] + effects[who], 0.5)
+    model = SparseTensorRegressor(random_state=0).fit(X, y, groups=who)
+    assert_allclose(model.predict([[0.5]]), 1.5 + effects.mean(), atol=0.4)
+    assert_allclose(model.summary().effect["between groups"], effects.std(), rtol=0.15)
+
+
+def test_a_warm_start_follows_the_groups_that_it_is_given():
+    (X, y, who), model = (
+        people(30, 0),
+        SparseTensorRegressor(8, sweeps=30, chains=1, warm_start=True),
+    )
+    for groups in (None, pd.DataFrame({"who": who}), None):
+        assert ("between groups" in model.fit(X, y, groups=groups).summary().index) == (
+            groups is not None
+        )
+
+
+def test_groups_that_are_no_labels_are_named():
+    X, y, who = people(5, 0)
+    for groups, message in (np.where(who, who, np.nan), "row 0 has none"), ("income", "one column"):
+        with pytest.raises(ValueError, match=message):
+            SparseTensorRegressor().fit(X, y, groups=groups)

@@ -82,7 +82,7 @@ def test_two_monotone_columns_interact():
 @pytest.mark.parametrize(
     ("monotone", "message"),
     [
-        ({"town": 1}, "'town', whose categories are not taken as ordered"),
+        ({"town": 1}, "'town', whose categories have no order"),
         ({"size": 1}, "no column 'size'"),
         ({"area": 2}, "1 or -1"),
         ([1, 0], "must be a dict"),
@@ -105,4 +105,4 @@ def test_a_switch_can_be_monotone_and_two_classes_keep_their_declared_order():
     y = pd.cut(X.x - X.on + 0.1 * rng.normal(size=300), [-9, 0.4, 9], labels=["low", "high"])
     model = SparseTensorClassifier(**SMALL, monotone={"x": 1, "on": 1}).fit(X, y)
     high = model.predict_proba(pd.DataFrame({"x": [0.1, 0.9, 0.9], "on": [False, False, True]}))
-    assert high[0, 0] + 0.2 < high[1, 0] <= high[2, 0] + 1e-12
+    assert high[0, 0] + 0.4 < high[1, 0] <= high[2, 0] + 1e-12

@@ -132,3 +132,20 @@ def test_a_dense_network_that_fits_a_season_by_its_date_stays_sane_beyond_it():
     model = TensorRegressor(n_jobs=1, random_state=0).fit(X[:480], y[:480])
     assert abs(model.predict(X[480:]) - y[480:]).max() < y.max()
     assert metrics.picp(y[480:], model.predict_interval(X[480:])) > 0.85
+
+
+@pytest.mark.parametrize("days", [10, 200])
+def test_times_of_day_do_not_hide_the_trend(days):
+    rng, share = np.random.default_rng(0), np.arange(1000) / 800
+    share = np.sort(share + rng.uniform(0, 1e-3, 1000))
+    X = pd.DataFrame({"time": pd.Timestamp("2022") + pd.to_timedelta(days * share, "D")})
+    model = sparse().fit(X[:800], rng.normal(100 * share[:800], 2))
+    assert_allclose(model.predict(X[800:]), 100 * share[800:], atol=4)
+
+
+def test_the_summary_of_a_time_includes_its_cycles():
+    times = pd.date_range("2023-06-01", periods=600, freq="h", tz="Asia/Tokyo")
+    y = np.random.default_rng(0).normal(5 * times.hour.isin(range(9, 17)), 0.5)
+    row = sparse().fit(pd.DataFrame({"time": times}), y).summary().loc["time"]
+    assert_allclose(row.effect, 5, atol=0.7)
+    assert 9 <= pd.Timestamp(row.highest_at).hour < 17

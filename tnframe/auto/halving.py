@@ -62,8 +62,10 @@ class FirstRound:
         importances, errors = self._permutation_importances(first)
         least = np.maximum(_MARGIN * errors, _MIN_IMPORTANCE * self._judge.unit(first.held_out))
         kept = np.flatnonzero(importances > least).tolist()
+        skill = self._judge.skill([first.held_out])  # without any, it cannot speak for others
         if not (
-            0 < len(kept) <= _MOST_KEPT * len(task.columns)
+            (skill is None or skill > 0)
+            and 0 < len(kept) <= _MOST_KEPT * len(task.columns)
             and self._enter(self._first(kept, name="fewer columns"), work).report["error"]
             < _MOST_ERROR * first.report["error"]
         ):

@@ -35,6 +35,10 @@ class Judge(ABC):
         """That of their best combination: a squared error, or what stands for one."""
 
     @abstractmethod
+    def skill(self, forecasts: Sequence[Forecast]) -> float | None:
+        """As in `Details`, if a constant can stand for the rows."""
+
+    @abstractmethod
     def scores(self, forecast: Forecast) -> dict[str, float]:
         """The leaderboard's "error" and "log loss"."""
 
@@ -56,6 +60,9 @@ class ByMean(Judge):
 
     def error(self, forecasts: Sequence[Forecast]) -> float:
         return self.held_out.error(self.weights(forecasts) @ [f.prediction for f in forecasts])
+
+    def skill(self, forecasts: Sequence[Forecast]) -> float:
+        return self.held_out.skill(self.weights(forecasts) @ [each.prediction for each in forecasts])
 
     def scores(self, forecast: Forecast) -> dict[str, float]:
         return self.held_out.scores(BlendWeights.plain(np.ones(1))(Moments.of([forecast])))

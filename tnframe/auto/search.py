@@ -25,6 +25,7 @@ from tnframe.models import Described, Details, FittedModel
 from tnframe.models.base import merged
 from tnframe.part import check_number
 from tnframe.registry import available, resolve
+from tnframe.tables.copies import without_copies
 from tnframe.tables.pieces import is_dask
 
 # The budget's shares for the first round, the folds, and at most the early stopping of boosting.
@@ -54,10 +55,11 @@ class Search(Learner):
         whole = task if self._samples(task) else None
         rows = task.rows.sample(_SEARCHED_ROWS) if whole else task.rows.loaded()
         task = replace(task, rows=rows)
-        merges = self.splitter is None and rows.total_weight <= SMALL_ROWS
-        merges |= isinstance(self.splitter, int | None) and rows.has_copies
-        if merges and rows.groups is None:
+        merges = rows.total_weight <= SMALL_ROWS or rows.has_copies
+        if self.splitter is None and rows.groups is None and merges:
             task = replace(task, rows=rows.canonical())
+        elif isinstance(self.splitter, int) and rows.groups is None and rows.has_copies:
+            task = replace(task, rows=without_copies(rows))
         folds = make_folds(task.rows, self.splitter, task.rng("folds"))
         shared = likelihood if rows.facts or not likelihood.is_additive else None
         pooled = bool(shared or task.classes)

@@ -3,13 +3,14 @@
 from tnframe.backend.base import Array, Backend
 from tnframe.backend.linalg import InverseRoot, inverse_root, square_root
 from tnframe.backend.products import contract, outer_sum, row_products
-from tnframe.backend.select import backend_of, get_backend, is_tensor, to_numpy
+from tnframe.backend.select import backend_of, check_real, get_backend, is_tensor, to_numpy
 
 __all__ = [
     "Array",
     "Backend",
     "InverseRoot",
     "backend_of",
+    "check_real",
     "contract",
     "get_backend",
     "inverse_root",

@@ -97,3 +97,9 @@ def _backend_for(dtype: Any, device: Any) -> Backend:
 def to_numpy(array: Array) -> np.ndarray:
     """The same values on the host, outside any autograd graph."""
     return array.detach().cpu().numpy() if is_tensor(array) else np.asarray(array)
+
+
+def check_real(values: Any, name: str) -> None:
+    """Refuse complex numbers, of which a conversion would keep only the real part."""
+    if values.is_complex() if is_tensor(values) else np.iscomplexobj(values):
+        raise ValueError(f"{name} has complex numbers, and tnframe takes only real ones.")

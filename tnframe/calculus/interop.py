@@ -9,7 +9,7 @@ from tensorly.cp_tensor import CPTensor
 from tensorly.tr_tensor import TRTensor
 from tensorly.tt_tensor import TTTensor
 
-from tnframe.backend import to_numpy
+from tnframe.backend import check_real, to_numpy
 from tnframe.calculus.bases import Basis, TableBasis
 from tnframe.calculus.expansion import Expansion
 from tnframe.calculus.factors import Factor, times
@@ -22,22 +22,24 @@ _MAX_ENTRIES = 2**28
 def cores_of(tensor: Any) -> tuple[list[np.ndarray], np.ndarray]:
     """The cores (M, r, r′, k) and the weights of a CP, TT or ring tensor, for `chain`."""
     if isinstance(tensor, CPTensor):
-        factors = [np.array(to_numpy(each), float) for each in tensor.factors]
-        return [each[:, None, None] for each in factors], np.array(to_numpy(tensor.weights), float)[
-            None
-        ]
+        return [_real(each)[:, None, None] for each in tensor.factors], _real(tensor.weights)[None]
     if not isinstance(tensor, TTTensor | TRTensor):
         raise ValueError(
             f"The tensor must be a CPTensor, TTTensor or TRTensor; got {type(tensor).__name__}."
         )
     # A ring's trace is a sum of trains, one for each row of its first core.
-    first, *rest = (np.array(to_numpy(each), float).swapaxes(0, 1) for each in tensor.factors)
+    first, *rest = (_real(each).swapaxes(0, 1) for each in tensor.factors)
     count = first.shape[1]
     cores = [
         first.swapaxes(1, 2)[:, None],
         *(np.repeat(each[..., None], count, 3) for each in rest),
     ]
     return cores, np.eye(count)
+
+
+def _real(part: Any) -> np.ndarray:
+    check_real(part, "The tensor")
+    return np.array(to_numpy(part), float)
 
 
 @dataclass(frozen=True, eq=False)

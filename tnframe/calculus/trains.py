@@ -85,14 +85,17 @@ class Trains:
         return (X[at : at + step] for at in range(0, len(X), step))
 
     def __call__(self, X: Array) -> Array:
-        xp, values = backend_of(X), []
-        for rows in self.tiles(X):
-            left = xp.eye(self.rank)[0][:, None, None] * xp.ones(self.count, len(rows))
-            for own in self.columns:
-                passed = pass_right(left[:, own.at], own.slices(rows[:, own.column]))
-                left = updated(left, (ALL, own.at), passed)
-            values.append(xp.asarray(self.weights).reshape(-1) @ left.reshape(-1, len(rows)))
-        return xp.concatenate(values)
+        weights = backend_of(X).asarray(self.weights).reshape(-1)
+        return backend_of(X).concatenate([weights @ self.ends(rows) for rows in self.tiles(X)])
+
+    def ends(self, X: Array) -> Array:
+        """(rank·count, n): what the `weights` multiply. At rank 1, each train's product."""
+        xp = backend_of(X)
+        left = xp.eye(self.rank)[0][:, None, None] * xp.ones(self.count, len(X))
+        for own in self.columns:
+            passed = pass_right(left[:, own.at], own.slices(X[:, own.column]))
+            left = updated(left, (ALL, own.at), passed)
+        return left.reshape(-1, len(X))
 
     def responses(
         self, slices: Sequence[np.ndarray], changes: Sequence[np.ndarray]

@@ -1,6 +1,8 @@
 """`tnframe fit`: from a table to a model file."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,9 @@ from tnframe.cli.settings import configure, parse
 from tnframe.cli.training import check_targets, fit_to, fitted_targets, training_data
 from tnframe.estimators import load
 from tnframe.estimators.base import TensorEstimator
+from tnframe.features import JointMap
 from tnframe.hookspecs import HOOKS
+from tnframe.posteriors.base import Uncertainty
 from tnframe.registry import resolve
 from tnframe.storage.names import ESTIMATORS
 from tnframe.tables.columns import kind_of
@@ -76,7 +80,7 @@ def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
     "--model",
     "family",
     type=click.Choice(list(_FAMILIES)),
-    help="sparse suits most tables, in seconds. By default, network, unless a flag needs sparse.",
+    help="By default sparse, unless a flag names a part that only a network has.",
 )
 @click.option("--auto", is_flag=True, help="Try several networks, and blend the good ones.")
 @click.option("--estimator", help="In place of the task's own, such as kernel_gp.")
@@ -148,7 +152,7 @@ def fit(
         check_regression(sources, task == "classification")
         y, task = training_targets(table, target, task)
         X = training_inputs(table, inputs, categorical)
-        family = family or ("auto" if auto else _default_family(sources, monotone, dict(given)))
+        family = family or ("auto" if auto else _default_family(dict(given), _TASKS[task]))
         model = _estimator(estimator or _FAMILIES[family].format(_TASKS[task]))
     model.set_params(random_state=seed, verbose=not quiet)
     _constrain(model, monotone, class_weight, Cells(table.path, X.head(0), table.dialect))
@@ -168,11 +172,20 @@ def fit(
     else:
         say("Fitting all rows.")
         fit_to(model, data, file)
+    _keep_date_formats(model, table)
     model.save(out)
     # Only now, so that output that cannot be written does not cost the fit.
     click.echo(report, nl=False)
     say(f"The model is a {type(model).__name__} with the likelihood {likelihood_of(model)}.")
     say(f"Saved the model to {out}")
+
+
+def _keep_date_formats(model: TensorEstimator, table: Cells) -> None:
+    """So that later files need not show again which of day and month comes first."""
+    schema, shown = model.fit_.schema, table.dialect.shown_formats
+    each = zip(schema.names or (), schema.forms or (), strict=False)
+    forms = tuple(form or shown.get(str(name)) for name, form in each)
+    model.fit_ = replace(model.fit_, schema=replace(schema, forms=forms or None))
 
 
 def _task(model: TensorEstimator) -> str:
@@ -187,13 +200,20 @@ def _task_of_likelihood(text: str | None) -> str | None:
     return "regression"
 
 
-def _default_family(facts: dict[str, Any], monotone: tuple[str, ...], given: dict[str, str]) -> str:
-    """A dense network, unless the flags ask for what only the sparse model does by itself."""
-    needs_choice = facts.keys() & {"exposure", "censored"} and "likelihood" not in given
-    is_dense = given.keys() & (
-        {"decomposition", "solver"} if monotone else {"decomposition", "features", "solver"}
-    )
-    return "sparse" if (monotone or needs_choice) and not is_dense else "network"
+def _default_family(given: dict[str, str], task: str) -> str:
+    """The sparse model, unless a flag names a setting or a part that only a dense network has."""
+    sparse, dense = (_estimator(_FAMILIES[name].format(task)) for name in ("sparse", "network"))
+    own = dense.get_params(deep=False).keys() - sparse.get_params(deep=False).keys()
+    for key, text in given.items():
+        kind = re.split(r"\.|__", key)[0]
+        if kind in own:
+            return "network"
+        if kind in ("features", "uncertainty") and "__" not in key:
+            given_part = parse(text, kind)
+            part = None if given_part in (None, "auto") else resolve(kind, given_part)
+            if isinstance(part, JointMap | Uncertainty):
+                return "network"
+    return "sparse"
 
 
 def _constrain(

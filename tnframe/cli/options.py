@@ -79,7 +79,7 @@ _DIALECT_OPTIONS = [
     click.option("--skip-lines", type=click.IntRange(0), default=0, help="Lines above the header."),
     click.option("--encoding", default="utf-8", callback=_encoding, help="UTF-8 by default."),
     click.option("--missing", multiple=True, help="A further mark of a missing value. Repeatable."),
-    click.option("--date-format", help="Such as %d/%m/%Y. ISO 8601 needs none."),
+    click.option("--date-format", help="Such as %d/%m/%Y, where day and month could swap."),
     click.option("--sheet", help="The name of a workbook's sheet. By default the first."),
 ]
 
@@ -98,7 +98,9 @@ def takes_data(command: Callable[..., None]) -> Callable[..., None]:
 def _with_dialect(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(table: Path, **given: Any) -> None:
-        dialect = Dialect(**{field.name: given.pop(field.name) for field in fields(Dialect)})
+        dialect = Dialect(
+            **{each.name: given.pop(each.name) for each in fields(Dialect) if each.compare}
+        )
         if dialect.decimal == dialect.thousands:
             raise click.UsageError("--thousands must differ from --decimal.")
         if given.get("out"):

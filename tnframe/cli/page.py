@@ -73,7 +73,7 @@ def report_page(
     X, y, known = read_rows(model, file.whole(), target, facts, skip_unlabelled)
     if y is not None:
         check_targets(model, {"X": X, "y": y, **known}, file)
-    panels = Panels(model, X, y, known, [], chosen.position, level)
+    panels = Panels(model, X, y, known, [], chosen.position, which, level)
     title = f"{type(model).__name__}: {chosen.name or 'target'}"
     body = "\n".join([*_scores(panels, file.path), *_explanations(panels, chosen, which)])
     template = Template(files("tnframe.cli").joinpath("page.html").read_text("utf-8"))

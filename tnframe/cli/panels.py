@@ -15,7 +15,6 @@ from tnframe.tables.files import Cells
 from tnframe.tables.files.facts import read_fact
 from tnframe.tables.files.inputs import known_inputs
 from tnframe.tables.files.labelled import labelled
-from tnframe.tables.spellings import labels
 
 _OF_NUMBERS, _OF_CLASSES = ("pit", "survival"), ("reliability", "confusion")
 KINDS: tuple[str, ...] = (
@@ -53,8 +52,8 @@ def read_rows(
 class Panels:
     """A model on rows X, with their targets y if they have any, and their `facts`.
 
-    The function is drawn along the columns `axes`, for the `output` at that position. A waterfall
-    explains the `row` at its position.
+    The function is drawn along the columns `axes`, for the `output` at that position, which the
+    user has `named`. A waterfall explains the `row` at its position.
     """
 
     model: TensorEstimator
@@ -63,6 +62,7 @@ class Panels:
     facts: dict[str, pd.Series]
     axes: list[Any]
     output: int
+    named: int | str
     level: float
     row: int = 0
 
@@ -76,12 +76,7 @@ class Panels:
             raise Mistake(f"--kind {kind} does not suit this model's task. Try {others}.")
         rows = model, self.X, self.y
         options: dict[str, Any] = {"output": output, "ax": ax, **self.facts}
-        which = (
-            labels(model.classes_)[output]
-            if model.fit_.model.outputs > 1 and classifies
-            else output
-        )
-        explained: dict[str, Any] = {"level": self.level, "output": which, "ax": ax}
+        explained: dict[str, Any] = {"level": self.level, "output": self.named, "ax": ax}
         match kind:
             case "importance":
                 plots.ImportanceDisplay.from_estimator(model, **explained)
@@ -102,7 +97,7 @@ class Panels:
             case "confusion":
                 plots.ConfusionDisplay.from_estimator(*rows, ax=ax)
             case "convergence":
-                plots.ConvergenceDisplay.from_estimator(model, output=which, ax=ax)
+                plots.ConvergenceDisplay.from_estimator(model, output=self.named, ax=ax)
         if (names := model.fit_.targets.names) and not classifies:
             rate = " at an exposure of 1" * (kind == "function" and "exposure" in model.fit_.facts)
             if kind in ("function", "intervals"):

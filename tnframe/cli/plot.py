@@ -72,7 +72,8 @@ def plot(
     form = out.suffix[1:].lower()
     if form not in Figure().canvas.get_supported_filetypes():
         raise click.BadParameter("name an image file, such as plot.png.", param_hint="--out")
-    position = Output.of(model, named_output(model, output)).position
+    named = named_output(model, output)
+    position = Output.of(model, named).position
     if kind and not set(kind) & _NEED_FACTS:
         facts = {}
     scored = bool(set(kind) & _NEED_TARGETS)
@@ -81,7 +82,7 @@ def plot(
         raise click.BadParameter(f"the table has {len(X):,} rows to draw.", param_hint="--row")
     axes = _axes(model, X, column)
     kinds = kind or _default_kinds(model, bool(axes), y is not None, "censored" in known)
-    panels = Panels(model, X, y, known, axes, position, level, row - 1)
+    panels = Panels(model, X, y, known, axes, position, named, level, row - 1)
 
     across = min(len(kinds), 2)
     down = -(-len(kinds) // across)

@@ -38,7 +38,8 @@ def predict(
 ) -> None:
     """Print TABLE as CSV, with MODEL's prediction, std, lower and upper after its columns.
 
-    A classifier adds prediction, each class's probability, and confident.
+    A classifier adds prediction, each class's probability, and confident. If its classes are
+    three or more numbers, it adds their expected value.
     """
     if prediction_set and not is_classifier(model):
         raise Mistake("--prediction-set is for classes. A regressor's lower and upper are its set.")
@@ -80,6 +81,8 @@ def _classes(model: Any, X: pd.DataFrame, level: float, sets: bool) -> dict[str,
     titles = [f"probability_{label}" for label in model.classes_]
     added = {"prediction": model.classes_[probabilities.argmax(1)]}
     added |= dict(zip(titles, probabilities.T, strict=True))
+    if len(titles) > 2 and model.classes_.dtype.kind in "iuf":  # such as a few small counts
+        added["expected"] = probabilities @ model.classes_
     if has_uncertainty(model):
         added["confident"] = to_numpy(classes.is_confident(level))
     if sets:

@@ -19,7 +19,7 @@ from tnframe.tables.files.inputs import known_inputs, known_targets
 from tnframe.tables.files.labelled import labelled, labelled_batches
 from tnframe.tables.files.spill import spilled
 from tnframe.tables.schema import Schema
-from tnframe.tables.targets import MAX_CLASSES
+from tnframe.tables.targets import MAX_CLASSES, declared_type
 
 _ROW = re.compile(r"(?<=; )row (\d+)")
 
@@ -40,12 +40,14 @@ def training_data(
     if not file.is_large:
         return fit_arguments(table, X, y, labelled(table, y, skip), roles)
     fit = model.fit_ if model.__sklearn_is_fitted__() else None
-    schema = fit.schema if fit else Schema.of(X)
+    schema = fit.schema if fit else Schema.of(X, model._learner().max_categories)
     classes = fit.targets.classes if fit else _classes(model, y)
-    names = list(pd.DataFrame(y).columns)
+    names, ordered = list(pd.DataFrame(y).columns), declared_type(y) is not None
     read_targets = partial(known_targets, names=names, classes=classes, flat=y.ndim == 1)
     batches = (
-        fit_arguments(each, known_inputs(each, schema), own, kept, roles)
+        fit_arguments(
+            each, known_inputs(each, schema), own.astype(y.dtype) if ordered else own, kept, roles
+        )
         for each, own, kept in labelled_batches(file.batches(), read_targets, skip)
     )
     return spilled(batches, schema, classes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
-from tnframe.backend import Array, Backend, backend_of, row_products
+from tnframe.backend import Array, Backend, backend_of, check_real, row_products
 from tnframe.decompositions.base import Decomposition
 from tnframe.decompositions.topology import Topology
 from tnframe.records import moved, record
@@ -32,7 +32,10 @@ class Network:
     @classmethod
     def from_tensorly(cls, decomposition: Decomposition, tensor: Any) -> Self:
         """The network of a TensorLy tensor, such as a `CPTensor` for `CP()`."""
-        return cls(decomposition, tuple(decomposition.from_tensorly(tensor)))
+        cores = tuple(decomposition.from_tensorly(tensor))
+        for core in cores:
+            check_real(core, "The tensor")
+        return cls(decomposition, cores)
 
     def to_tensorly(self) -> Any:
         """The weight tensor in TensorLy's form, on the backend that is selected in TensorLy."""

@@ -15,7 +15,7 @@ from tnframe.distributions.base import Distribution
 class Compound(Distribution):
     """A mixture over J values of the parameters of any SciPy distribution.
 
-    It is computed on the host, and carries no gradients.
+    It is computed on the host. A model's forecast adds its gradients, by central differences.
 
     Parameters
     ----------

@@ -56,7 +56,7 @@ class Grades(Distribution):
     def ppf(self, q: Any) -> Array:
         xp = backend_of(self.values)
         passed = xp.cumsum(self.probabilities, 1)[:, :-1] < self._column(q)
-        return self.values[passed.sum(-1)]
+        return self.values[passed.sum(-1)] + 0 * self.mean()  # flat between its jumps
 
     def value_between(self, low: Array, high: Array) -> Array:
         xp = backend_of(self.values)

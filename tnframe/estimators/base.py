@@ -33,7 +33,7 @@ from tnframe.models import FittedModel
 from tnframe.models.fit import Fit, fit_of
 from tnframe.part import check_number, check_positive
 from tnframe.registry import resolve
-from tnframe.tables.inputs import on_host
+from tnframe.tables.inputs import check_aligned, on_host
 from tnframe.tables.marginals import Marginals
 from tnframe.tables.table import Reader, Table
 from tnframe.tables.targets import target_names
@@ -234,8 +234,11 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         model, inputs = self._at(X, exposure)
         return model.forecast(inputs, thread_count(self.n_jobs))
 
-    def _score(self, metric: Callable[..., float], predicted: Any, y: Any, weight: Any) -> float:
-        y, predicted, sample_weight = map(on_host, (y, predicted, weight))
+    def _score(
+        self, metric: Callable[..., float], X: Any, y: Any, weight: Any, **facts: Any
+    ) -> float:
+        check_aligned(X=X, y=y, sample_weight=weight)
+        y, predicted, sample_weight = map(on_host, (y, self.predict(X, **facts), weight))
         return metric(y, predicted, sample_weight=sample_weight)
 
     def _resources(self) -> Resources:

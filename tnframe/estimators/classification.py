@@ -145,7 +145,7 @@ class Classification(ClassifierMixin, TensorEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows classified correctly. The arguments are as in `fit`."""
-        return self._score(accuracy, self.predict(X), y, sample_weight)
+        return self._score(accuracy, X, y, sample_weight)
 
     def _classes(self, X: Any) -> Any:
         return self._forecast(X).target

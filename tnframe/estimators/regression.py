@@ -182,7 +182,7 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
             )
         if is_dask(exposure):
             X, exposure = on_host(X), on_host(exposure)
-        return self._score(r2_score, self.predict(X, exposure=exposure), y, sample_weight)
+        return self._score(r2_score, X, y, sample_weight, exposure=exposure)
 
     @rowwise
     def _mean(self, X: Any, *, exposure: Any) -> Array:

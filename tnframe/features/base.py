@@ -125,6 +125,7 @@ class NumericMap(FeatureMap):
     min_size: ClassVar[int] = 1
     reach: ClassVar[float] = 0.0
     """How many ranges outside its own the basis keeps growing, and so itself adds variance."""
+    unbounded_ = False
 
     def __init__(self, size: int | None = None, bounds: tuple[float, float] | None = None) -> None:
         self.size = size
@@ -152,7 +153,8 @@ class NumericMap(FeatureMap):
 
     def unit(self, x: Array) -> Array:
         """The position in the column's range, held within `reach` of [0, 1]."""
-        return backend_of(x).clip((x - self.low_) / self.width_, -self.reach, 1 + self.reach)
+        reach = np.inf if self.unbounded_ else self.reach
+        return backend_of(x).clip((x - self.low_) / self.width_, -reach, 1 + reach)
 
     def extrapolation_distance(self, x: Array) -> Array:
         return (x - self.low_) / self.width_ - self.unit(x)

@@ -7,7 +7,7 @@ from typing import Self, cast
 
 import numpy as np
 
-from tnframe.backend import Array, backend_of
+from tnframe.backend import Array, backend_of, check_real
 from tnframe.features.base import FeatureMap, JointMap, Mode
 from tnframe.part import TableShape
 from tnframe.records import record
@@ -77,7 +77,15 @@ class Encoder:
             tuple(fitted.get(c) or each.fit(column, table) for c, (each, column) in pairs),
             tuple(column.quantile(0.5) for column in columns),
             tuple(column.has_gaps for column in columns),
-        )
+        ).checked()
+
+    def checked(self) -> Self:
+        """Itself, if its features are real."""
+        for basis, (column, *_) in zip(
+            self.bases(np.array([self.medians])), self.columns, strict=True
+        ):
+            check_real(basis, f"The basis of {type(self.maps[column]).__name__}")
+        return self
 
     def group(self, column: int) -> tuple[int, ...]:
         """The columns that a column's map reads."""

@@ -12,6 +12,7 @@ from tnframe.likelihoods.warped import BOUND_ROWS
 from tnframe.models import Bounded, FittedModel
 from tnframe.models.scale import LEAST_DOUBT
 from tnframe.tables import Column, Rows
+from tnframe.tables.inputs import held_like, on_host
 from tnframe.tables.pieces import fold
 
 _ROWS, _SEARCHED_ROWS = 2**14, 2**8
@@ -31,6 +32,7 @@ def balanced(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedMo
     """
     if task.classes or not likelihood.predicts_mean or task.rows.facts.keys() - {"exposure"}:
         return model
+    task = as_new_rows(task, model)
     rows = task.rows.sample(_ROWS)
     some = rows.share(0, min(_SEARCHED_ROWS / len(rows), 1))
     if isinstance(likelihood, WarpedLikelihood):
@@ -51,6 +53,16 @@ def balanced(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedMo
         gap = scale * (gap - math.copysign(tolerance / 2, gap))
         model = _shifted(model, task, some, before, gap, scale * tolerance / 8)
     return model
+
+
+def as_new_rows(task: Task, model: FittedModel) -> Task:
+    """If the model predicts for the average group, each group's rows count as one such group's."""
+    if model.details()[0].group_variance is None:
+        return task
+    groups, weight = task.rows.group_numbers, on_host(task.rows.weight)
+    totals = np.bincount(groups, weight)
+    alike = held_like(task.rows.X, weight * totals.mean() / totals[groups])
+    return replace(task, rows=replace(task.rows, weight=alike))
 
 
 def _tolerance(task: Task, rows: Rows, predicted: np.ndarray) -> float:

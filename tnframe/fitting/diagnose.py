@@ -11,6 +11,7 @@ from scipy import special, stats
 from sklearn.exceptions import ConvergenceWarning
 
 from tnframe.distributions import Classes, Distribution, Forecast
+from tnframe.fitting.balance import as_new_rows
 from tnframe.learners import LearntNothingWarning, Task
 from tnframe.likelihoods import Likelihood
 from tnframe.models import Described, Details, FittedModel
@@ -28,6 +29,7 @@ _CHANCE_SKILL, _MIN_SKILL = 8.0, 0.02
 
 def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedModel:
     """The model with its skill and its noise's variance, after any warning that it earns."""
+    task = as_new_rows(task, model)
     probe, details = _Probe.of(model, task, _PROBE_ROWS), model.details()
     skill = details[0].skill
     if skill is None:
@@ -84,7 +86,9 @@ class _Probe:
         target = self.forecast.target
         if isinstance(target, Classes):  # Σ_k Var(p_k) / p_k
             slopes = stats.norm.pdf(target.scores()) / target.scale.clip(0, 1)
-            variances = (slopes**2 * target.variance).reshape(len(self.rows), -1)
+            between = self.model.details()[0].group_variance  # which is noise, and spends nothing
+            own = (target.variance - (0.0 if between is None else between.mean())).clip(0)
+            variances = (slopes**2 * own).reshape(len(self.rows), -1)
             each = (variances / (target.probabilities() + 1e-300)).sum(1)
         else:
             each = self.forecast.function.var() / (self.forecast.noise_variance() + 1e-300)

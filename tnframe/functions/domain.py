@@ -12,7 +12,7 @@ from tnframe.calculus import Measure
 from tnframe.calculus.measure import Points, uniform_nodes
 from tnframe.models.fit import Fit
 from tnframe.tables import Schema
-from tnframe.tables.columns import numbers_of, standard, values_of
+from tnframe.tables.columns import standard, values_of
 from tnframe.tables.fill_values import ValidRanges
 from tnframe.tables.inputs import read_new_rows
 
@@ -69,15 +69,17 @@ class InputSpace:
 
     def numbers(self, column: int, values: Iterable[Any]) -> np.ndarray:
         """The numbers of some values of a column."""
-        schema, series = self.schema, standard(pd.Series(list(values), name=self.names[column]))
-        zoned = schema.zoned[column] if schema.zoned else None
-        return numbers_of(series, schema.kinds[column], schema.levels[column], zoned)
+        series = pd.Series(list(values), name=self.names[column])
+        return self.schema.numbers_of(column, standard(series))
 
     def values(self, column: int, numbers: np.ndarray) -> Any:
         """The inverse of `numbers`."""
         schema = self.schema
         zoned = bool(schema.zoned and schema.zoned[column])
-        return values_of(numbers, schema.kinds[column], schema.levels[column], zoned)
+        values = values_of(numbers, schema.kinds[column], schema.levels[column], zoned)
+        return (
+            values.tz_convert(zone) if schema.zones and (zone := schema.zones[column]) else values
+        )
 
     def table(self, rows: np.ndarray) -> Any:
         """Rows of numbers as a frame, if the columns have names."""
@@ -115,11 +117,12 @@ class InputSpace:
 
     def widened(self) -> Measure:
         """Half the `measure`, and half spread over each column's range, gaps and unseen levels."""
-        points = {}
+        points, learnt = {}, self.schema.as_learnt().kinds
         for column, (values, weights) in self.measure.points.items():
             seen, rare = self.seen(column)[0], [np.nan]
             if self.schema.kinds[column] == "category":
-                grid, rare = np.arange(float(len(self.schema.levels[column]))), [-1.0, -2.0]
+                grid = np.arange(float(len(self.schema.levels[column])))
+                rare = [-1.0, -2.0] if learnt[column] == "category" else rare
             else:
                 grid = np.linspace(seen[0], seen[-1], _GRID_POINTS) if len(seen) else np.zeros(1)
             shares = [np.full(len(grid), 1 / len(grid)), np.full(len(rare), 1 / len(rare))]

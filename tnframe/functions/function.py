@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tnframe.backend import Array, backend_of, to_numpy
+from tnframe.backend import Array, backend_of, is_tensor, to_numpy
 from tnframe.calculus import Expansion, Measure
 from tnframe.calculus.interop import WeightTensor
 from tnframe.calculus.rounding import rounded
@@ -31,13 +31,14 @@ class TensorFunction:
 
     Parameters
     ----------
-    _outputs, _domain, _flat
+    _outputs, _domain, _flat, _traced
         Not for direct use.
     """
 
     _outputs: tuple[Expansion, ...]
     _domain: InputSpace
     _flat: bool = True
+    _traced: Expansion | None = None
 
     __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to this class
 
@@ -48,14 +49,15 @@ class TensorFunction:
         Parameters
         ----------
         tensor : CPTensor, TTTensor or TRTensor
+            Of real numbers. Its gradient is kept by calls on tensors, also after +, −, × and `fix`.
         features : FeatureMap or its name, a list with one for each column, or an Encoder
             A map with no size takes that of its mode. Fitted maps are used as they are.
         X : table, optional
             Gives the columns' names, ranges and distributions. Without it, each is uniform over its
             map's bounds, or over [0, 1].
         """
-        function, domain = from_tensorly(tensor, features, X)
-        return cls((function,), domain)
+        function, domain, traced = from_tensorly(tensor, features, X)
+        return cls((function,), domain, _traced=traced)
 
     @property
     def columns(self) -> list[Any]:
@@ -70,6 +72,8 @@ class TensorFunction:
     @rowwise
     def __call__(self, X: Any) -> Array:
         inputs = self._domain.inputs(X)
+        if self._traced and is_tensor(inputs):
+            return self._answer([self._traced(inputs)], X)
         if getattr(X, "requires_grad", False) and self._domain.backend.name == "numpy":
             self._in_closed_form("keep a gradient before its model is moved with to('torch')")
         return self._answer([each(inputs) for each in self._outputs], X)
@@ -148,7 +152,7 @@ class TensorFunction:
         check_positive(rank=1 if rank is None else rank)
         measure = self._domain.widened()
         outputs = (rounded(each, measure, tol, rank) for each in self._in_closed_form("be rounded"))
-        return replace(self, _outputs=tuple(outputs))
+        return replace(self, _outputs=tuple(outputs), _traced=None)
 
     def maximize(self, bounds: Any = None, random_state: Any = 0) -> Maximum:
         """The largest value that a search from many starts finds. To minimise, maximise −f.
@@ -215,7 +219,10 @@ class TensorFunction:
 
     def __mul__(self, other: Any) -> Self:
         if isinstance(other, Real):
-            return replace(self, _outputs=tuple(f.scaled(float(other)) for f in self._outputs))
+            outputs = tuple(f.scaled(float(other)) for f in self._outputs)
+            return replace(
+                self, _outputs=outputs, _traced=self._traced and self._traced.scaled(float(other))
+            )
         return self._combined(operator.mul, other)
 
     __radd__, __rmul__ = __add__, __mul__
@@ -244,7 +251,13 @@ class TensorFunction:
         domain = self._domain
         outputs = tuple(each.averaged(measure, columns, domain.width) for each in self._outputs)
         if len(columns) < domain.width:
-            return replace(self, _outputs=outputs, _domain=domain.without(columns))
+            fixed = all(len(measure.points[column][0]) == 1 for column in columns)  # else sampled
+            traced = (
+                self._traced.averaged(measure, columns, domain.width)
+                if self._traced and fixed
+                else None
+            )
+            return replace(self, _outputs=outputs, _domain=domain.without(columns), _traced=traced)
         values = np.concatenate([each(np.zeros((1, 0))) for each in outputs])
         return float(values[0]) if self._flat else values
 
@@ -261,7 +274,12 @@ class TensorFunction:
         if {len(own), len(theirs)} - {1, count}:
             raise ValueError(f"The functions have {len(own)} and {len(theirs)} outputs.")
         outputs = tuple(combine(own[k % len(own)], theirs[k % len(theirs)]) for k in range(count))
-        return replace(self, _outputs=outputs, _flat=self._flat and other._flat)
+        traced = None
+        if count == 1 and (self._traced or other._traced):
+            traced = combine(
+                self._traced or own[0], (other._traced or other._outputs[0]).reading(places)
+            )
+        return replace(self, _outputs=outputs, _flat=self._flat and other._flat, _traced=traced)
 
     def _weights(self) -> WeightTensor:
         return WeightTensor(self._only(self._in_closed_form("become a tensor")))

@@ -49,7 +49,9 @@ class Box:
                 choices[column] = np.unique(
                     domain.numbers(column, [own] if np.isscalar(own) else own)
                 )
-                if not len(choices[column]) or (kind == "category" and -1 in choices[column] // 1):
+                if not len(choices[column]) or (
+                    kind == "category" and not choices[column].min() >= 0
+                ):
                     name = domain.names[column]
                     raise ValueError(f"Column {name!r} needs values that it can take; got {own!r}.")
             else:

@@ -1,16 +1,19 @@
 """A function from a user's own TensorLy tensor and feature maps."""
 
+import operator
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from tensorly.cp_tensor import CPTensor
 
-from tnframe.backend import get_backend
+from tnframe.backend import Array, backend_of, get_backend
 from tnframe.calculus import Expansion, Measure
 from tnframe.calculus.bases import mode_bases
 from tnframe.calculus.interop import cores_of
 from tnframe.calculus.measure import Points, uniform_nodes
 from tnframe.calculus.trains import chain
-from tnframe.features import Categorical, Column, Encoder, FeatureMap
+from tnframe.features import Categorical, Column, Encoder, FeatureMap, NumericMap
 from tnframe.functions.domain import InputSpace
 from tnframe.part import TableShape
 from tnframe.registry import resolve
@@ -19,8 +22,10 @@ from tnframe.tables.inputs import on_host, read_inputs
 from tnframe.tables.marginals import Marginals
 
 
-def from_tensorly(tensor: Any, features: Any, X: Any) -> tuple[Expansion, InputSpace]:
-    """See `TensorFunction.from_tensorly`."""
+def from_tensorly(
+    tensor: Any, features: Any, X: Any
+) -> tuple[Expansion, InputSpace, Expansion | None]:
+    """See `TensorFunction.from_tensorly`. The last is the function with the tensor's gradient."""
     cores, weights = cores_of(tensor)
     sizes = [len(core) for core in cores]
     given = features.maps if isinstance(features, Encoder) else features
@@ -42,7 +47,7 @@ def from_tensorly(tensor: Any, features: Any, X: Any) -> tuple[Expansion, InputS
     if (found := [mode.size for mode in encoder.modes]) != sizes:
         raise ValueError(f"The tensor's modes have the sizes {sizes}, and the features' {found}.")
     function = Expansion(blocks=(chain(mode_bases(encoder), cores, weights),))
-    return function, InputSpace(schema, measure, get_backend())
+    return function, InputSpace(schema, measure, get_backend()), _traced(tensor, encoder)
 
 
 def _sized(given: Any, size: int | None) -> FeatureMap:
@@ -54,8 +59,33 @@ def _sized(given: Any, size: int | None) -> FeatureMap:
 
 def _encoder(maps: list[FeatureMap], columns: list[Column]) -> Encoder:
     shape, pairs = TableShape(1.0, len(maps), 1.0), zip(maps, columns, strict=True)
-    fitted = tuple(own if own.get_state() else own.fit(column, shape) for own, column in pairs)
-    return Encoder(fitted, tuple(c.quantile(0.5) for c in columns), (False,) * len(maps))
+    fitted = tuple(own if own.get_state() else _fitted(own, column, shape) for own, column in pairs)
+    return Encoder(fitted, tuple(c.quantile(0.5) for c in columns), (False,) * len(maps)).checked()
+
+
+def _fitted(own: FeatureMap, column: Column, shape: TableShape) -> FeatureMap:
+    """A model holds its polynomials far from its rows. A user's own is meant everywhere."""
+    if isinstance(own, NumericMap) and own.reach:
+        own.unbounded_ = True
+    return own.fit(column, shape)
+
+
+def _traced(tensor: Any, encoder: Encoder) -> Expansion | None:
+    """The same function on torch, if a part of the tensor needs its gradient."""
+    is_cp = isinstance(tensor, CPTensor)
+    parts = [*tensor.factors, *([tensor.weights] if is_cp else [])]
+    if not any(getattr(each, "requires_grad", False) for each in parts):
+        return None
+    return Expansion.of(partial(_contracted, encoder, [each + 0 for each in parts], is_cp))
+
+
+def _contracted(encoder: Encoder, parts: list[Array], is_cp: bool, X: Array) -> Array:
+    xp, bases = backend_of(X), encoder.bases(X)
+    pairs = [(xp.asarray(z).T, xp.asarray(part)) for z, part in zip(bases, parts, strict=False)]
+    if is_cp:
+        return reduce(operator.mul, (z @ factor for z, factor in pairs)) @ xp.asarray(parts[-1])
+    slices = ((z @ core).swapaxes(0, 1) for z, core in pairs)
+    return reduce(operator.matmul, slices).diagonal(0, 1, 2).sum(1)
 
 
 def _uniform(own: Any) -> Points:

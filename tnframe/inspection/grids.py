@@ -11,6 +11,7 @@ from tnframe.functions.domain import InputSpace
 
 POINTS, _SAMPLED_PAIR_POINTS = 48, 12
 _DAY = 86400.0
+_COMMON = 0.5  # a value that most rows have is no outlier, however far from the others
 _RUG_LEVELS = (np.arange(100) + 0.5) / 100
 
 
@@ -25,9 +26,17 @@ class Grid:
 
     @classmethod
     def of(
-        cls, domain: InputSpace, position: int, points: int, categories: int | None = None
+        cls,
+        domain: InputSpace,
+        position: int,
+        points: int,
+        categories: int | None = None,
+        cycles: bool = False,
     ) -> Self:
-        """Up to `points` over the range without far outliers, or the commonest `categories`."""
+        """Up to `points` over the range without far outliers, or the commonest `categories`.
+
+        With `cycles`, a time keeps some of its own values, which meet all hours and weekdays.
+        """
         kind, (seen, shares) = domain.schema.kinds[position], domain.seen(position)
         if not len(seen):
             raise ValueError(f"Column {domain.names[position]!r} had no values in training.")
@@ -35,8 +44,11 @@ class Grid:
             kept = np.sort(np.argsort(-shares, kind="stable")[:categories])
             return cls(domain, position, seen[kept], shares[kept] / shares[kept].sum())
         numbers = _without_outliers(seen)
-        if len(numbers) > points:
+        if cycles and kind == "time":
+            numbers = np.sort(np.random.default_rng(0).permutation(numbers)[: 2 * points])
+        elif len(numbers) > points:
             numbers = _even_steps(numbers[0], numbers[-1], kind, points)
+        numbers = np.union1d(numbers, seen[shares > _COMMON * shares.sum()])
         nearness = np.array([np.interp(seen, numbers, own) for own in np.eye(len(numbers))])
         return cls(domain, position, numbers, nearness @ shares / shares.sum())
 
@@ -59,10 +71,12 @@ class Grid:
         return self.domain.values(self.position, rug[inside])
 
 
-def grids_for(function: Expansion, domain: InputSpace, positions: Sequence[int]) -> list[Grid]:
+def grids_for(
+    function: Expansion, domain: InputSpace, positions: Sequence[int], cycles: bool = False
+) -> list[Grid]:
     """Those of one column or two, with no more points in all than the function can afford."""
     points = POINTS if function.exact or len(positions) == 1 else _SAMPLED_PAIR_POINTS
-    return [Grid.of(domain, position, points, points) for position in positions]
+    return [Grid.of(domain, position, points, points, cycles) for position in positions]
 
 
 def _even_steps(low: float, high: float, kind: str, points: int) -> np.ndarray:

@@ -4,18 +4,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from tnframe.backend import to_numpy
 from tnframe.calculus.shapley import ShapleyValues
 from tnframe.distributions import Transform
+from tnframe.functions.domain import InputSpace
 from tnframe.functions.output import Output
 from tnframe.part import check_level, check_positive
+from tnframe.tables.columns import kind_of
 from tnframe.tables.inputs import on_host
 from tnframe.tables.schema import as_table, columns_of
+from tnframe.tables.spellings import readable
+from tnframe.tables.times import as_times, seconds
 
 # A draw only serves the spread, so it follows fewer paths than the mean does.
 _DRAW_PATHS = 2
+_YEAR = 365.2425 * 86400
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +64,24 @@ class Attribution:
         return np.stack([self.values - reach, self.values + reach], -1)
 
     def to_shap(self) -> Any:
-        """A `shap.Explanation`, for shap's plots. It needs the package shap."""
+        """A `shap.Explanation`, for shap's plots. It needs the package shap.
+
+        shap colours and places by numbers, so a date counts in years, and a duration in hours.
+        """
         from shap import Explanation
 
-        names = self.feature_names
-        return Explanation(self.values, self.base_values, self.data, feature_names=names)
+        columns = (pd.Series(each).infer_objects() for each in self.data.T)
+        data, shown = (np.column_stack(each) for each in zip(*map(_for_shap, columns), strict=True))
+        given = self.values, self.base_values, data, shown if shown.dtype == object else None
+        return Explanation(*given, feature_names=self.feature_names)
+
+
+def _for_shap(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Its data, and what is printed for them."""
+    if (kind := kind_of(column)) not in ("time", "duration"):
+        return np.asarray(column), np.asarray(column)
+    numbers = 1970 + seconds(as_times(column)) / _YEAR if kind == "time" else seconds(column) / 3600
+    return numbers, np.array(list(map(readable, column)), object)
 
 
 def shapley_values(
@@ -109,7 +128,7 @@ def shapley_values(
         np.sqrt(squares / max(draws - 1, 1)),
         np.full(len(rows), explained.base(mean)),
         list(map(domain.title, range(domain.width))),
-        rows if set(domain.schema.kinds) <= {"number", "empty"} else _as_given(X, domain.names),
+        rows if set(domain.schema.kinds) <= {"number", "empty"} else _as_given(X, rows, domain),
         mean.exact,
         chosen.scale,
         chosen.name,
@@ -117,8 +136,11 @@ def shapley_values(
     )
 
 
-def _as_given(X: Any, names: list[Any]) -> np.ndarray:
+def _as_given(X: Any, rows: np.ndarray, domain: InputSpace) -> np.ndarray:
     table = as_table(X, "shapley_values")
     by_name = dict(zip(map(str, table.columns), columns_of(table), strict=True))
-    columns = [by_name[str(name)] for name in names]
+    columns = [by_name[str(name)] for name in domain.names]
+    for at, kind in enumerate(domain.schema.kinds):
+        if kind == "time" and kind_of(columns[at]) == "category":  # dates as text
+            columns[at] = pd.Series(domain.values(at, rows[:, at]))
     return np.column_stack([each.astype(object).where(each.notna(), np.nan) for each in columns])

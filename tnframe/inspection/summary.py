@@ -15,7 +15,7 @@ from tnframe.tables.spellings import readable
 _DRAWS, _SAMPLES, _ROWS = 40, 256, 4096
 _MIN_SHARE = 0.01
 _EFFECT_COLUMNS = ["effect", "effect_low", "effect_high", "lowest_at", "highest_at"]
-# The extremes are sought where at least this share of the rows is near, or an even share.
+# The extremes are sought where this share is near, or an even one, of the rows off the mode.
 _MIN_ROWS = 0.005
 
 
@@ -29,7 +29,8 @@ def summary(model: Any, level: float, output: Any) -> pd.DataFrame:
     table = table[table.share >= _MIN_SHARE].sort_values("share", ascending=False, kind="stable")
     functions = [chosen.mean(), *chosen.draws(_DRAWS, np.random.default_rng(0))]
     effects = [
-        _effect(functions, grids_for(functions[0], domain, terms[at]), level) for at in table.index
+        _effect(functions, grids_for(functions[0], domain, terms[at], cycles=True), level)
+        for at in table.index
     ]
     table = table.join(pd.DataFrame(effects, table.index, _EFFECT_COLUMNS))
     table.index = [" × ".join(map(domain.title, terms[at])) for at in table.index]
@@ -52,10 +53,14 @@ def _with_groups(
     return pd.concat([table, row]).sort_values("share", ascending=False, kind="stable")
 
 
+def _is_common(shares: np.ndarray) -> np.ndarray:
+    return shares >= (1 - shares.max()) * min(_MIN_ROWS, shares.mean() / 2)
+
+
 def _effect(functions: list[Expansion], grids: list[Grid], level: float) -> list[Any]:
     """The rise between the mean's two extremes, its interval over the draws, and their places."""
     mean, *draws = (surface(each, grids) for each in functions)
-    common = np.ix_(*(grid.shares >= min(_MIN_ROWS, grid.shares.mean() / 2) for grid in grids))
+    common = np.ix_(*(_is_common(grid.shares) for grid in grids))
     seen = np.full(mean.shape, np.nan)
     seen[common] = mean[common]
     low, high = (np.unravel_index(find(seen), mean.shape) for find in (np.nanargmin, np.nanargmax))

@@ -75,7 +75,7 @@ class Task:
         rows = _signs(rows, 1) if count == 2 else rows
         summaries = table.columns, rows.summarize_target(), rows.total_weight
         settings |= {"targets": table.targets, "exposure": rows.mean_exposure}
-        return cls(rows, table.schema, *summaries, count, **settings)
+        return cls(rows, table.schema.as_learnt(), *summaries, count, **settings)
 
     @property
     def target_type(self) -> str:

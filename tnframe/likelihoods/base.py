@@ -9,6 +9,7 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.distributions import Classes, Distribution, Exp, Forecast, Mixture, Transform
+from tnframe.distributions.differenced import Differenced
 from tnframe.features import Column, Mode
 from tnframe.likelihoods.random import RowRandom
 from tnframe.part import Part
@@ -98,6 +99,21 @@ class NewRows:
     target_type: str = "number"
     sampled: bool = True
 
+    def distribution(self, likelihood: "Likelihood") -> Distribution:
+        """The likelihood's own, on f's backend, and with f's gradient even if it uses SciPy."""
+        xp = backend_of(self.f.means)
+        own = likelihood.predictive_distribution(self).on(xp)
+        if not getattr(self.f.means, "requires_grad", False) or own.mean().requires_grad:
+            return own
+        if self.f.means.ndim > 2:
+            raise ValueError(f"The forecasts of {type(likelihood).__name__} have no gradient.")
+
+        def given(mean: Array, variance: Array) -> Distribution:
+            normal = replace(self, f=Mixture.normal(mean, variance))
+            return likelihood.predictive_distribution(normal).on(xp)
+
+        return Differenced(own, given, self.f.mean(), self.f.var())
+
     def forecast(self, likelihood: "Likelihood", exposure: Array = None) -> Forecast:
         """The forecast of these rows, each at its `exposure` if there is one."""
         f, xp, several = self.f, backend_of(self.f.means), self.f.means.ndim == 3
@@ -114,7 +130,7 @@ class NewRows:
         else:
             function = f.plus_normal(likelihood.noise_mean(self.noises), 0.0)
         function = function.transformed(link) if link else function
-        target = likelihood.predictive_distribution(replace(self, f=f)).on(xp)
+        target = replace(self, f=f).distribution(likelihood)
         # A chance cannot follow the noise's mean below zero, and the prediction follows the chance.
         return Forecast((target if several and not link else function).mean(), function, target)
 

@@ -122,7 +122,7 @@ class Hurdle(Likelihood):
 
     def predictive_distribution(self, rows: NewRows) -> WithZeros:
         f = Mixture.normal(rows.f.mean()[:, 1], rows.f.var()[:, 1])
-        amount = self._amount.predictive_distribution(replace(rows, f=f))
+        amount = replace(rows, f=f).distribution(self._amount)
         return WithZeros(backend_of(f.means).exp(_log_chance(rows.f)), amount)
 
     def _amounts(self, rows: Observations) -> Observations:

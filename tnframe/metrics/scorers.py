@@ -25,7 +25,7 @@ from tnframe.metrics.intervals import (
 from tnframe.metrics.points import concordance, deviance
 from tnframe.metrics.rows import class_positions, exposed, matching
 from tnframe.part import check_level
-from tnframe.tables.inputs import on_host
+from tnframe.tables.inputs import check_aligned, on_host
 
 _OF_OBSERVATIONS = ("picp", "neg_mpiw", "neg_cwc", "neg_interval_score", "neg_nll", "neg_crps")
 _OF_THE_FUNCTION = ("cicp", "neg_mciw", "neg_confidence_cwc")
@@ -88,7 +88,9 @@ class _Scorer:
         exposure: Any = None,
         censored: Any = None,
     ) -> float:
+        check_aligned(X=X, y=y, sample_weight=sample_weight, censored=censored)
         (model, X), y = last_step(estimator, X), to_numpy(on_host(y))
+        sample_weight = None if sample_weight is None else to_numpy(on_host(sample_weight))
         if is_classifier(estimator):
             value = self._of_classes(model, X, y, sample_weight)
         else:

@@ -15,7 +15,7 @@ from tnframe.records import record
 from tnframe.tables import Schema
 from tnframe.tables.facts import read_facts
 from tnframe.tables.fill_values import ValidRanges
-from tnframe.tables.inputs import read_new_rows
+from tnframe.tables.inputs import check_aligned, read_new_rows
 from tnframe.tables.marginals import Marginals
 from tnframe.tables.targets import Targets
 
@@ -65,6 +65,7 @@ class Fit:
         inputs = self.inputs(X, owner)
         if exposure is None:
             return self.model, inputs
+        check_aligned(X=X, exposure=exposure)
         if "exposure" not in self.facts:
             raise ValueError("This model was fitted without an exposure, so it cannot use one.")
         xp, (checked,) = backend_of(inputs), read_facts(inputs, {"exposure": exposure}).values()

@@ -8,7 +8,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.base import is_classifier
 
-from tnframe.plots.base import Display, interval_ends, one_output, percent, position_of, target_name
+from tnframe.plots.base import (
+    Display,
+    Unit,
+    interval_ends,
+    one_output,
+    percent,
+    position_of,
+    target_name,
+)
 from tnframe.plots.sections import Section, held_calendar
 
 
@@ -87,16 +95,19 @@ class BandDisplay(Display):
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
+        unit = Unit.of(self.x)
+        x = unit(self.x)
         for ends, alpha, kind in (
             (self.prediction, 0.15, "prediction"),
             (self.confidence, 0.4, "confidence"),
         ):
             label = f"{percent(self.level)} {kind}"
-            ax.fill_between(self.x, *ends, color="C0", alpha=alpha, linewidth=0, label=label)
+            ax.fill_between(x, *ends, color="C0", alpha=alpha, linewidth=0, label=label)
         if self.observed is not None:
-            ax.plot(*self.observed, ".", color="0.3", markersize=3, alpha=0.6, label="observed")
-        ax.plot(self.x, self.mean, color="C0", label="mean")
+            seen, y = self.observed
+            ax.plot(unit(seen), y, ".", color="0.3", markersize=3, alpha=0.6, label="observed")
+        ax.plot(x, self.mean, color="C0", label="mean")
         if self.truth is not None:
-            ax.plot(self.x, self.truth, "--", color="C3", linewidth=1, label="truth")
+            ax.plot(x, self.truth, "--", color="C3", linewidth=1, label="truth")
         ax.legend(fontsize="small", title=held_calendar(self.x), title_fontsize="small")
-        ax.set(xlabel=self.xlabel, ylabel=self.ylabel)
+        ax.set(xlabel=unit.label(self.xlabel), ylabel=self.ylabel)

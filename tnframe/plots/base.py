@@ -3,10 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
@@ -17,6 +19,7 @@ from tnframe.tables.inputs import on_host
 
 # A column with no more values than this is drawn at those alone, and not as a curve.
 MAX_DISCRETE = 8
+_UNITS = ("days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
 _MAX_LETTERS = 24
 _LETTER_POINTS = 7
 _LINE_POINTS = 12
@@ -42,6 +45,28 @@ class Display(ABC):
     @abstractmethod
     def _draw(self, ax: Axes) -> None:
         """Draw the numbers, and name the axes."""
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What an axis shows durations in, which Matplotlib would count in nanoseconds."""
+
+    name: str | None = None
+
+    @classmethod
+    def of(cls, values: Any) -> Self:
+        """The largest of which they reach two, if they are durations."""
+        if np.asarray(values).dtype.kind != "m":
+            return cls()
+        reach = abs(pd.to_timedelta(np.asarray(values))).max()
+        return cls(next((n for n in _UNITS if reach >= pd.Timedelta(2, n)), _UNITS[-1]))
+
+    def __call__(self, values: Any) -> Any:
+        return np.asarray(values) / pd.Timedelta(1, self.name).asm8 if self.name else values
+
+    def label(self, text: str) -> str:
+        """With the unit in brackets."""
+        return f"{text} ({self.name})" if self.name else text
 
 
 def position_of(regressor: Any, output: Any) -> int:

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from sklearn.base import is_classifier
 
 from tnframe.backend import to_numpy
-from tnframe.plots.base import Display, percent
+from tnframe.plots.base import Display, Unit, percent
 from tnframe.plots.sections import Section, held_calendar
 
 _RESOLUTION = 150
@@ -92,23 +92,31 @@ class BoundaryDisplay(Display):
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        count = len(self.classes)
+        count, x_unit, y_unit = len(self.classes), Unit.of(self.x), Unit.of(self.y)
+        x, y = x_unit(self.x), y_unit(self.y)
         palette = plt.get_cmap("tab10") if count <= 10 else plt.get_cmap("turbo", count)
         colors = palette(np.arange(count))
         for number, color in enumerate(colors):
             rivals = np.delete(self.probabilities, number, 2).max(2)
             lead = self.probabilities[..., number] - rivals
-            ax.contourf(self.x, self.y, lead, [0, 1], colors=[color], alpha=0.15)
+            ax.contourf(x, y, lead, [0, 1], colors=[color], alpha=0.15)
             if lead.min() < 0 < lead.max():
-                ax.contour(self.x, self.y, lead, [0], colors="k", linewidths=1, zorder=3)
+                ax.contour(x, y, lead, [0], colors="k", linewidths=1, zorder=3)
             if self.observed is not None:
                 across, up, labels = self.observed
                 own = labels == self.classes[number]
-                ax.plot(across[own], up[own], ".", color=color, markersize=2.5, alpha=0.7)
-        ax.contourf(self.x, self.y, 1.0 * ~self.confident, [0.5, 2], colors=_UNCERTAIN_COLOR)
+                ax.plot(
+                    x_unit(across[own]),
+                    y_unit(up[own]),
+                    ".",
+                    color=color,
+                    markersize=2.5,
+                    alpha=0.7,
+                )
+        ax.contourf(x, y, 1.0 * ~self.confident, [0.5, 2], colors=_UNCERTAIN_COLOR)
         # A label that starts with an underscore is dropped unless the handles are given.
         handles = [Patch(color=color) for color in (*colors[:10], _UNCERTAIN_COLOR)]
         names = [*map(str, self.classes[:10]), f"uncertain at {percent(self.level)}"]
         held = held_calendar(self.x, self.y)
         ax.legend(handles, names, fontsize="small", title=held, title_fontsize="small")
-        ax.set(xlabel=self.xlabel, ylabel=self.ylabel)
+        ax.set(xlabel=x_unit.label(self.xlabel), ylabel=y_unit.label(self.ylabel))

@@ -10,7 +10,7 @@ from matplotlib.colors import CenteredNorm
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from tnframe.inspection import PairEffect, pair_effect
-from tnframe.plots.base import MAX_DISCRETE, Display, name_ticks, percent
+from tnframe.plots.base import MAX_DISCRETE, Display, Unit, name_ticks, percent
 from tnframe.tables.spellings import readable
 
 
@@ -55,9 +55,9 @@ class PairDisplay(Display):
         effect = self.effect
         pairs = zip(effect.values, effect.categorical, strict=True)
         named = [categorical or len(values) <= MAX_DISCRETE for values, categorical in pairs]
-        places = [
-            np.arange(len(v)) if own else v for v, own in zip(effect.values, named, strict=True)
-        ]
+        units = list(map(Unit.of, effect.values))
+        shown = [unit(values) for unit, values in zip(units, effect.values, strict=True)]
+        places = [np.arange(len(v)) if own else v for v, own in zip(shown, named, strict=True)]
         cells = ax.pcolormesh(
             *places, effect.mean.T, cmap="RdBu_r", norm=CenteredNorm(), rasterized=True
         )
@@ -68,10 +68,10 @@ class PairDisplay(Display):
         if len(across):
             ax.plot(places[0][across], places[1][up], ".", color="0.4", markersize=2)
             ax.set_title(f"Dots: the {percent(self.level)} band holds zero", fontsize="small")
-        for axis, values, own in zip((ax.xaxis, ax.yaxis), effect.values, named, strict=True):
+        for axis, values, own in zip((ax.xaxis, ax.yaxis), shown, named, strict=True):
             if own:
                 name_ticks(axis, map(readable, values))
             elif values.dtype.kind == "M":
                 axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
                 axis.set_major_formatter(ConciseDateFormatter(locator))
-        ax.set(xlabel=effect.names[0], ylabel=effect.names[1])
+        ax.set(xlabel=units[0].label(effect.names[0]), ylabel=units[1].label(effect.names[1]))

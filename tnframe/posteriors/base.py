@@ -69,7 +69,8 @@ def choose(method: "str | Uncertainty", problem: Problem, solver: Solver) -> Unc
     problem : Problem
     solver : Solver
     """
-    *preferred, last = solver.uncertainty if method == "auto" else (method,)
+    choices = solver.uncertainty if method == "auto" else method
+    *preferred, last = choices if isinstance(choices, tuple | list) else (choices,)
     for name in preferred:
         try:
             return choose(name, problem, solver)

@@ -47,8 +47,8 @@ class Solver(Part):
     kind = "solver"
     needs: ClassVar[tuple[Capability, ...]] = (MULTILINEAR,)
     """A solver that only moves `Network.to_vector` needs nothing, and can take tied cores."""
-    uncertainty: ClassVar[tuple[str, ...]] = ("delta", "unscented")
-    """What ``uncertainty="auto"`` means: the first of these that accepts the problem."""
+    uncertainty: ClassVar[str | tuple[str, ...]] = ("delta", "unscented")
+    """What ``uncertainty="auto"`` means: a name, or the first of several that takes the problem."""
     parameters_per_row: ClassVar[float] = 0.25
     """How large a network the solver can fit without overfitting. It sets default sizes."""
     centers_target: ClassVar[bool] = True

@@ -12,12 +12,15 @@ from pandas.api.extensions import ExtensionDtype
 from pandas.api.types import infer_dtype
 
 from tnframe.tables.spellings import AMOUNT_OR_DATE, labels, listing, matched, warn_of_unseen
-from tnframe.tables.times import as_times, holds_times, is_iso_text, seconds
+from tnframe.tables.times import as_times, date_format, holds_times, read_times, seconds
 
 MAX_CATEGORIES = 1000
 MAX_SPARSE_CATEGORIES = 100_000
-# More distinct values than this say nothing new about a column's kind.
+# More distinct numbers than this say nothing new about a column's kind.
 MAX_DISTINCT = 4 * MAX_CATEGORIES
+ORDERED = "ordered"
+_MAX_ORDERED = 512  # more are a list of names in polars's Enum, which is always ordered
+_PRINTED = r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]\d+)?"
 _UNSEEN = -1.0
 # A missing value is one more category: learnt if training had any, and otherwise unseen.
 _MISSING = -2.0
@@ -57,6 +60,22 @@ def standard(column: pd.Series) -> pd.Series:
     return column
 
 
+def form_of(column: pd.Series) -> str | None:
+    """`ORDERED` for categories that declare an order, or the format of dates that are text."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return ORDERED if dtype.ordered and len(dtype.categories) <= _MAX_ORDERED else None
+    return date_format(column)
+
+
+def numerals_read(column: pd.Series) -> pd.Series:
+    """As numbers, if it is of the type that Dask makes of objects, and all are numerals."""
+    is_converted = isinstance(column.dtype, pd.StringDtype) and column.dtype.na_value is pd.NA
+    if not is_converted or not column.dropna().str.fullmatch(_PRINTED).all():
+        return column
+    return column.astype(object).where(column.notna()).astype(float)
+
+
 def plain(values: Any) -> np.ndarray:
     """A NumPy array with NaN or NaT for pandas's NA and for masked values.
 
@@ -84,18 +103,22 @@ def quantities(values: Any, name: str) -> np.ndarray:
     return array
 
 
-def first_occurrences(column: pd.Series) -> np.ndarray:
-    """The positions at which the first 4,000 distinct values appear."""
+def first_occurrences(column: pd.Series) -> tuple[np.ndarray, bool]:
+    """Where each distinct value first appears, and whether more would say nothing new."""
     # Cells that are lists have no hash.
     hashable = column.astype(str) if column.dtype == object else column
-    return np.flatnonzero(~hashable.duplicated())[:MAX_DISTINCT]
+    most = MAX_SPARSE_CATEGORIES + 1 if column.dtype.kind == "O" else MAX_DISTINCT
+    firsts = np.flatnonzero(~hashable.duplicated())[:most]
+    return firsts, len(firsts) == most
 
 
 def levels_of(column: pd.Series, limit: int = MAX_CATEGORIES) -> tuple[str, ...]:
-    """The sorted categories that occur."""
+    """The sorted categories that occur, or all that are declared in an order."""
+    if column.dtype == "category" and form_of(column) == ORDERED:
+        return tuple(labels(column.cat.categories))
     seen = column.dropna().unique()
     if len(seen) > limit:
-        count = f"{len(seen):,}" + " or more" * (len(seen) == MAX_DISTINCT)
+        count = f"{len(seen):,}" + " or more" * (len(seen) == MAX_SPARSE_CATEGORIES + 1)
         raise ValueError(
             f"Column {column.name!r} has {count} categories, and the limit is "
             f"{limit:,}. Leave it out if it is an identifier, or group its values."
@@ -139,19 +162,24 @@ def zone_of(column: pd.Series, kind: str) -> str | None:
 
 
 def numbers_of(
-    column: pd.Series, kind: str, levels: tuple[str, ...], zoned: bool | None = None
+    column: pd.Series, kind: str, levels: tuple[str, ...], zoned: bool | None, form: str | None
 ) -> np.ndarray:
-    """The values of a column that was of this kind in training. NaN marks a missing value."""
+    """The values of a column of this kind and form in training. NaN marks a missing one."""
     if kind == "empty":
         return np.zeros(len(column))
     if kind == "category":
-        return _codes(column, levels)
+        codes = _codes(column, levels)
+        return np.where(codes < 0, np.nan, codes) if form == ORDERED else codes
     # The checks below take ten times as long as reading one row of plain numbers.
     if kind == "number" and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         return _finite(column.name, column.to_numpy(dtype=float))
     if column.isna().all():
         return np.full(len(column), np.nan)
-    if kind_of(column) != kind and not (kind == "time" and is_iso_text(column)):
+    if kind == "time" and (form := date_format(column, form)):
+        column = read_times(column, form)
+    elif kind == "number":
+        column = numerals_read(column)
+    if kind_of(column) != kind:
         raise ValueError(
             f"Column {column.name!r} held {kind}s in training, and now holds "
             f"{infer_dtype(column.dropna())} values."

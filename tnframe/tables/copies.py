@@ -6,7 +6,7 @@ copies passes through it.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -79,6 +79,13 @@ class Copies:
         """Whether the columns have so few values that chance explains most of the copies."""
         extra = self.distinct.copies - 1
         return bool(2 * np.minimum(self.count * self.distinct.chance, extra).sum() > extra.sum())
+
+
+def without_copies(rows: Rows) -> Rows:
+    """Rows in memory, in their own order, with each one's later copies added to its weight."""
+    numbers = pd.factorize(hashes(rows.X, rows.y, *rows.facts.values()))[0]
+    firsts = np.unique(numbers, return_index=True)[1]
+    return replace(rows[firsts], weight=np.bincount(numbers, rows.weight))
 
 
 def hashes(*arrays: np.ndarray) -> np.ndarray:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_array
 
 from tnframe.backend import is_tensor, to_numpy
@@ -43,6 +45,18 @@ def on_host(value: Any) -> Any:
     if np.ma.isMaskedArray(value):
         return plain(value)
     return to_numpy(value) if is_tensor(value) else loaded(value)
+
+
+def check_aligned(**given: Any) -> None:
+    """Refuse pandas objects whose indexes show that one was sorted or shuffled without another."""
+    indexes = [(n, v.index) for n, v in given.items() if isinstance(v, pd.Series | pd.DataFrame)]
+    for (first, own), (name, other) in pairwise(indexes):
+        if len(own) == len(other) and not own.equals(other) and set(own) == set(other):
+            raise ValueError(
+                f"The indexes of {first} and {name} hold the same labels in another order, and "
+                f"rows are paired by position. Pass {name}.loc[{first}.index] to pair them by "
+                f"label, or {name}.to_numpy() if the positions are right."
+            )
 
 
 def read_inputs(
@@ -106,6 +120,20 @@ def read_weights(X: Any, sample_weight: Any) -> Any:
     if weight.shape != (len(X),):
         raise ValueError(f"sample_weight.shape == {weight.shape}, expected {(len(X),)}!")
     return weight
+
+
+def read_groups(groups: Any) -> np.ndarray:
+    """A label for each row, in this process's memory."""
+    labels = plain(on_host(groups))
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    if labels.ndim != 1:
+        raise ValueError("groups must be one column of labels, such as table['person'].")
+    if (missing := pd.isna(labels)).any():
+        raise ValueError(
+            f"Every row needs a group; row {missing.argmax()} has none. Give rows that belong to "
+            "no group a label each."
+        )
+    return labels
 
 
 def checked_weights(weight: Any, name: str = "sample_weight") -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from dask.base import compute, persist
 from dask.delayed import delayed
 
-from tnframe.tables.columns import first_occurrences, plain
+from tnframe.tables.columns import first_occurrences, numerals_read, plain
 from tnframe.tables.pieces import (
     PIECE_ROWS,
     active_client,
@@ -22,7 +22,6 @@ from tnframe.tables.pieces import (
     transformed,
 )
 from tnframe.tables.schema import Schema, as_table, columns_of
-from tnframe.tables.times import as_times, is_iso_text
 
 T = TypeVar("T")
 
@@ -41,7 +40,7 @@ def read_partitions(
         return schema, transformed(partial(schema.numbers, owner=owner), table)
     if schema is None:
         values = merged(map(delayed(_distinct_values), parts), delayed(_merge_values))
-        columns = list(map(_dates_restored, values.compute()))
+        columns = list(map(_decimals_restored, values.compute()))
         schema = Schema.of_columns(blank, columns, max_categories)
     numbers = list(map(delayed(partial(schema.numbers, owner=owner)), parts))
     return schema, persisted(in_pieces(_joined(numbers, counts, blank.shape[1:], float)))
@@ -153,11 +152,13 @@ def _distinct(column: pd.Series) -> pd.Series:
     """Enough of a column's values to tell its kind and its categories."""
     column = column.dropna().reset_index(drop=True)
     return (
-        column.head(1) if column.dtype.kind in "iufmM" else column.iloc[first_occurrences(column)]
+        column.head(1)
+        if column.dtype.kind in "iufmM"
+        else column.iloc[first_occurrences(column)[0]]
     )
 
 
-def _dates_restored(column: pd.Series) -> pd.Series:
-    """Dask turns objects into text, and so a `datetime.date` into "2024-08-17"."""
-    is_text = isinstance(column.dtype, pd.StringDtype)
-    return as_times(column) if is_text and is_iso_text(column) else column
+def _decimals_restored(column: pd.Series) -> pd.Series:
+    """Dask turns objects into text. Numerals that are all whole may have been codes all along."""
+    numbers = numerals_read(column)
+    return numbers if numbers is not column and column.str.contains(r"[.eE]").any() else column

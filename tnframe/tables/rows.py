@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from tnframe.tables.pieces import (
     PIECE_ROWS,
@@ -82,6 +83,13 @@ class Rows:
     def has_copies(self) -> bool:
         """Whether rows count for less than one each, as copies do. A split must not part those."""
         return self.total_weight < len(self)
+
+    @property
+    def group_numbers(self) -> np.ndarray:
+        """Each row's group, numbered in their labels' order. Without groups, each is its own."""
+        return (
+            np.arange(len(self)) if self.groups is None else pd.factorize(self.groups, sort=True)[0]
+        )
 
     def average(self, values: np.ndarray) -> float:
         """The weighted mean of one value for each row in memory."""

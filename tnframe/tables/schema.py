@@ -11,10 +11,12 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from tnframe.backend import Array, backend_of, is_tensor, to_numpy
+from tnframe.backend import Array, backend_of, check_real, is_tensor, to_numpy
 from tnframe.records import record
 from tnframe.tables.columns import (
     MAX_CATEGORIES,
+    ORDERED,
+    form_of,
     is_zoned,
     kind_of,
     levels_of,
@@ -24,7 +26,7 @@ from tnframe.tables.columns import (
     zone_of,
 )
 from tnframe.tables.pieces import extremes
-from tnframe.tables.times import holds_times
+from tnframe.tables.times import holds_times, read_times
 
 MAX_COLUMNS = 2000
 # A sparse matrix is made dense, which takes 4 GiB at this size.
@@ -48,6 +50,9 @@ class Schema:
         Which columns have times with a time zone, if that was recorded.
     zones : tuple of str or None, optional
         Those zones' names, but for UTC.
+    forms : tuple of str or None, optional
+        "ordered" for categories in a declared order, which have NaN for a missing or unseen one.
+        For times that were text, their format.
     """
 
     names: tuple[str | int, ...] | None
@@ -55,6 +60,7 @@ class Schema:
     levels: tuple[tuple[str, ...], ...]
     zoned: tuple[bool, ...] | None = None
     zones: tuple[str | None, ...] | None = None
+    forms: tuple[str | None, ...] | None = None
 
     @classmethod
     def of(cls, X: Any, max_categories: int = MAX_CATEGORIES) -> Self:
@@ -69,13 +75,18 @@ class Schema:
         cls, X: pd.DataFrame, columns: list[pd.Series], max_categories: int = MAX_CATEGORIES
     ) -> Self:
         """The schema of a frame with the names of X, whose columns hold these values."""
+        forms = tuple(map(form_of, columns))
+        columns = [
+            read_times(column, form) if form and form != ORDERED else column
+            for column, form in zip(columns, forms, strict=True)
+        ]
         kinds = tuple(map(kind_of, columns))
         levels = tuple(
             levels_of(column, max_categories) if kind == "category" else ()
             for kind, column in zip(kinds, columns, strict=True)
         )
         zoned, zones = tuple(map(is_zoned, columns, kinds)), tuple(map(zone_of, columns, kinds))
-        return cls(_names(X), kinds, levels, zoned, zones)
+        return cls(_names(X), kinds, levels, zoned, zones, forms)
 
     @property
     def has_text_names(self) -> bool:
@@ -89,6 +100,20 @@ class Schema:
             for name, values in vars(self).items()
         }
         return replace(self, **chosen)
+
+    def as_learnt(self) -> Self:
+        """As a learner sees it, to which an ordered category is a number: its code."""
+        kinds, levels = list(self.kinds), list(self.levels)
+        for at, form in enumerate(self.forms or ()):
+            if form == ORDERED and kinds[at] == "category":
+                kinds[at], levels[at] = "number", ()
+        return replace(self, kinds=tuple(kinds), levels=tuple(levels))
+
+    def numbers_of(self, position: int, column: pd.Series) -> np.ndarray:
+        """Those of some values of the column at this position."""
+        zoned = self.zoned[position] if self.zoned else None
+        form = self.forms[position] if self.forms else None
+        return numbers_of(column, self.kinds[position], self.levels[position], zoned, form)
 
     def position(self, column: Any) -> int:
         """The position of a column given by name or by position."""
@@ -108,8 +133,7 @@ class Schema:
                 "features as input."
             )
         if isinstance(X, pd.DataFrame):
-            described = self.kinds, self.levels, self.zoned or [None] * len(self.kinds)
-            return np.column_stack(list(map(numbers_of, columns_of(X), *described)))
+            return np.column_stack([self.numbers_of(*each) for each in enumerate(columns_of(X))])
         if "empty" not in self.kinds:
             return X
         xp = backend_of(X)
@@ -164,7 +188,9 @@ def as_table(X: Any, owner: str) -> Any:
     shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) == 2:
         check_size(shape[1], shape[0] * issparse(X))
-    if issparse(X):
+    if is_tensor(X):
+        check_real(X, "X")
+    elif issparse(X):
         X = X.toarray()
     elif isinstance(X, np.ndarray | list | tuple):
         X = plain(X)

@@ -12,12 +12,12 @@ from tnframe.tables.columns import MAX_CATEGORIES, values_of
 from tnframe.tables.copies import Copies
 from tnframe.tables.facts import read_facts
 from tnframe.tables.fill_values import ValidRanges
-from tnframe.tables.inputs import held_like, on_host, read_inputs, read_weights
+from tnframe.tables.inputs import check_aligned, held_like, read_groups, read_inputs, read_weights
 from tnframe.tables.pieces import extremes, selected, transformed, true_rows
 from tnframe.tables.rows import Rows
 from tnframe.tables.schema import Schema
 from tnframe.tables.summary import Column
-from tnframe.tables.targets import Targets, read_classes, read_numbers, target_names
+from tnframe.tables.targets import Targets, declared_type, read_classes, read_numbers, target_names
 from tnframe.tables.weights import by_class, counts_as_copies, relative
 
 
@@ -61,15 +61,16 @@ class Reader:
         """The table, without its rows of weight zero."""
         if y is None:
             raise ValueError(f"{self.owner} requires y to be passed, but the target y is None.")
+        check_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups, **facts or {})
         schema, X = read_inputs(X, self.schema, self.owner, self.streams, self.max_categories)
         weight, names = read_weights(X, sample_weight), target_names(y)
         if not extremes(weight)[1]:
             raise ValueError("Every sample weight is zero, so there is nothing to learn from.")
         if self.target_type == "class":
-            targets, ys = read_classes(held_like(X, y), weight, self.targets)
+            targets, ys = read_classes(held_like(X, y), declared_type(y), weight, self.targets)
         else:
             targets, ys = read_numbers(held_like(X, y), self.owner)
-        groups = None if groups is None else np.asarray(on_host(groups))
+        groups = None if groups is None else read_groups(groups)
         check_consistent_length(X, ys[0], groups)
         if not (copies := counts_as_copies(weight, self.weighting)):
             weight = relative(weight, ys[0] if self.target_type == "number" else None)

@@ -14,7 +14,7 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 
 from tnframe.records import record
-from tnframe.tables.columns import plain, quantities
+from tnframe.tables.columns import plain, quantities, standard
 from tnframe.tables.pieces import Deferred, extremes, fold, is_dask, transformed
 
 MAX_CLASSES = 100
@@ -48,10 +48,20 @@ def read_numbers(y: Any, owner: str) -> tuple[Targets, list[Any]]:
     return Targets(flat=False), columns
 
 
-def read_classes(y: Any, weight: Any, earlier: Targets | None) -> tuple[Targets, list[Any]]:
+def declared_type(y: Any) -> pd.CategoricalDtype | None:
+    """The type of targets that are declared categories, in any library's form."""
+    y = y[:1] if isinstance(y, Deferred) else y._meta if is_dask(y) else y
+    y = y.to_pandas() if hasattr(type(y), "to_pandas") else y
+    y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] else y
+    dtype = getattr(standard(y) if isinstance(y, pd.Series) else y, "dtype", None)
+    return dtype if isinstance(dtype, pd.CategoricalDtype) else None
+
+
+def read_classes(
+    y: Any, dtype: pd.CategoricalDtype | None, weight: Any, earlier: Targets | None
+) -> tuple[Targets, list[Any]]:
     """The sorted classes, or those of an `earlier` fit, and each row's position among them."""
-    declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-    order = y.dtype.categories if declared and y.dtype.ordered else None
+    declared, order = dtype is not None, dtype.categories if dtype and dtype.ordered else None
     y = transformed(_labels, y)
     check_consistent_length(y, weight)
     find = partial(_classes, declared)

@@ -2,16 +2,23 @@
 
 import datetime
 import re
+import warnings
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
+from pandas.tseries.api import guess_datetime_format
 
 # pandas would also take "today", "17/08/2024" or the number 2024.1.
 _ISO_8601 = re.compile(
     r"\d{4}(-\d\d?(-\d\d?)?|[./]\d\d?[./]\d\d?|\d{4})([T ]\d[\d:.]*\s*(Z|[-+][\d:]+)?)?"
 )
+ISO = "ISO8601"
+# A year of four digits beside a separator, and a format that has a month as well.
+_DATE_LIKE = re.compile(r"^\d{4}[-./ ]|[-./ ]\d{4}\b")
+_WHOLE_DATE = re.compile(r"^(?!%Y.%d)(?=.*%Y)(?=.*%[bB]|.*%m.%d|.*%d.%m)")
 _TYPES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -30,12 +37,64 @@ def iso_time(text: str) -> Any:
     return pd.NaT
 
 
-def is_iso_text(column: pd.Series) -> bool:
-    """Whether a column's values are all text such as 2024-08-17."""
-    return all(
-        isinstance(value, str) and value.count("-") > 1 and iso_time(value) is not pd.NaT
-        for value in column.dropna().unique()
+def stated_times(text: pd.Series, form: str) -> pd.Series:
+    """The times that text in this format gives, or else NaT."""
+    if form == ISO:
+        return pd.Series(list(map(iso_time, text)), text.index, object)
+    dated = text.where(text.str.contains(r"\d"))  # pandas takes "today" under any format
+    times = pd.to_datetime(dated, format=form, errors="coerce", utc="%z" in form.lower())
+    # Digits alone must be the whole of a likely date: %Y%m%d would take 123411 for 1234-01-01.
+    whole = (times.dt.strftime(form) == text) & (times.dt.year >= 1800)
+    return times.where(whole | ~text.str.fullmatch(r"\d+(\.\d*)?").astype(bool))
+
+
+def date_formats(column: pd.Series, known: str | None = None) -> list[str]:
+    """The formats under which all of a column's text is dates: two if day and month could swap.
+
+    A `known` one is preferred.
+    """
+    if infer_dtype(column) != "string":
+        return []
+    text = _tidy(column.drop_duplicates()).dropna()
+    if text.empty or not _DATE_LIKE.search(text.iloc[0]):
+        return []
+    for form in filter(None, (known, ISO)):
+        if _reads(form, text):
+            return [form]
+    with warnings.catch_warnings(action="ignore"):  # of a day that cannot be where it is sought
+        some = text.iloc[:: len(text) // 5 + 1]
+        guesses = {guess_datetime_format(each, first) for each in some for first in (True, False)}
+    forms = sorted(
+        form for form in guesses if form and _WHOLE_DATE.search(form) and _reads(form, text)
     )
+    return list({tuple(stated_times(text, form)): form for form in forms}.values())
+
+
+def date_format(column: pd.Series, known: str | None = None) -> str | None:
+    """The one format of text that is unmistakably dates."""
+    forms = date_formats(column, known)
+    if len(forms) > 1:
+        raise ValueError(
+            f"Column {column.name!r} holds dates in which day and month could swap. Convert it "
+            f"with pandas.to_datetime and the format {forms[0]!r} or {forms[1]!r}."
+        )
+    return forms[0] if forms else None
+
+
+def read_times(column: pd.Series, form: str) -> pd.Series:
+    """A column of text in its `date_format`, as times."""
+    codes, distinct = pd.factorize(_tidy(column))
+    times = as_times(stated_times(pd.Series(distinct, dtype=object), form).rename(column.name))
+    return times.reindex(codes).set_axis(column.index)
+
+
+def _tidy(text: pd.Series) -> pd.Series:
+    text = text.astype(object).str.strip()
+    return text.mask(text == "")
+
+
+def _reads(form: str, text: pd.Series) -> bool:
+    return all(stated_times(some, form).notna().all() for some in (text.head(3), text))
 
 
 def as_times(column: pd.Series) -> pd.Series:

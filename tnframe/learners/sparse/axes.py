@@ -56,7 +56,7 @@ def axes_of(
     for part in parts_of(column, zone):
         cycle = Axis(number, part, CYCLES[part] + SPECIAL_CODES, zone=zone)
         yield cycle if part == "weekday" else replace(cycle.ordered(), part=part, zone=zone)
-    if shared := shared_periods(on_clock(x, zone)):
+    if shared := shared_periods(on_clock(x, zone), np.median(np.diff(knots))):
         yield Axis(number, shared[0], len(shared[1]) + SPECIAL_CODES, zone=zone, periods=shared[1])
 
 

@@ -40,13 +40,17 @@ def parts_of(column: Column, zone: str | None) -> Iterator[str]:
             yield part
 
 
-def shared_periods(seconds: np.ndarray) -> tuple[str, np.ndarray] | None:
-    """The shortest period that rows usually share, and the numbers of those that have rows."""
+def shared_periods(seconds: np.ndarray, resolution: float) -> tuple[str, np.ndarray] | None:
+    """The shortest period that rows usually share, and the numbers of those that have rows.
+
+    A trend that can tell times within a period apart, by its `resolution`, follows shocks itself.
+    """
     seconds, found = seconds[~np.isnan(seconds)], None
     for part, length in reversed(PERIODS.items()):
         seen = np.unique(seconds // length)
         is_shared = 1 < len(seen) <= min(len(seconds) / _SHARING_ROWS, _MOST_PERIODS)
-        if is_shared and (found is None or len(seen) > len(found[1])):
+        is_unit = length <= resolution or len(seen) == len(np.unique(seconds))
+        if is_shared and is_unit and (found is None or len(seen) > len(found[1])):
             found = part, seen
     return found
 

@@ -83,7 +83,9 @@ class Chain:
     def variance_between_groups(self) -> float:
         """Where the last axis is that of the groups."""
         shocks = self.shocks[-1].table[self.shocks[-1].codes] if self.shocks else np.zeros(1)
-        return self.sums[0].variance_between_groups(self.data.rows.sample_weight, shocks)
+        groups, weight = self.data.design.codes[-1], self.data.rows.sample_weight
+        alike = weight / np.bincount(groups, weight)[groups]  # each group counts once
+        return self.sums[0].variance_between_groups(alike, shocks)
 
     def sweep(self, number: int, warmed: float = 1.0) -> None:
         """`warmed` is the share of the warm-up that is done. From 1 on, the moves are the same."""

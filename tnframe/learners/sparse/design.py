@@ -4,7 +4,7 @@ import numpy as np
 
 from tnframe.learners.sparse.axes import SPECIAL_CODES
 from tnframe.learners.sparse.binning import Bins
-from tnframe.learners.sparse.calendar import CYCLES
+from tnframe.learners.sparse.calendar import CYCLES, PERIODS
 from tnframe.learners.sparse.points import Bases, points_of, prior_stds
 from tnframe.learners.sparse.priors import CYCLE, MARGINS, PLAIN, Shapes
 from tnframe.learners.sparse.sweep import Design
@@ -26,6 +26,11 @@ def design_of(
 ) -> Design:
     """In a `monotone` model, a basis also has points without rows, within its range and beyond."""
     codes, counts, features, stds = bins.codes(X), bins.counts.copy(), [], []
+    for axis in (n for n, part in enumerate(bins.parts) if part in PERIODS):
+        # A period's rows count at one knot of their trend, so that it can trade with their shock.
+        trend, units = list(bins.columns).index(bins.columns[axis]), codes[axis]
+        means = np.bincount(units, codes[trend]) / np.bincount(units).clip(1)
+        codes[trend] = np.where(units < SPECIAL_CODES, codes[trend], means.round()[units])
     if bins.grouped and groups is not None:
         labels, own = np.unique(groups, return_inverse=True)
         counts[-1, 1] = len(labels) + SPECIAL_CODES

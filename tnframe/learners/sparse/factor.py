@@ -239,6 +239,23 @@ def _close(step: float, work: np.ndarray, rng: np.random.Generator, out: np.ndar
 
 
 @kernel
+def _wander(
+    last: np.ndarray, prior: int, filled: np.ndarray, rng: np.random.Generator, out: np.ndarray
+) -> None:
+    """Beyond the last bin with rows, a process keeps its steps' size and no longer returns to 0.
+
+    Otherwise a curve that is a line plus a process would be forecast to fall back to that line.
+    `last` is the last row of the bands, which holds the recursion.
+    """
+    start = len(out)
+    while start > 2 and not filled[start - 1]:
+        start -= 1
+    damping, std = math.sqrt(last[2 * BANDED + prior] / last[prior]), last[prior] ** -0.5
+    for i in range(start, len(out)):
+        out[i] = out[i - 1] + damping * (out[i - 1] - out[i - 2]) + std * rng.standard_normal()
+
+
+@kernel
 def _extend(places: np.ndarray, smooth: bool, out: np.ndarray) -> None:
     """Set the outer knots. A `smooth` process keeps its last fifth's slope, and others stay."""
     last, reach = len(out) - 1, max(len(out) // 5, 1)
@@ -270,6 +287,8 @@ def draw_factor(
         _draw_banded(priors.bands[axis], prior, sums, work, rng, out[:ordered])
         if shape == CYCLE:
             _close(priors.closures[axis, 0, prior], work, rng, out[:ordered])
+        elif shape == MARGINS and prior >= AMPLITUDES:
+            _wander(priors.bands[axis, -1], prior, priors.filled[axis], rng, out[:ordered])
     elif prior >= LINES:
         line = priors.lines[axis]
         first, cross, second, z1, z2 = _line_root(precision, _line_sums(line, sums, ordered))

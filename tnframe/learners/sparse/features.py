@@ -9,6 +9,7 @@ import numpy as np
 from tnframe.backend import Array, backend_of, to_numpy
 from tnframe.features import Mode
 from tnframe.learners.sparse.binning import Bins
+from tnframe.learners.sparse.hats import Hats
 
 _COSINES = 4
 _MAX_INDICATORS = 32
@@ -55,10 +56,11 @@ class AxisFeatures(Sequence[Array]):
 
 def _basis(bins: Bins, x: Array) -> Array:
     """Cosines of the position among ordered bins, with a missing value at their mean."""
-    ((ordered, size),), ((lower,), (share,)) = bins.counts, bins.locate(to_numpy(x)[:, None])
+    ((ordered, size),), (lower,) = bins.counts, bins.locate(to_numpy(x)[:, None])[0]
     if ordered:
-        degrees = np.arange(min(ordered, _COSINES))[:, None]
-        cosines = np.cos(np.pi * degrees * (lower + share) / (ordered - 1))
-        return backend_of(x).asarray(np.where(lower < ordered, cosines, degrees == 0))
+        xp, degrees = backend_of(x), np.arange(min(ordered, _COSINES))[:, None]
+        position = Hats(bins).values(xp.asarray(np.c_[:size]), x)  # which keeps x's gradient
+        cosines = xp.cos(xp.asarray(np.pi * degrees / (ordered - 1)) * position)
+        return xp.where(xp.asarray(lower < ordered) > 0, cosines, xp.asarray(degrees == 0))
     own = np.arange(size)[:, None] == lower if size <= _MAX_INDICATORS else np.ones((1, len(x)))
     return backend_of(x).asarray(own.astype(float))

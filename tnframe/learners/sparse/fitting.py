@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
-import pandas as pd
 
 from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.chain import ChainState, Trace
@@ -22,8 +20,6 @@ from tnframe.tables import Rows
 from tnframe.tables.inputs import held_like
 from tnframe.tables.pieces import PIECE_ROWS, loaded
 
-# A chain this far behind the best, in log density per row, has missed a term, and is left out.
-_MAX_EXCESS_LOSS = 0.3
 _PARAMETERS_PER_ROW = 0.5  # which sets a feature map's default size
 _TRACED_ROWS, _SLOPE_ROWS = 64, 128
 # Even a column that did nothing in its range may do something beyond it.
@@ -38,7 +34,7 @@ def sample(
     starts = [end for model in earlier for end in ends_of(model)]
     bins, rows = earlier[0].bins if earlier else bins_of(task, plan), task.rows
     if bins.grouped:
-        numbers = held_like(rows.X, group_numbers(task))
+        numbers = held_like(rows.X, 1.0 * rows.group_numbers)
         rows = replace(rows, facts={**rows.facts, "group": numbers})
     rows = replace(rows, groups=None).canonical()
     sampling = Sampling.of(task, bins, likelihood, plan.for_rows(len(rows), bool(starts)))
@@ -47,18 +43,11 @@ def sample(
     )
 
 
-def group_numbers(task: Task) -> np.ndarray:
-    """Each row's group, numbered in their labels' order. A row without one is its own."""
-    groups = np.full(len(task.rows), np.nan) if task.rows.groups is None else task.rows.groups
-    numbers = 1.0 * pd.factorize(groups, sort=True)[0]
-    return np.where(numbers < 0, -1.0 - np.arange(len(numbers)), numbers)
-
-
 def has_hidden_groups(task: Task) -> bool:
     """Whether some rows share a group, and no column of categories already names the groups."""
     if task.rows.groups is None:
         return False
-    numbers = group_numbers(task)
+    numbers = task.rows.group_numbers
     X, own = task.rows.X[:PIECE_ROWS], numbers[:PIECE_ROWS]
     count, X = len(np.unique(own)), loaded(X)
     for column in np.flatnonzero(np.array(task.schema.kinds) == "category"):
@@ -114,9 +103,6 @@ def _model(task: Task, traces: list[Trace], sampling: Sampling, rows: Rows) -> S
     shown = Details(history=np.array([each.losses for each in traces]), traces=values)
     between = np.ravel([each.between for each in traces]) if bins.grouped else None
     shown = replace(shown, likelihood=name_of(likelihood), group_variance=between)
-    losses = shown.history[:, plan.warm_up :].mean(1)
-    traces = list(compress(traces, losses <= losses.min() + _MAX_EXCESS_LOSS))
-    plan = replace(plan, chains=len(traces))
     nbytes = sum(draw.nbytes for each in traces for state in each.states for draw in state.draws)
     stride = plan.stride(len(traces[0].states), nbytes)
     states = [state for trace in traces for state in trace.states[::-stride][::-1]]

@@ -1,6 +1,6 @@
 """Stored draws as tensor trains, over each axis's basis or the hat functions of its bins."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from tnframe.calculus.factors import Factor
 from tnframe.calculus.trains import Trains
 from tnframe.learners.sparse.binning import Bins
 from tnframe.learners.sparse.calendar import PERIODS, WEEKDAYS
-from tnframe.learners.sparse.draws import DrawSet
+from tnframe.learners.sparse.draws import DrawSet, evaluate
 from tnframe.records import record
 
 
@@ -81,6 +81,19 @@ def axis_bases(bins: Bins) -> list[tuple[int, RangeBasis]]:
     """The column and the basis of each axis."""
     own, columns = dict(bins.with_bases()), enumerate(bins.columns.tolist())
     return [(column, own.get(axis) or Hats(bins.of_axis(axis))) for axis, column in columns]
+
+
+def evaluated(stacks: Sequence[DrawSet], bases: list[tuple[int, RangeBasis]], X: Array) -> Array:
+    """As `evaluate`, which is compiled, and so gives no gradient and runs on no GPU."""
+    xp, values = backend_of(X), []
+    if not (is_tensor(X) and (X.requires_grad or xp.device != "cpu")):
+        return xp.asarray(evaluate(stacks, to_numpy(X)))
+    for stack in stacks:
+        (owners, *_, loadings), trains = stack.terms, mean_trains(stack, bases, 0)
+        own = owners == np.arange(len(stack.draws))[:, None, None]
+        sums = xp.asarray(np.concatenate([own * loadings.T, stack.intercepts[..., None]], 2))
+        values.append(xp.concatenate([sums @ trains.ends(rows) for rows in trains.tiles(X)], 2))
+    return xp.concatenate(values, 1)
 
 
 def mean_trains(stack: DrawSet, bases: list[tuple[int, RangeBasis]], output: int) -> Trains:

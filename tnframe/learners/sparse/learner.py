@@ -59,10 +59,13 @@ class SparseSampler(Learner):
         return "softmax" if task.classes else "auto"
 
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
-        from tnframe.learners.sparse.fitting import sample, with_slopes
+        from tnframe.learners.sparse.fitting import has_hidden_groups, sample, with_slopes
 
         monotone = self._monotone(task, likelihood)
-        starts = (each for each in task.starts if isinstance(each, SparseModel))
+        grouped = bool(task.starts) and has_hidden_groups(task)
+        starts = (
+            s for s in task.starts if isinstance(s, SparseModel) and s.bins.grouped == grouped
+        )
         maps = maps_of(self.features, task.schema, dict(monotone))
         earlier = tuple(s for s in starts if s.monotone == monotone and _has_maps(s.bins, maps))
         task = replace(task, starts=earlier)
@@ -103,8 +106,8 @@ class SparseSampler(Learner):
             levels = tuple(map(str.lower, task.schema.levels[task.schema.position(name)]))
             if levels and levels not in _SWITCHES:
                 raise ValueError(
-                    f"monotone names {name!r}, whose categories are not taken as ordered. Give "
-                    "them as numbers, such as an ordered category's cat.codes."
+                    f"monotone names {name!r}, whose categories have no order. Give them one, as "
+                    "in pandas.Categorical(values, categories, ordered=True)."
                 )
         classes, ranks = task.targets.classes, task.targets.ranks
         if given and classes is not None and len(classes) > 2 and likelihood.is_additive:

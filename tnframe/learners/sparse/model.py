@@ -8,16 +8,16 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from tnframe.backend import Array, Backend, backend_of, is_tensor, to_numpy
+from tnframe.backend import Array, Backend, backend_of, to_numpy
 from tnframe.calculus import Expansion, Function
 from tnframe.calculus.bases import RangeBasis
 from tnframe.calculus.networks import extrapolation
 from tnframe.distributions import Forecast, Mixture, Transform
 from tnframe.distributions.base import with_mean
 from tnframe.learners.sparse.binning import Bins
-from tnframe.learners.sparse.draws import Draw, DrawSet, evaluate
+from tnframe.learners.sparse.draws import Draw, DrawSet
 from tnframe.learners.sparse.features import AxisFeatures, Modes
-from tnframe.learners.sparse.hats import axis_bases, mean_trains
+from tnframe.learners.sparse.hats import axis_bases, evaluated, mean_trains
 from tnframe.learners.sparse.plan import has_noise_functions
 from tnframe.likelihoods import Likelihood, NewRows, Noise
 from tnframe.models import Details
@@ -186,24 +186,11 @@ class SparseModel(LikelihoodModel):
 
     def _function(self, stacks: Sequence[DrawSet], scores: np.ndarray, output: int) -> Function:
         """The mean of these draws, given the (2, axes) scores of its slopes beyond the range."""
+        if self.own_sums > 1:
+            return partial(_combined, self.likelihood, stacks, self._bases, self.slopes * scores)
         beyond = (extrapolation(self._bases, self.slopes * scores),) if scores.any() else ()
-        own, noise = stacks[: self.own_sums], stacks[self.own_sums :]
-        mean = [mean_trains(stack, self._bases, output) for stack in noise[1:]]
-        each = [Expansion(0.0, (mean_trains(s, self._bases, output), *mean, *beyond)) for s in own]
-        return each[0] if len(each) == 1 else partial(_combined, self.likelihood, each)
-
-    def _evaluated(self, X: Array, stacks: list[DrawSet]) -> Array:
-        """As `evaluate`, which is compiled, and so gives no gradient and runs on no GPU."""
-        xp = backend_of(X)
-        if not (is_tensor(X) and (X.requires_grad or xp.device != "cpu")):
-            return xp.asarray(evaluate(stacks, to_numpy(X)))
-        values = [
-            mean_trains(DrawSet([draw], self.bins), self._bases, output)(X)
-            for state in zip(*(each.draws for each in stacks), strict=True)
-            for draw in state
-            for output in range(len(draw.intercepts))
-        ]
-        return xp.stack(values).reshape(len(self.noises), -1, len(X))
+        sums = (mean_trains(stack, self._bases, output) for stack in stacks[::2])  # f and m
+        return Expansion(0.0, (*sums, *beyond))
 
     def _beyond(self, X: Array) -> Array:
         """(2·axes, n): distance × slope, along the axes whose slope may have either sign."""
@@ -213,9 +200,9 @@ class SparseModel(LikelihoodModel):
     def _values(self, X: Array, stacks: list[DrawSet] | None = None) -> tuple[Array, Array]:
         """The (draws, n, functions) values, and the (n, functions) variance beyond the range."""
         xp = backend_of(X)
-        values = self._evaluated(X, stacks or self.stacks)
+        values = evaluated(stacks or self.stacks, self._bases, X)
         if self.centres_unseen and not stacks and self.bins.unseen(to_numpy(X)):
-            values = values + (self._evaluated(X, self._averaged) - values).mean(0)
+            values = values + (evaluated(self._averaged, self._bases, X) - values).mean(0)
         values = xp.moveaxis(values, 1, 2)
         count, width = len(values), values.shape[2]
         extrapolated = xp.asarray(1.0 * (np.arange(width) < self.own_sums * self.outputs))
@@ -259,8 +246,15 @@ class SparseModel(LikelihoodModel):
         return rows.forecast(self.likelihood, exposure)
 
 
-def _combined(likelihood: Likelihood, functions: Sequence[Function], X: Array) -> Array:
-    return likelihood.link_value(backend_of(X).stack([function(X) for function in functions]))
+def _combined(
+    likelihood: Likelihood,
+    stacks: Sequence[DrawSet],
+    bases: list[tuple[int, RangeBasis]],
+    slopes: np.ndarray,
+    X: Array,
+) -> Array:
+    beyond = backend_of(X).asarray(slopes.ravel()) @ _sides(stacks[0].bins.distances(X))
+    return likelihood.link_value(evaluated(stacks, bases, X).mean(0) + beyond)
 
 
 def _sides(distances: Array) -> Array:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
+import numpy as np
 from tqdm.auto import tqdm
 
 from tnframe.engine import Resources
@@ -21,6 +22,8 @@ from tnframe.likelihoods import Likelihood, Observations
 from tnframe.likelihoods.random import Key
 from tnframe.tables import Rows
 from tnframe.tables.pieces import active_client, is_dask
+
+_MAX_LAG = 0.3  # behind the best chain, in log density per row
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,30 +80,44 @@ class Sampling:
     def run_chains(
         self, rows: Rows, seed: Key, starts: Sequence[ChainState], resources: Resources
     ) -> list[Trace]:
-        """All chains, each on its shard of the rows: on threads, or on a cluster's workers."""
+        """All chains. One that lags has missed a term, and runs again from the best one's end."""
+        begins = {n: starts[n % len(starts)] if starts else None for n in range(self.plan.chains)}
+        traces = self._run_all(rows, (*seed, "sparse"), begins, resources)
+        losses = np.array([np.mean(each.losses[self.plan.warm_up :]) for each in traces])
+        lagging = np.flatnonzero(losses > losses.min() + _MAX_LAG).tolist()
+        if lagging:
+            begins = dict.fromkeys(lagging, traces[losses.argmin()].states[-1])
+            again = self._run_all(rows, (*seed, "again"), begins, resources)
+            for number, trace in zip(lagging, again, strict=True):
+                traces[number] = trace
+        return traces
+
+    def _run_all(
+        self, rows: Rows, seed: Key, starts: dict[int, ChainState | None], resources: Resources
+    ) -> list[Trace]:
+        """The chains of these numbers, each on its shard: on threads, or on a cluster's workers."""
         plan, count = self.plan, self.plan.shards
-        shards = [rows.share(number / count, (number + 1) / count) for number in range(count)]
-        chains = [
-            partial(self.run, (*seed, "sparse", n), starts[n % len(starts)] if starts else None)
-            for n in range(plan.chains)
-        ]
-        total, quiet = plan.chains * plan.sweeps, not resources.verbose
+        shards = {n: rows.share(n / count, (n + 1) / count) for n in {n % count for n in starts}}
+        chains = [(partial(self.run, (*seed, n), start), n % count) for n, start in starts.items()]
+        total, quiet = len(chains) * plan.sweeps, not resources.verbose
         with tqdm(total=total, desc="Sampling", unit="sweep", disable=quiet) as bar:
             if is_dask(rows.X):
                 return _on_workers(chains, shards, partial(bar.update, plan.sweeps))
-            jobs = [partial(run, shards[n % count]) for n, run in enumerate(chains)]
-            return _on_threads(jobs, min(resources.threads, plan.chains), bar.update)
+            jobs = [partial(run, shards[shard]) for run, shard in chains]
+            return _on_threads(jobs, min(resources.threads, len(jobs)), bar.update)
 
 
 def _on_workers(
-    chains: Sequence[Callable[..., Trace]], shards: Sequence[Rows], done: Callable[[], object]
+    chains: Sequence[tuple[Callable[..., Trace], int]],
+    shards: dict[int, Rows],
+    done: Callable[[], object],
 ) -> list[Trace]:
     """A chain is one task with its own seed, so that Dask can run it again if a worker dies."""
     from dask import delayed
     from distributed import as_completed
 
-    held = [shard.delayed() for shard in shards]
-    tasks = [delayed(run)(held[n % len(held)]) for n, run in enumerate(chains)]
+    held = {number: shard.delayed() for number, shard in shards.items()}
+    tasks = [delayed(run)(held[shard]) for run, shard in chains]
     futures = active_client().compute(tasks, optimize_graph=False)
     for future in as_completed(futures):
         future.result()

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -19,7 +19,10 @@ LAYOUT_ADVICE = (
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a file is written, as the user states it. With no `delimiter`, the header shows it."""
+    """How a file is written, as the user states it. With no `delimiter`, the header shows it.
+
+    `shown_formats` are those that columns of dates have shown, in earlier rows or in training.
+    """
 
     delimiter: str | None
     decimal: str
@@ -29,6 +32,7 @@ class Dialect:
     missing: tuple[str, ...]
     date_format: str | None
     sheet: str | None
+    shown_formats: dict[str, str | None] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

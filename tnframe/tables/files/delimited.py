@@ -18,7 +18,7 @@ from tnframe.tables.files.cells import LAYOUT_ADVICE, Cells, Dialect
 from tnframe.tables.spellings import listing
 
 STANDARD_INPUT = Path("-")
-_BATCH_CELLS = 2**17
+_BATCH_CELLS, _MOST_CHARACTERS = 2**17, 2**31 - 1
 
 Row = tuple[int, list[str]]
 
@@ -56,6 +56,7 @@ def _delimiter(header: str) -> str:
 
 def _rows(lines: Iterable[str], first: int, path: Path | str, delimiter: str) -> Iterator[Row]:
     """Each row, with the line on which it starts."""
+    csv.field_size_limit(_MOST_CHARACTERS)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = first
     try:

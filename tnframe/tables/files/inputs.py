@@ -58,12 +58,13 @@ def training_targets(table: Cells, names: Sequence[str], task: str | None) -> tu
         task = "classification" if few and (y.dropna() % 1 == 0).all() else "regression"
     if task == "regression":
         return (y if len(names) == 1 else pd.concat(columns, axis=1)), task
-    y = read_column(table, names[0], "category").astype(object)
+    y = read_column(table, names[0], "category")
     _note_spellings(y)
     # So that the saved model, loaded in Python, predicts the integers that a frame would hold.
-    if y.dropna().astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,14}").all():
-        y = y.astype(float).astype("Int64").astype(object)
-    return y, "classification"
+    whole = y.cat.categories.astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,14}").all()
+    if y.cat.ordered:
+        return y.cat.rename_categories(int) if whole else y, "classification"
+    return (y.astype(float).astype("Int64") if whole else y).astype(object), "classification"
 
 
 def known_inputs(table: Cells, schema: Schema) -> pd.DataFrame:
@@ -75,6 +76,7 @@ def known_inputs(table: Cells, schema: Schema) -> pd.DataFrame:
         )
     names = list(map(str, schema.names))
     table.require(names)
+    table.dialect.shown_formats.update(zip(names, schema.forms or (), strict=False))
     columns = [
         read_column(table, *each) for each in zip(names, schema.kinds, schema.levels, strict=True)
     ]

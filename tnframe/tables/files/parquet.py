@@ -26,14 +26,14 @@ def count_batches(path: Path) -> int:
 
 def batches(path: Path, dialect: Dialect) -> Iterator[Cells]:
     """The cells, indexed by row number."""
-    return (Cells(path, _frame(*batch), dialect) for batch in _numbered(path))
+    return (Cells(path, _frame(path, *batch), dialect) for batch in _numbered(path))
 
 
 def whole(path: Path) -> pd.DataFrame:
     """All the cells at once."""
     with _opened(path) as file:
         table = file.read()
-    return _frame(table, np.arange(len(table)))
+    return _frame(path, table, np.arange(len(table)))
 
 
 def sample(path: Path) -> pd.DataFrame:
@@ -49,9 +49,9 @@ def sample(path: Path) -> pd.DataFrame:
         joined, new = pyarrow.concat_tables([kept, batch]), np.zeros(len(kept) + len(batch), bool)
         for position in set(range(joined.num_columns)) - varied:
             column = joined.column(position).to_pandas()
-            firsts = first_occurrences(column)
+            firsts, enough = first_occurrences(column)
             new[firsts] = new[np.flatnonzero(column.notna())[:MAX_DISTINCT]] = True
-            if len(firsts) == MAX_DISTINCT:
+            if enough:
                 varied.add(position)
         rows = np.flatnonzero(new[len(kept) :])
         if len(rows):
@@ -59,7 +59,7 @@ def sample(path: Path) -> pd.DataFrame:
                 pyarrow.concat_tables([kept, batch.take(rows)]),
                 np.r_[numbers, own[rows]],
             )
-    return _frame(kept, numbers)
+    return _frame(path, kept, numbers)
 
 
 def _opened(path: Path) -> Any:
@@ -83,11 +83,13 @@ def _batch_rows(file: Any) -> int:
     return min(math.ceil(_BATCH_CELLS / (len(file.schema_arrow) or 1)), PIECE_ROWS)
 
 
-def _frame(table: Any, positions: np.ndarray) -> pd.DataFrame:
+def _frame(path: Path, table: Any, positions: np.ndarray) -> pd.DataFrame:
     # As floats, integers beside a missing value would lose an identifier's last digits.
     cells = table.to_pandas(date_as_object=False, integer_object_nulls=True)
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict):  # pandas stores an evenly spaced index as its ends alone
-            cells.index = pd.Index(index["start"] + index["step"] * positions, name=index["name"])
+            whole = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+            is_current = len(whole) == pyarrow.parquet.read_metadata(path).num_rows
+            cells.index = whole[positions] if is_current else positions
     cells = cells.reset_index(drop=not any(cells.index.names), allow_duplicates=True)
     return cells.set_axis(pd.Index(positions + 1, name="row"))

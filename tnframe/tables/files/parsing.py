@@ -15,7 +15,7 @@ from pandas.api.types import infer_dtype
 from tnframe.tables.columns import kind_of
 from tnframe.tables.files.cells import Cells, Dialect
 from tnframe.tables.spellings import AMOUNT_OR_DATE, labels, matched
-from tnframe.tables.times import as_times, iso_time
+from tnframe.tables.times import as_times, date_formats, iso_time, stated_times
 
 MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
 # What else people write for a quantity or a date: "1,5", "(3)", "12 kg", "about 1.20", "FY 2021".
@@ -36,6 +36,8 @@ def read_column(
     if kind == "empty":
         return cells
     if isinstance(cells.dtype, pd.CategoricalDtype):
+        if cells.dtype.ordered and kind in (None, "category") and not levels:
+            return _ordered(table, cells)
         cells, kind = cells.astype(object), kind or "category"
     if infer_dtype(cells) == "string":
         if kind == "number":
@@ -59,6 +61,14 @@ def read_column(
     return cells
 
 
+def _ordered(table: Cells, cells: pd.Series) -> pd.Series:
+    """Categories in their declared order, each spelt as `read_column` would."""
+    declared = pd.DataFrame({cells.name: cells.cat.categories})
+    spelt = read_column(replace(table, frame=declared), cells.name, "category").astype(object)
+    values = spelt.reindex(cells.cat.codes).set_axis(cells.index)
+    return values.astype(pd.CategoricalDtype(spelt.dropna().unique(), ordered=True))
+
+
 def is_category(column: pd.Series) -> bool:
     """Whether a column from `read_column` holds categories."""
     return kind_of(column) == "category"
@@ -75,10 +85,13 @@ def _parsed(table: Cells, cells: pd.Series, kind: str | None, levels: Collection
         text = text[~text.isin(marks)]
     if table.dialect.missing:
         text = text[text.isin(known) | ~_is_marked(text, table.dialect)]
-    kind = kind or _apparent_kind(text.drop_duplicates(), table.dialect)
+    dialect = table.dialect
+    if kind in (None, "time") and not dialect.date_format:
+        dialect = replace(dialect, date_format=_shown_format(table, text))
+    kind = kind or _apparent_kind(text.drop_duplicates(), dialect)
     if kind == "category":
         return _categories(text, levels)
-    values = _PARSERS[kind](text, table.dialect)
+    values = _PARSERS[kind](text, dialect)
     if values.isna().any():
         line = values.isna().idxmax()
         advice = next(
@@ -94,6 +107,19 @@ def _parsed(table: Cells, cells: pd.Series, kind: str | None, levels: Collection
             stacklevel=2,
         )
     return as_times(values) if kind == "time" else values
+
+
+def _shown_format(table: Cells, text: pd.Series) -> str | None:
+    """That of text which is unmistakably dates."""
+    forms = date_formats(text, table.dialect.shown_formats.get(text.name))
+    if len(forms) > 1:
+        raise ValueError(
+            f"{table.place(text.index[0], text.name)}: in {text.iloc[0]!r} and all other dates, "
+            f"day and month could swap. Pass --date-format {forms[0]!r} or {forms[1]!r}."
+        )
+    if forms:
+        table.dialect.shown_formats[text.name] = forms[0]
+    return forms[0] if forms else None
 
 
 def _is_made_of(cells: list[str], characters: str) -> bool:
@@ -149,7 +175,7 @@ def _apparent_kind(distinct: pd.Series, dialect: Dialect) -> str:
 def _are_dates(distinct: pd.Series, dialect: Dialect) -> bool:
     """Whether most are times in the dialect's format. A year alone is as good as a number."""
     form, some = dialect.date_format or "", distinct.iloc[:: len(distinct) // 200 + 1]
-    return form.count("%") > 1 and 2 * _stated_times(some, form).count() > len(some)
+    return form.count("%") > 1 and 2 * stated_times(some, form).count() > len(some)
 
 
 def _categories(values: pd.Series, levels: Collection[str]) -> pd.Series:
@@ -190,16 +216,9 @@ def _times(text: pd.Series, dialect: Dialect) -> pd.Series:
     codes, distinct = pd.factorize(text.to_numpy(object))
     times = pd.Series([iso_time(each) for each in distinct], dtype=object)
     if dialect.date_format:
-        stated = _stated_times(pd.Series(distinct, dtype=object), dialect.date_format)
+        stated = stated_times(pd.Series(distinct, dtype=object), dialect.date_format)
         times = times.where(stated.isna(), stated.astype(object))
     return pd.Series(times.to_numpy()[codes], text.index, object, text.name)
-
-
-def _stated_times(text: pd.Series, form: str) -> pd.Series:
-    times = pd.to_datetime(text, format=form, errors="coerce", utc="%z" in form.lower())
-    # Digits alone must be the whole of a likely date: %Y%m%d would take 123411 for 1234-01-01.
-    whole = (times.dt.strftime(form) == text) & (times.dt.year >= 1800)
-    return times.where(whole | ~text.str.fullmatch(r"\d+(\.\d*)?").astype(bool))
 
 
 def _durations(text: pd.Series, dialect: Dialect) -> pd.Series:

@@ -52,4 +52,5 @@ def _named(numbers: Deferred, like: Any, classes: np.ndarray | None, index: Any)
     values = np.asarray(numbers[index])
     if like.ndim == 2:
         return pd.DataFrame(values, columns=like.columns)
-    return pd.Series(values if classes is None else classes[values.astype(int)], name=like.name)
+    values = values if classes is None else classes[values.astype(int)]
+    return pd.Series(values, None, like.dtype if like.dtype == "category" else None, like.name)
