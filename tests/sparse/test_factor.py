@@ -29,14 +29,16 @@ def test_the_kernels_with_every_index_checked(request):
 
 def covariances(prior, ordered, size, cyclic):
     """The prior as a mixture of equal normals, from the processes' known autocorrelations."""
-    from tnframe.learners.sparse.priors import PROCESSES
+    from tnframe.learners.sparse.priors import PROCESSES, WIDTHS
 
     process, amplitude = divmod(prior, len(AMPLITUDES))
     positions = np.arange(ordered)
     lags, blocks = abs(positions[:, None] - positions), [np.eye(ordered)]
     if ordered and process == len(PROCESSES):
-        sides = [positions == at if cyclic else positions <= at for at in positions]
-        blocks = [side[:, None] == side for side in sides[: ordered - (not cyclic)]]
+        widths = [width for width in WIDTHS if 2 * width <= ordered]
+        sides = [(positions - at) % ordered < width for at in positions for width in widths]
+        sides = sides if cyclic else [positions < at for at in range(1, ordered)]
+        blocks = [side[:, None] == side for side in sides]
     elif ordered and process > len(PROCESSES):
         scores = stats.zscore(positions)
         blocks = [np.cos(2 * np.pi * lags / ordered) if cyclic else 1 + np.outer(scores, scores)]

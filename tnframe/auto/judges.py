@@ -62,7 +62,9 @@ class ByMean(Judge):
         return self.held_out.error(self.weights(forecasts) @ [f.prediction for f in forecasts])
 
     def skill(self, forecasts: Sequence[Forecast]) -> float:
-        return self.held_out.skill(self.weights(forecasts) @ [each.prediction for each in forecasts])
+        return self.held_out.skill(
+            self.weights(forecasts) @ [each.prediction for each in forecasts]
+        )
 
     def scores(self, forecast: Forecast) -> dict[str, float]:
         return self.held_out.scores(BlendWeights.plain(np.ones(1))(Moments.of([forecast])))

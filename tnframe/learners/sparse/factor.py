@@ -20,6 +20,7 @@ from tnframe.learners.sparse.priors import (
     LINES,
     MARGINS,
     PRIORS,
+    WIDTHS,
     Priors,
 )
 
@@ -103,32 +104,57 @@ def _independent_evidence(precision: float, sums: np.ndarray, start: int, stop: 
 
 
 @kernel
-def _step_evidence(
-    precision: float, sums: np.ndarray, ordered: int, priors: Priors, axis: int, work: np.ndarray
+def _split_evidence(
+    precision: float, sums: np.ndarray, filled: np.ndarray, width: int, work: np.ndarray
 ) -> float:
-    """The log evidence of two levels. ``work[0, i]`` is left with the weight of a step after bin i.
+    """The log evidence of two levels. ``work[0, i]`` is left with that of a split after bin i.
 
-    It lies between bins that have rows: beyond them, it would cost nothing and only blur forecasts.
-    On a cycle, the first level is that of bin i alone.
+    The first level is that of the `width` bins of a cycle that end there, or for 0 of all so far.
+    A step lies between bins with rows: beyond them, it would cost nothing and only blur forecasts.
     """
     total_a = total_b = a = b = 0.0
-    first, last, best, total = ordered, 0, -math.inf, 0.0
-    for i in range(ordered):
+    count, best, total = len(filled), -math.inf, 0.0
+    first, last = (0, count) if width else (count, 0)
+    for i in range(count):
         total_a, total_b = total_a + sums[0, i], total_b + sums[1, i]
-        if priors.filled[axis, i]:
-            first, last = min(first, i), i
-    cyclic = priors.shapes[axis] == CYCLE
-    for i in range(ordered):
-        a, b = a * (not cyclic) + sums[0, i], b * (not cyclic) + sums[1, i]
+        if i >= count - width:
+            a, b = a + sums[0, i], b + sums[1, i]
+        if filled[i]:
+            first, last = min(first, i), max(last, i)
+    for i in range(count):
+        a, b = a + sums[0, i], b + sums[1, i]
+        if width:
+            leaving = i - width + count * (i < width)
+            a, b = max(a - sums[0, leaving], 0.0), b - sums[1, leaving]
         left, right = precision + a, precision + max(total_a - a, 0.0)
-        work[0, i] = (first <= i < last + cyclic) / (left * right)
+        work[0, i] = (first <= i < last) / (left * right)
         work[1, i] = (b * b * right + (total_b - b) ** 2 * left) * work[0, i] / 2
         best = max(best, work[1, i])
-    for i in range(ordered):
+    for i in range(count):
         loss = best - work[1, i]
         work[0, i] = math.sqrt(work[0, i]) * math.exp(-loss) if loss < NEGLIGIBLE else 0.0
         total += work[0, i]
-    return best + math.log(precision * total / (last + cyclic - first))
+    return best + math.log(precision * total / (last - first))
+
+
+@kernel
+def _step_evidence(
+    precision: float, sums: np.ndarray, ordered: int, priors: Priors, axis: int, work: np.ndarray
+) -> float:
+    """On a cycle it is the mean over the `WIDTHS`, and ``work[2]`` is left with their weights."""
+    filled = priors.filled[axis, :ordered]
+    if priors.shapes[axis] != CYCLE:
+        return _split_evidence(precision, sums, filled, np.int64(0), work)
+    count, best, total = 0, -math.inf, 0.0
+    for number, width in enumerate(WIDTHS):
+        work[2, number] = -math.inf
+        if 2 * width <= ordered:
+            work[2, number] = _split_evidence(precision, sums, filled, width, work)
+            count, best = count + 1, max(best, work[2, number])
+    for number in range(len(WIDTHS)):
+        work[2, number] = math.exp(work[2, number] - best)
+        total += work[2, number]
+    return best + math.log(total / count)
 
 
 @kernel
@@ -182,15 +208,15 @@ def _draw_levels(
     rng: np.random.Generator,
     out: np.ndarray,
 ) -> None:
-    """One value for the bins from `start` to `stop`, and one for the rest of `out`."""
+    """One value from bin `start`, which may be negative, to `stop`, and one for the rest."""
     for inside in True, False:
         a, b = precision, 0.0
         for i in range(len(out)):
-            if (start <= i < stop) == inside:
+            if ((i - start) % len(out) < stop - start) == inside:
                 a, b = a + sums[0, i], b + sums[1, i]
         level = b / a + rng.standard_normal() / math.sqrt(a)
         for i in range(len(out)):
-            if (start <= i < stop) == inside:
+            if ((i - start) % len(out) < stop - start) == inside:
                 out[i] = level
 
 
@@ -298,7 +324,10 @@ def draw_factor(
             out[i] = level * line[0, i] + slope * line[1, i]
     else:
         _step_evidence(precision, sums, ordered, priors, axis, work)
-        step = choose(work[0], ordered - (shape != CYCLE), rng)
-        _draw_levels(precision, sums, step * (shape == CYCLE), step + 1, rng, out[:ordered])
+        width = WIDTHS[choose(work[2], len(WIDTHS), rng)] if shape == CYCLE else 0
+        if width:
+            _split_evidence(precision, sums, priors.filled[axis, :ordered], width, work)
+        stop = choose(work[0], ordered - (not width), rng) + 1
+        _draw_levels(precision, sums, stop - width if width else 0, stop, rng, out[:ordered])
     if shape == MARGINS and prior < LINES:
         _extend(priors.lines[axis, 1], AMPLITUDES <= prior < BANDED, out[:ordered])

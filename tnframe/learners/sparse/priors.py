@@ -2,7 +2,7 @@
 
 Prior number j has the amplitude j % AMPLITUDES. The first BANDED are the autoregressive
 `PROCESSES`, the next a single step at a uniform position, and the last a line. On a cycle, the
-processes' ends meet, the step is a single bin that stands out, and the line is a sine wave.
+processes' ends meet, the step is a window of bins, and the line is a sine wave.
 Bins that have no order are independent under all of them.
 """
 
@@ -20,6 +20,8 @@ LINES = BANDED + AMPLITUDES
 PRIORS = LINES + AMPLITUDES
 ROUGH = 2 * AMPLITUDES
 """The priors below it can follow single bins."""
+WIDTHS = (1, 7)
+"""A window's bins, up to half a cycle. Seven days times a weekday is a holiday that moves."""
 BAND_ROWS = 5
 """A stationary process's precision has five kinds of row: two at each end, and the interior."""
 

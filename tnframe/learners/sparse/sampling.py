@@ -64,7 +64,8 @@ class Sampling:
         for stage in plan.stages:
             own = (*key, stage.sweeps.start) if stage.sweeps.start else key
             chain = Chain(self.data(rows.share(0, stage.share)), own, state)
-            if state is None and len(set(self.bins.columns)) < len(self.bins.columns):
+            has_rivals = len(set(self.bins.columns)) < len(self.bins.columns)
+            if has_rivals and state is None and not plan.constant_noise:  # as in a pilot
                 chain.anneal()
             for number in stage.sweeps:
                 chain.sweep(number, 1.0 if state else plan.warmed(number))
