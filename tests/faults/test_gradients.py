@@ -16,6 +16,8 @@ from tnframe import (
     TensorRegressor,
     available,
 )
+from tnframe.backend import backend_of
+from tnframe.distributions import LinearPool
 from tnframe.features import Legendre, Mode, Power
 from tnframe.functions import TensorFunction
 from tnframe.likelihoods import ParametricLikelihood
@@ -114,3 +116,34 @@ def test_complex_numbers_are_refused():
             model(features=Waves(), likelihood="gaussian").fit(POINTS, [1, 2, 4])
     with pytest.raises(ValueError, match="X has complex numbers"):
         fitted("sparse", "gaussian").predict(1j * torch.tensor(POINTS))
+
+
+@pytest.mark.parametrize("likelihood", ["poisson", "hurdle"])
+def test_a_pool_of_forecasts_from_scipy_keeps_its_gradient(likelihood):
+    models, step = [fitted(each, likelihood) for each in ("dense", "sparse")], [1e-5, 0]
+
+    def ends(X):
+        pool = LinearPool(tuple(each.predict_distribution(X) for each in models), (0.5, 0.5))
+        return sum(pool.on(backend_of(X)).interval(0.95)) + pool.cdf(3.0)
+
+    X = torch.tensor(POINTS, requires_grad=True)
+    (gradient,) = torch.autograd.grad(ends(X).sum(), X)
+    assert_allclose(
+        gradient[:, 0], (ends(POINTS + step) - ends(POINTS - step)) / 2e-5, rtol=0.01, atol=0.01
+    )
+
+
+def test_an_exposure_keeps_its_gradient():
+    model = fitted("sparse", "poisson").fit(POINTS.repeat(9, 0), np.arange(27), exposure=2.0)
+    exposure = torch.tensor([1.0, 2, 3], requires_grad=True)
+    model.predict(torch.tensor(POINTS), exposure=exposure).sum().backward()
+    assert_allclose(exposure.grad, model.predict(POINTS), rtol=1e-5)
+
+
+def test_a_tensor_that_has_taken_a_step_is_not_answered_from_its_old_values():
+    with tensorly.backend_context("pytorch", local_threadsafe=True):
+        core = torch.ones(1, 3, 1, requires_grad=True)
+        f = TensorFunction.from_tensorly(TTTensor([core]), "power")
+    core.data += 1
+    with pytest.raises(ValueError, match="has changed since from_tensorly"):
+        f(torch.ones(1, 1))

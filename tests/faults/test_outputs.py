@@ -57,7 +57,7 @@ def test_shap_can_plot_times(timed):
     shap, (X, y) = pytest.importorskip("shap"), timed
     explanation = inspection.shapley_values(sparse().fit(X, y), X[:30], draws=2).to_shap()
     assert_allclose(explanation.data[:, 0], X.wait[:30] / pd.Timedelta(hours=1))
-    assert explanation.display_data[0, 2] == str(X.day[0].date())
+    assert_allclose(explanation.data[:, 2], X.day.dt.year[:30] + 0.5, atol=0.51)
     shap.plots.beeswarm(explanation, show=False)
     shap.plots.waterfall(explanation[0], show=False)
     shap.plots.scatter(explanation[:, "day"], show=False)

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
 
-from tnframe import SparseTensorClassifier, SparseTensorRegressor, inspection, load, metrics
+from tnframe import SparseTensorClassifier, SparseTensorRegressor, inspection, load, metrics, plots
 from tnframe.cli import main
 from tnframe.tables import Schema
 
@@ -52,6 +52,7 @@ WAYS = {
     "arrow types": lambda X: pa.Table.from_pandas(X).to_pandas(types_mapper=pd.ArrowDtype),
     "objects": with_objects,
     **{form: with_text(form) for form in ("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d %b %Y")},
+    "capitals": lambda X: X.assign(day=X.day.dt.strftime("%d-%b-%Y").str.upper()),
 }
 
 
@@ -124,6 +125,12 @@ def test_later_dates_are_read_in_the_order_that_training_showed(tmp_path):
     expected = fit_file(tmp_path / "table.csv").predict(later)
     printed = command("predict", tmp_path / "table.tnf", tmp_path / "later.csv").stdout
     assert_allclose(float(printed.splitlines()[1].split(",")[4]), expected, rtol=1e-5)
+    swapped = pd.concat([later] * 2).assign(day=["11/02/2024", "02/25/2024"])
+    with pytest.raises(ValueError, match="now holds '02/25/2024'"):
+        model.predict(swapped)
+    swapped.to_csv(tmp_path / "later.csv", index=False)
+    result = command("predict", tmp_path / "table.tnf", tmp_path / "later.csv", code=2)
+    assert "'02/25/2024' is not a time" in result.stderr
 
 
 def test_dates_whose_day_and_month_could_swap_are_asked_about(tmp_path):
@@ -196,6 +203,7 @@ def test_so_are_they_in_a_prediction_or_a_score():
         lambda rows: model.predict(rows, exposure=X.price),
         lambda rows: model.score(rows, y, exposure=1.0),
         lambda rows: metrics.get_scorer("neg_nll")(model, rows, y, exposure=1.0),
+        lambda rows: plots.CalibrationDisplay.from_estimator(model, rows, y),
     )
     for call in calls:
         with pytest.raises(ValueError, match="same labels in another order"):
@@ -212,10 +220,11 @@ def test_a_sliced_parquet_file_gets_no_invented_index(tmp_path):
 
 def test_a_formula_without_a_result_is_named(tmp_path):
     book = pytest.importorskip("openpyxl").Workbook()
-    for row in [("x", "y"), (1, 2), ("=A2+1", 3)]:
+    for row in [("x", "y", "z"), (1, 2.5, 0), ("=A2+1", 3.5, 1)]:
         book.active.append(row)
     book.save(tmp_path / "table.xlsx")
     assert "cell A3 has a formula" in fit_file(tmp_path / "table.xlsx", code=2).stderr
+    assert fit_file(tmp_path / "table.xlsx", "--ignore", "x").n_features_in_ == 1
 
 
 @pytest.mark.parametrize("word", ["today", "now", "soon"])
@@ -250,6 +259,7 @@ def test_a_large_file_keeps_all_of_a_long_category(tmp_path, monkeypatch):
         ("--solver als", ""),
         ("--decomposition cp(2)", ""),
         ("--uncertainty laplace", ""),
+        ("--uncertainty conformal(base=laplace)", ""),
     ],
 )
 def test_the_command_line_takes_the_sparse_model_unless_a_flag_needs_a_network(

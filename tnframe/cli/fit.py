@@ -27,6 +27,7 @@ from tnframe.cli.training import check_targets, fit_to, fitted_targets, training
 from tnframe.estimators import load
 from tnframe.estimators.base import TensorEstimator
 from tnframe.features import JointMap
+from tnframe.fitting.refitting import Refitting
 from tnframe.hookspecs import HOOKS
 from tnframe.posteriors.base import Uncertainty
 from tnframe.registry import resolve
@@ -211,6 +212,8 @@ def _default_family(given: dict[str, str], task: str) -> str:
         if kind in ("features", "uncertainty") and "__" not in key:
             given_part = parse(text, kind)
             part = None if given_part in (None, "auto") else resolve(kind, given_part)
+            while isinstance(part, Refitting) and part.base not in (None, "auto"):
+                part = resolve(kind, part.base)
             if isinstance(part, JointMap | Uncertainty):
                 return "network"
     return "sparse"

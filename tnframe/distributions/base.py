@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -124,12 +124,21 @@ class Distribution(ABC):
 
     def on(self, backend: Backend) -> Self:
         """The same distribution on another backend."""
-        return moved(self, backend)
+        own: Any = self
+        names = (each.name for each in fields(own) if each.init)
+        return replace(own, **{name: _moved(getattr(self, name), backend) for name in names})
 
     @classmethod
     def join(cls, parts: Sequence[Any], outputs: bool = False) -> "Distribution":
         """One distribution from those of successive rows, or of several `outputs` at all rows."""
         return Joined(tuple(parts), outputs)
+
+
+def _moved(value: Any, backend: Backend) -> Any:
+    """A distribution within another may keep its arrays on the host."""
+    if isinstance(value, tuple):
+        return tuple(_moved(each, backend) for each in value)
+    return value.on(backend) if isinstance(value, Distribution) else moved(value, backend)
 
 
 def _float_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -65,8 +65,9 @@ class LinearPool(Distribution):
         if self.discrete or not getattr(ends, "requires_grad", False):
             return high
         # The search has no useful gradient, but cdf(x) = q gives dx = −d(cdf) / pdf.
-        level = self.cdf(high)
-        return high - (level - level.detach()) / self.pdf(high).detach()
+        level, (least, greatest) = self.cdf(high), self.support()
+        moves = (least < high) & (high < greatest)  # a mass at a bound stays there
+        return high - moves * (level - level.detach()) / self.pdf(high).detach()
 
     def nodes(self) -> tuple[Array, Array]:
         each = [part.nodes() for part in self.parts]

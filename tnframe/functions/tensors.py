@@ -76,10 +76,14 @@ def _traced(tensor: Any, encoder: Encoder) -> Expansion | None:
     parts = [*tensor.factors, *([tensor.weights] if is_cp else [])]
     if not any(getattr(each, "requires_grad", False) for each in parts):
         return None
-    return Expansion.of(partial(_contracted, encoder, [each + 0 for each in parts], is_cp))
+    return Expansion.of(partial(_contracted, encoder, parts, [each + 0 for each in parts], is_cp))
 
 
-def _contracted(encoder: Encoder, parts: list[Array], is_cp: bool, X: Array) -> Array:
+def _contracted(
+    encoder: Encoder, given: list[Array], parts: list[Array], is_cp: bool, X: Array
+) -> Array:
+    if any((now != then).any() for now, then in zip(given, parts, strict=True)):
+        raise ValueError("The tensor has changed since from_tensorly. Call that after every step.")
     xp, bases = backend_of(X), encoder.bases(X)
     pairs = [(xp.asarray(z).T, xp.asarray(part)) for z, part in zip(bases, parts, strict=False)]
     if is_cp:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from scipy import special
 
 from tnframe.backend import to_numpy
@@ -16,7 +17,6 @@ from tnframe.part import check_level, check_positive
 from tnframe.tables.columns import kind_of
 from tnframe.tables.inputs import on_host
 from tnframe.tables.schema import as_table, columns_of
-from tnframe.tables.spellings import readable
 from tnframe.tables.times import as_times, seconds
 
 # A draw only serves the spread, so it follows fewer paths than the mean does.
@@ -70,18 +70,17 @@ class Attribution:
         """
         from shap import Explanation
 
-        columns = (pd.Series(each).infer_objects() for each in self.data.T)
-        data, shown = (np.column_stack(each) for each in zip(*map(_for_shap, columns), strict=True))
-        given = self.values, self.base_values, data, shown if shown.dtype == object else None
-        return Explanation(*given, feature_names=self.feature_names)
+        data = np.column_stack([_for_shap(pd.Series(each).infer_objects()) for each in self.data.T])
+        return Explanation(self.values, self.base_values, data, feature_names=self.feature_names)
 
 
-def _for_shap(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Its data, and what is printed for them."""
-    if (kind := kind_of(column)) not in ("time", "duration"):
-        return np.asarray(column), np.asarray(column)
-    numbers = 1970 + seconds(as_times(column)) / _YEAR if kind == "time" else seconds(column) / 3600
-    return numbers, np.array(list(map(readable, column)), object)
+def _for_shap(column: pd.Series) -> np.ndarray:
+    kind = infer_dtype(column)
+    if kind.startswith("date"):
+        return 1970 + seconds(as_times(column)) / _YEAR
+    if kind.startswith("timedelta"):
+        return seconds(column) / 3600
+    return np.asarray(column.map(str, "ignore") if kind == "interval" else column)
 
 
 def shapley_values(

@@ -60,7 +60,8 @@ class Fit:
 
         NumPy keeps no gradient, so rows that need one are answered by a copy on their own backend.
         """
-        if self.backend.name == "numpy" and getattr(X, "requires_grad", False):
+        traced = is_tensor(X) and getattr(exposure, "requires_grad", False)
+        if self.backend.name == "numpy" and (traced or getattr(X, "requires_grad", False)):
             return self.on(self.backend_for(X)).at(X, owner, exposure)
         inputs = self.inputs(X, owner)
         if exposure is None:
@@ -69,7 +70,8 @@ class Fit:
         if "exposure" not in self.facts:
             raise ValueError("This model was fitted without an exposure, so it cannot use one.")
         xp, (checked,) = backend_of(inputs), read_facts(inputs, {"exposure": exposure}).values()
-        return self.model.exposed(), xp.concatenate([inputs, xp.asarray(checked[:, None])], axis=1)
+        column = xp.asarray(exposure if traced else checked).reshape(-1, 1)
+        return self.model.exposed(), xp.concatenate([inputs, column], axis=1)
 
     def backend_for(self, X: Any) -> Backend:
         """Where answers go: a tensor in gives tensors out, on its device. All else gives NumPy."""

@@ -18,6 +18,7 @@ from tnframe.plots.base import (
     target_name,
 )
 from tnframe.plots.sections import Section, held_calendar
+from tnframe.tables.inputs import check_aligned
 
 
 @dataclass(eq=False)
@@ -77,9 +78,10 @@ class BandDisplay(Display):
             The true function of an (n, columns) array, to draw as well.
         ax : Axes, optional
         """
+        check_aligned(X=X, y=y)
         if is_classifier(estimator):
             raise ValueError("BandDisplay draws a regressor. For classes, use BoundaryDisplay.")
-        section, output = Section.of(X, [column]), position_of(estimator, output)
+        section, output = Section.of(estimator, X, [column]), position_of(estimator, output)
         x = section.grid(0, 300, margin)
         rows = section.rows(x)
         return cls(

@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 from tnframe.backend import to_numpy
 from tnframe.plots.base import Display, Unit, percent
 from tnframe.plots.sections import Section, held_calendar
+from tnframe.tables.inputs import check_aligned
 
 _RESOLUTION = 150
 _UNCERTAIN_COLOR = "0.78"
@@ -71,11 +72,12 @@ class BoundaryDisplay(Display):
             How far to go beyond each end, as a share of the column's range.
         ax : Axes, optional
         """
+        check_aligned(X=X, y=y)
         if not is_classifier(estimator):
             raise ValueError("BoundaryDisplay draws a classifier. For numbers, use BandDisplay.")
         if isinstance(columns, str) or len(columns) != 2:
             raise ValueError(f"A boundary needs two columns; got {columns!r}.")
-        section = Section.of(X, columns)
+        section = Section.of(estimator, X, columns)
         across, up = (section.grid(axis, _RESOLUTION, margin) for axis in (0, 1))
         row, column = np.divmod(np.arange(len(up) * len(across)), len(across))
         rows, shape = section.rows(across[column], up[row]), (len(up), len(across))

@@ -15,6 +15,7 @@ from tnframe.metrics import picp
 from tnframe.metrics.calibration import PitRange
 from tnframe.metrics.rows import exposed
 from tnframe.plots.base import Display, interval_ends, one_output, position_of
+from tnframe.tables.inputs import check_aligned
 
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _BINS = 8
@@ -70,6 +71,7 @@ class CalibrationDisplay(Display):
         output : int or target's name, default 0
         ax : Axes, optional
         """
+        check_aligned(X=X, y=y, censored=censored)
         check_consistent_length(X, y)
         if is_classifier(estimator):
             return cls._of_classes(estimator, X, to_numpy(y).ravel()).plot(ax)

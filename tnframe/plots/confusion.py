@@ -10,6 +10,7 @@ from sklearn.utils import check_consistent_length
 
 from tnframe.metrics.rows import class_positions
 from tnframe.plots.base import Display, name_ticks, target_name
+from tnframe.tables.inputs import check_aligned
 
 _MAX_WRITTEN_CLASSES = 12
 
@@ -41,6 +42,7 @@ class ConfusionDisplay(Display):
             Rows that it was not fitted to.
         ax : Axes, optional
         """
+        check_aligned(X=X, y=y)
         if not is_classifier(estimator):
             raise ValueError("ConfusionDisplay draws a classifier. For numbers, use PITDisplay.")
         check_consistent_length(X, y)

@@ -11,6 +11,7 @@ from sklearn.utils import check_consistent_length
 from tnframe.backend import to_numpy
 from tnframe.metrics.rows import censoring, exposed
 from tnframe.plots.base import Display, interval_ends, one_output, percent, position_of, target_name
+from tnframe.tables.inputs import check_aligned
 
 
 @dataclass(eq=False)
@@ -72,6 +73,7 @@ class SortedIntervalDisplay(Display):
         output : int or target's name, default 0
         ax : Axes, optional
         """
+        check_aligned(X=X, y=y, censored=censored)
         check_consistent_length(X, y)
         if not is_classifier(estimator):
             output = position_of(estimator, output)

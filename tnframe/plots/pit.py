@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from tnframe.metrics.calibration import PitRange
 from tnframe.metrics.rows import exposed
 from tnframe.plots.base import Display, one_output, position_of, target_name
+from tnframe.tables.inputs import check_aligned
 
 _ROWS_PER_BIN = 25
 _MIN_BINS, _MAX_BINS = 5, 20
@@ -61,6 +62,7 @@ class PITDisplay(Display):
             Counts, masses and censored rows are spread at random over their probability.
         ax : Axes, optional
         """
+        check_aligned(X=X, y=y, censored=censored)
         if is_classifier(estimator):
             raise ValueError("PITDisplay draws a regressor. For classes, use ReliabilityDisplay.")
         output = position_of(estimator, output)

@@ -12,6 +12,7 @@ from sklearn.utils import check_consistent_length
 from tnframe.backend import to_numpy
 from tnframe.metrics.rows import class_positions
 from tnframe.plots.base import Display, shortened, target_name
+from tnframe.tables.inputs import check_aligned
 
 _ROWS_PER_BIN = 30
 _MIN_BINS, _MAX_BINS = 4, 10
@@ -51,6 +52,7 @@ class ReliabilityDisplay(Display):
             Rows that it was not fitted to.
         ax : Axes, optional
         """
+        check_aligned(X=X, y=y)
         if not is_classifier(estimator):
             raise ValueError("ReliabilityDisplay draws a classifier. For numbers, use PITDisplay.")
         check_consistent_length(X, y)

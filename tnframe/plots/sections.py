@@ -11,6 +11,7 @@ from pandas.api import types
 
 from tnframe.backend import is_tensor, to_numpy
 from tnframe.tables.schema import as_table, columns_of
+from tnframe.tables.times import date_format, read_times
 
 _DAY, _WEEK = pd.Timedelta(days=1), pd.Timedelta(weeks=1)
 _STEPS_PER_DAY = 8
@@ -24,11 +25,11 @@ class Section:
     positions: tuple[int, ...]
 
     @classmethod
-    def of(cls, X: Any, columns: Sequence[int | str]) -> Self:
+    def of(cls, estimator: Any, X: Any, columns: Sequence[int | str]) -> Self:
         """The cut along columns of numbers or times, each given by name or by position."""
         table = as_table(X, "A plot")
         table = pd.DataFrame(to_numpy(table) if is_tensor(table) else table)
-        table = pd.concat(columns_of(table), axis=1)
+        table = pd.concat([_as_read(estimator, each) for each in columns_of(table)], axis=1)
         positions = tuple(_position(table, column) for column in columns)
         if len(set(positions)) < len(positions):
             raise ValueError(f"A plot needs different columns; got {columns!r}.")
@@ -95,6 +96,16 @@ def held_calendar(*axes: Any) -> str | None:
             if day or hour:
                 return f"{day} {hour}".strip()
     return None
+
+
+def _as_read(estimator: Any, column: pd.Series) -> pd.Series:
+    """As times, if it is text that the estimator takes for dates."""
+    schema = getattr(getattr(estimator, "fit_", None), "schema", None)
+    if not (schema and schema.forms and column.name in (schema.names or ())):
+        return column
+    at = schema.position(column.name)
+    form = date_format(column, schema.forms[at]) if schema.kinds[at] == "time" else None
+    return read_times(column, form) if form else column
 
 
 def _position(table: pd.DataFrame, column: int | str) -> int:

@@ -13,6 +13,7 @@ from sklearn.utils import check_consistent_length
 
 from tnframe.metrics.rows import censoring, exposed, targets_of
 from tnframe.plots.base import Display, one_output, percent, position_of, shortened, target_name
+from tnframe.tables.inputs import check_aligned
 
 _POINTS = 100
 
@@ -73,6 +74,7 @@ class SurvivalDisplay(Display):
         output : int or target's name, default 0
         ax : Axes, optional
         """
+        check_aligned(X=X, y=y, censored=censored)
         if is_classifier(estimator):
             raise ValueError("SurvivalDisplay draws a regressor of times, and not a classifier.")
         check_consistent_length(X, y)

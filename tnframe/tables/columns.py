@@ -12,7 +12,14 @@ from pandas.api.extensions import ExtensionDtype
 from pandas.api.types import infer_dtype
 
 from tnframe.tables.spellings import AMOUNT_OR_DATE, labels, listing, matched, warn_of_unseen
-from tnframe.tables.times import as_times, date_format, holds_times, read_times, seconds
+from tnframe.tables.times import (
+    as_times,
+    date_format,
+    holds_times,
+    read_times,
+    seconds,
+    stated_times,
+)
 
 MAX_CATEGORIES = 1000
 MAX_SPARSE_CATEGORIES = 100_000
@@ -175,8 +182,14 @@ def numbers_of(
         return _finite(column.name, column.to_numpy(dtype=float))
     if column.isna().all():
         return np.full(len(column), np.nan)
-    if kind == "time" and (form := date_format(column, form)):
-        column = read_times(column, form)
+    if kind == "time" and (shown := date_format(column, form)):
+        column = read_times(column, shown)
+    elif kind == "time" and form and infer_dtype(column) == "string":
+        text = column.dropna().astype(object)
+        raise ValueError(
+            f"Column {column.name!r} held dates as {form} in training, and now holds "
+            f"{listing(text[stated_times(text, form).isna()], 2)}."
+        )
     elif kind == "number":
         column = numerals_read(column)
     if kind_of(column) != kind:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
 _NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _WHOLE = re.compile(r"-?[0-9]+(\.0+)?")
 _BOOLEANS = {"false": 0, "true": 1}
@@ -25,7 +26,8 @@ _MONTH = (
 # Such as "EUR 10", "R$10", "10 €", "Aug-24", "5 Aug", "Q3 24" and "17/08/2024".
 AMOUNT_OR_DATE = re.compile(
     rf"^\W*({_CURRENCY})\W*\d|\d\s*({_CURRENCY})\W*$|\b({_MONTH})\W*\d|\d\W*({_MONTH})\b"
-    r"|^q[1-4]\W+\d\d|^(19|20)\d\d[-/]\d|^\d\d?[-/]\d\d?[-/]\d\d",
+    r"|^q[1-4]\W+\d\d|^(19|20)\d\d[-/年]\d|^\d\d?[-/]\d\d?[-/]\d\d|^\d\d?/(19|20)\d\d$"
+    rf"|^\d\d?({_MONTH})\d\d",
     re.IGNORECASE,
 )
 
@@ -86,4 +88,6 @@ def readable(value: Any) -> str:
         return f"{value:.0f}" if 1000 <= abs(float(value)) < 1e12 else f"{value:.4g}"
     if isinstance(value, pd.Timestamp):
         return value.strftime("%Y-%m-%d" if value == value.normalize() else "%Y-%m-%d %H:%M")
+    if isinstance(value, pd.Timedelta):
+        return str(value.round("s") if abs(value).total_seconds() > 60 else value)
     return str(value)

@@ -74,7 +74,9 @@ def read_classes(
         )
     if not np.isin(present, classes).all():
         raise ValueError(f"warm_start cannot add a class to {classes.tolist()}.")
-    ranks = None if order is None else np.argsort(np.argsort(order.get_indexer(classes)))
+    ranks = earlier.ranks if earlier else None
+    if order is not None:
+        ranks = np.argsort(np.argsort(order.get_indexer(classes)))
     return Targets(classes=classes, ranks=ranks), [transformed(partial(_positions, classes), y)]
 
 

@@ -11,13 +11,15 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from pandas.tseries.api import guess_datetime_format
 
+from tnframe.tables.spellings import MISSING_MARKS
+
 # pandas would also take "today", "17/08/2024" or the number 2024.1.
 _ISO_8601 = re.compile(
     r"\d{4}(-\d\d?(-\d\d?)?|[./]\d\d?[./]\d\d?|\d{4})([T ]\d[\d:.]*\s*(Z|[-+][\d:]+)?)?"
 )
 ISO = "ISO8601"
 # A year of four digits beside a separator, and a format that has a month as well.
-_DATE_LIKE = re.compile(r"^\d{4}[-./ ]|[-./ ]\d{4}\b")
+_DATE_LIKE = re.compile(r"^\d{4}[-./ ]|[-./ a-zA-Z]\d{4}\b")
 _WHOLE_DATE = re.compile(r"^(?!%Y.%d)(?=.*%Y)(?=.*%[bB]|.*%m.%d|.*%d.%m)")
 _TYPES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
@@ -51,7 +53,7 @@ def stated_times(text: pd.Series, form: str) -> pd.Series:
 def date_formats(column: pd.Series, known: str | None = None) -> list[str]:
     """The formats under which all of a column's text is dates: two if day and month could swap.
 
-    A `known` one is preferred.
+    A `known` one is preferred, and no other may read any of the text otherwise than it does.
     """
     if infer_dtype(column) != "string":
         return []
@@ -63,11 +65,19 @@ def date_formats(column: pd.Series, known: str | None = None) -> list[str]:
             return [form]
     with warnings.catch_warnings(action="ignore"):  # of a day that cannot be where it is sought
         some = text.iloc[:: len(text) // 5 + 1]
-        guesses = {guess_datetime_format(each, first) for each in some for first in (True, False)}
+        guesses = {
+            guess_datetime_format(each.title(), first) for each in some for first in (True, False)
+        }
     forms = sorted(
         form for form in guesses if form and _WHOLE_DATE.search(form) and _reads(form, text)
     )
-    return list({tuple(stated_times(text, form)): form for form in forms}.values())
+    readings = {tuple(stated_times(text, form)): form for form in forms}
+    usual = stated_times(text, known).tolist() if known else [pd.NaT] * len(text)
+    return [
+        form
+        for times, form in readings.items()
+        if all(old is pd.NaT or old == new for old, new in zip(usual, times, strict=True))
+    ]
 
 
 def date_format(column: pd.Series, known: str | None = None) -> str | None:
@@ -90,7 +100,7 @@ def read_times(column: pd.Series, form: str) -> pd.Series:
 
 def _tidy(text: pd.Series) -> pd.Series:
     text = text.astype(object).str.strip()
-    return text.mask(text == "")
+    return text.mask(text.isin(MISSING_MARKS))
 
 
 def _reads(form: str, text: pd.Series) -> bool:

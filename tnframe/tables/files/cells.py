@@ -37,11 +37,15 @@ class Dialect:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """`frame` has the file's own text (or Parquet's own types), indexed by line (or row) number."""
+    """`frame` has the file's own text (or Parquet's own types), indexed by line (or row) number.
+
+    `unsolved` has the first cell of each column of a sheet whose formula has no stored result.
+    """
 
     path: Path | str
     frame: pd.DataFrame
     dialect: Dialect
+    unsolved: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:

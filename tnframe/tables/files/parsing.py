@@ -14,10 +14,9 @@ from pandas.api.types import infer_dtype
 
 from tnframe.tables.columns import kind_of
 from tnframe.tables.files.cells import Cells, Dialect
-from tnframe.tables.spellings import AMOUNT_OR_DATE, labels, matched
+from tnframe.tables.spellings import AMOUNT_OR_DATE, MISSING_MARKS, labels, matched
 from tnframe.tables.times import as_times, date_formats, iso_time, stated_times
 
-MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
 # What else people write for a quantity or a date: "1,5", "(3)", "12 kg", "about 1.20", "FY 2021".
 _QUANTITY = re.compile(rf"^\W*\d|\d[.,:]\d|\b(19|20)\d\d\b|{AMOUNT_OR_DATE.pattern}", re.IGNORECASE)
 _GROUPED = re.compile(r"0|-?[1-9]\d{0,2}(\.\d{3})?")
@@ -35,6 +34,11 @@ def read_column(
     cells, dialect = table.column(name), table.dialect
     if kind == "empty":
         return cells
+    if name in table.unsolved:
+        raise ValueError(
+            f"{table.path}, cell {table.unsolved[name]} has a formula with no stored result. Open "
+            "the workbook in a spreadsheet program, and save it."
+        )
     if isinstance(cells.dtype, pd.CategoricalDtype):
         if cells.dtype.ordered and kind in (None, "category") and not levels:
             return _ordered(table, cells)
@@ -91,6 +95,8 @@ def _parsed(table: Cells, cells: pd.Series, kind: str | None, levels: Collection
     kind = kind or _apparent_kind(text.drop_duplicates(), dialect)
     if kind == "category":
         return _categories(text, levels)
+    if kind == "time" and dialect.date_format:
+        dialect.shown_formats[text.name] = dialect.date_format
     values = _PARSERS[kind](text, dialect)
     if values.isna().any():
         line = values.isna().idxmax()
@@ -111,15 +117,14 @@ def _parsed(table: Cells, cells: pd.Series, kind: str | None, levels: Collection
 
 def _shown_format(table: Cells, text: pd.Series) -> str | None:
     """That of text which is unmistakably dates."""
-    forms = date_formats(text, table.dialect.shown_formats.get(text.name))
+    known = table.dialect.shown_formats.get(text.name)
+    forms = date_formats(text, known)
     if len(forms) > 1:
         raise ValueError(
             f"{table.place(text.index[0], text.name)}: in {text.iloc[0]!r} and all other dates, "
             f"day and month could swap. Pass --date-format {forms[0]!r} or {forms[1]!r}."
         )
-    if forms:
-        table.dialect.shown_formats[text.name] = forms[0]
-    return forms[0] if forms else None
+    return forms[0] if forms else known
 
 
 def _is_made_of(cells: list[str], characters: str) -> bool:

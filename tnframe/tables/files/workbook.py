@@ -4,6 +4,7 @@ import datetime
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def batches(path: Path, dialect: Dialect) -> Iterator[Cells]:
             names = listing(book.sheet_names)
             raise ValueError(f"{path} has no sheet {dialect.sheet!r}, only {names}.")
         sheet = pd.read_excel(book, dialect.sheet or 0, header=None, dtype=object, na_filter=False)
-        _check_formulas(path, book.book[dialect.sheet or book.sheet_names[0]])
+        unsolved = _unsolved(path, book.book[dialect.sheet or book.sheet_names[0]])
     sheet = sheet.iloc[dialect.skip_lines :]
     # pandas gives NaN for every error value, and "" for an empty cell.
     if len(errors := sheet.index[sheet.isna().any(axis=1)]):
@@ -35,23 +36,24 @@ def batches(path: Path, dialect: Dialect) -> Iterator[Cells]:
         )
     rows = sheet.fillna("").itertuples()
     texts = ((row + 1, [_text(cell, dialect.decimal) for cell in cells]) for row, *cells in rows)
-    yield from under_header(texts, path, dialect, "row")
+    for cells in under_header(texts, path, dialect, "row"):
+        named = {name: unsolved[at] for at, name in enumerate(cells.names) if at in unsolved}
+        yield replace(cells, unsolved=named)
 
 
-def _check_formulas(path: Path, results: Any) -> None:
-    """Refuse a formula whose result was never stored. One that gave empty text has that type."""
+def _unsolved(path: Path, results: Any) -> dict[int, str]:
+    """Each column's first formula with no stored result. One that gave empty text has that type."""
     from openpyxl import load_workbook
 
+    found: dict[int, str] = {}
     with closing(load_workbook(path, read_only=True)) as book:
         formulas = book[results.title]
         formulas.reset_dimensions()
         for row, values in zip(formulas.rows, results.rows, strict=False):
             for cell, result in zip(row, values, strict=False):
                 if cell.data_type == "f" and result.value is None and result.data_type == "n":
-                    raise ValueError(
-                        f"{path}, cell {cell.coordinate} has a formula with no stored result. "
-                        "Open the workbook in a spreadsheet program, and save it."
-                    )
+                    found.setdefault(cell.column - 1, cell.coordinate)
+    return found
 
 
 def _text(cell: object, decimal: str) -> str:
