@@ -1,5 +1,6 @@
 """A Markov chain over the sums of terms and the likelihood's parameters."""
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -98,6 +99,8 @@ class Chain:
             self.rare.look_at(self.latent.scores)
         for function in range(count):
             self._redraw(self._rows(number, function, power))
+        if self.data.priors[0].learns_gain and power == 1:
+            self._redraw_gain()
         rows = self._rows(number, len(self.sums))
         self.latent = likelihood.latent(rows, self.noise)
         started = self.noise.coefficients is not None
@@ -139,6 +142,27 @@ class Chain:
                 "weights of an extreme size."
             )
         return -float(rows.sample_weight @ logs / rows.sample_weight.sum())
+
+    def _redraw_gain(self) -> None:
+        """A Metropolis step that multiplies the function and its prior's amplitudes alike.
+
+        The gain is standard log-normal a priori. Where the inputs settle the classes, it must rise
+        far, which sweeps cannot do: their working weights hold each row's value near where it is.
+        """
+        own, rows = self.sums[0], self.data.rows
+
+        def log_weight(step: float) -> tuple[float, float]:
+            """The log posterior after a step, and the deviation of steps from there."""
+            f = math.exp(step) * (own.values - own.shocks) + own.shocks
+            moved = replace(rows, f=f[0] if len(f) == 1 else f)
+            fit = float(rows.sample_weight @ self.data.likelihood.log_density(moved, self.noise))
+            return fit - (math.log(own.gain) + step) ** 2 / 2, 2 / math.sqrt(1 + abs(fit))
+
+        before, forth = log_weight(0.0)
+        after, back = log_weight(step := self.rng.normal(0, forth))
+        hastings = math.log(forth / back) + step**2 * (forth**-2 - back**-2) / 2
+        if after - before + hastings > -self.rng.standard_exponential():
+            own.amplify(math.exp(step))
 
     def _settle(self) -> None:
         """Move only a new noise and f's level, which costs far less than sweeps.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class Draw:
         The filled slots' tables end to end, each in units of its scale.
     loadings : array of shape (terms, functions)
     intercepts : array of shape (functions,)
+    gain : float, default 1
+        What the prior's amplitudes were multiplied by.
     """
 
     axes: np.ndarray
@@ -38,6 +40,7 @@ class Draw:
     tables: np.ndarray
     loadings: np.ndarray
     intercepts: np.ndarray
+    gain: float = 1.0
 
     @classmethod
     def of(
@@ -69,7 +72,7 @@ class Draw:
     @property
     def nbytes(self) -> int:
         """The size of its arrays."""
-        return sum(array.nbytes for array in vars(self).values())
+        return sum(np.asarray(array).nbytes for array in vars(self).values())
 
     def slots(self, sizes: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
         """The term, the position in it and the table h of each filled slot."""
@@ -87,7 +90,8 @@ class Draw:
             self, axes=axes, priors=np.full(axes.shape, -1, np.int8), loadings=np.ones((1, 1))
         )
         term, names = term.with_tables([table]), ("axes", "priors", "scales", "tables", "loadings")
-        return replace(self, **{n: np.concatenate([vars(self)[n], vars(term)[n]]) for n in names})
+        both: dict[str, Any] = {n: np.concatenate([vars(self)[n], vars(term)[n]]) for n in names}
+        return replace(self, **both)
 
     def without_shocks(self, sizes: np.ndarray) -> Self:
         """The inverse of `with_shocks`."""

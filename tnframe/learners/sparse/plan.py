@@ -31,6 +31,7 @@ class SumPrior:
     `amplitudes`, `empty` and `candidates` are for a leading slot and a later one: see `SlotPrior`.
     `directions` has 1 for each axis along which the sum must rise, −1 for fall, and else 0.
     A `smooth` sum leaves out the rough processes. If it is `grouped`, the last axis is the groups'.
+    One that `learns_gain` multiplies its leading amplitudes by a learnt factor.
     """
 
     terms: int
@@ -45,6 +46,7 @@ class SumPrior:
     smooth: bool = False
     shapes: Shapes | None = None
     grouped: bool = False
+    learns_gain: bool = False
 
     def at(self, level: Level) -> Self:
         """The prior of a function with this centre and spread."""
@@ -123,9 +125,8 @@ class Plan:
         """One for each sum of terms: the likelihood's functions, and then those of its noise."""
         levels, own = task.levels(likelihood), SumPrior(self.terms, self.order)
         if task.classes and likelihood.is_additive:
-            own = replace(
-                own, amplitudes=_CLASS_AMPLITUDES, intercept_std=10.0, candidates=(2.0, 1.4)
-            )
+            own = replace(own, amplitudes=_CLASS_AMPLITUDES, intercept_std=10.0)
+            own = replace(own, empty=(0.1, 0.25), candidates=(2.0, 1.4), learns_gain=True)
         if likelihood.shares_terms:
             levels, own = levels[:1], replace(own, functions=len(levels))
         sums = [replace(own.at(level), directions=directions) for level in levels]

@@ -74,6 +74,11 @@ class Priors(NamedTuple):
     lines: np.ndarray
     filled: np.ndarray
 
+    def times(self, gain: float) -> "Priors":
+        """With all amplitudes multiplied by `gain`."""
+        own = {"bands": self.bands / gain**2, "precisions": self.precisions / gain**2}
+        return self._replace(**own, closures=self.closures * gain**2)
+
 
 def priors_of(ordered: np.ndarray, amplitudes: np.ndarray, shapes: Shapes | None = None) -> Priors:
     """Those of axes that have these numbers of ordered bins: by default, plain and even ones."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import groupby
 from operator import itemgetter
@@ -65,7 +65,7 @@ def _stored(design: Design, grouped: bool) -> tuple[np.ndarray, np.ndarray]:
 class TermSum:
     """The state of one or several functions that share their terms.
 
-    `values` is (functions, n), and includes the rows' `shocks`.
+    `values` is (functions, n), and includes the rows' `shocks`. `gain` is as in `Draw`.
     """
 
     design: Design
@@ -74,6 +74,7 @@ class TermSum:
     intercepts: np.ndarray
     values: np.ndarray
     shocks: np.ndarray | float = 0.0
+    gain: float = 1.0
 
     def __post_init__(self) -> None:
         self._firsts, self._sizes = _stored(self.design, self.prior.grouped)
@@ -103,7 +104,7 @@ class TermSum:
     def restore(self, draw: Draw) -> None:
         """Take an earlier draw's terms and intercepts, when empty."""
         draw = draw.without_shocks(self._sizes)
-        count, order = draw.axes.shape
+        (count, order), self.gain = draw.axes.shape, draw.gain
         self.terms.axes[:count, :order], self.terms.priors[:count, :order] = draw.axes, draw.priors
         self.terms.loadings[:count], self.intercepts = draw.loadings, draw.intercepts.copy()
         self.values[:] = self.intercepts[:, None]
@@ -158,6 +159,7 @@ class TermSum:
     def draw(self, shocks: Iterable[tuple[int, np.ndarray]] = ()) -> Draw:
         """The current state to keep, with a last term for each axis and table of `shocks`."""
         draw = Draw.of(self.terms, self.intercepts, self._firsts, self._sizes)
+        draw = replace(draw, gain=self.gain)
         for axis, table in shocks:
             draw = draw.with_shocks(axis, table[: self._sizes[axis]])
         return draw
@@ -183,10 +185,16 @@ class TermSum:
         """As `redraw`, for the intercept of one function alone."""
         self.values += self._redraw_intercepts(weight.sum(), (target - self.values) @ weight, rng)
 
+    def amplify(self, factor: float) -> None:
+        """Multiply the sum, and with it the amplitudes of its prior."""
+        self.terms.tables[:, 0] *= factor
+        self.gain, self.intercepts = factor * self.gain, factor * self.intercepts
+        self.values = factor * (self.values - self.shocks) + self.shocks
+
     def _redraw_intercepts(
         self, weights: np.ndarray, residuals: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        own = self.prior.intercept_std**-2
+        own = (self.gain * self.prior.intercept_std) ** -2
         step = (residuals - own * (self.intercepts - self.prior.centre)) / (weights + own)
         step = step + rng.standard_normal(len(step)) / np.sqrt(weights + own)
         self.intercepts += step
@@ -216,5 +224,7 @@ class TermSum:
         weights[:, : LINES * lines] = 0.0
         with np.errstate(divide="ignore"):
             logs = np.log(weights / weights.sum(1, keepdims=True))
-        each = self.prior.empty, [axis_weights] * 2, self._priors, logs, self.prior.candidates
+        leading, later = self._priors
+        both = leading if self.gain == 1 else leading.times(self.gain), later
+        each = self.prior.empty, [axis_weights] * 2, both, logs, self.prior.candidates
         return tuple(map(SlotPrior, *each))
