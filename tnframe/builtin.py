@@ -71,8 +71,9 @@ def tnframe_uncertainty() -> dict[str, type]:
 @hookimpl
 def tnframe_learners() -> dict[str, type]:
     return {
-        # Auto tries the first one first.
+        # Auto tries them in this order.
         "sparse": learners.SparseSampler,
+        "matern_gp": learners.MaternGP,
         "network": learners.SingleNetwork,
         "boosted": learners.Boosted,
         "kernel_gp": learners.KernelGP,

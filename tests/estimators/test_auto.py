@@ -9,10 +9,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from tnframe import AutoTensorClassifier, AutoTensorRegressor, LearntNothingWarning, load
 from tnframe.cli import main
 from tnframe.learners import Task
-from tnframe.learners.boosted.boosting import Booster, EarlyStop
 from tnframe.learners.folds import make_folds
 from tnframe.learners.network.recipes import default_recipe, other_recipes
-from tnframe.models import Corrected
 from tnframe.tables import Rows
 from tnframe.tables.table import Reader
 
@@ -30,7 +28,7 @@ def model():
     return AutoTensorRegressor(budget=0.4, n_jobs=1, random_state=0).fit(*table(150, 0))
 
 
-def test_the_blend_is_accurate_and_covers(model):
+def test_the_pool_is_accurate_and_covers(model):
     X, y = table(1000, 1)
     low, high = model.predict_interval(X).T
     assert np.std(model.predict(X) - y) < 0.18
@@ -81,33 +79,17 @@ def test_rows_that_were_held_out_are_fitted_in_the_end():
     assert_allclose(model.predict([[0.95]]), 3, atol=0.4)
 
 
-@pytest.mark.slow
-def test_columns_of_noise_are_dropped():
+def test_a_dense_network_does_not_see_columns_of_noise():
     rng = np.random.default_rng(0)
-    X = rng.uniform(size=(200, 14))
-    y = np.sin(6 * X[:, 0]) * X[:, 1] + 0.05 * rng.normal(size=200)
+    X = rng.uniform(size=(400, 14))
+    y = np.sin(6 * X[:, 0]) * X[:, 1] + 0.05 * rng.normal(size=400)
     model = AutoTensorRegressor(0.15, 2, n_jobs=1, random_state=0).fit(X, y)
-    assert model.leaderboard_["columns"][0] <= 6
-    assert model.feature_importances_[2:].sum() < 0.03
+    columns = model.leaderboard_.set_index("name")["columns"]
+    assert columns["sparse"] == 14
+    assert 2 <= columns["default"] <= 9
 
 
-@pytest.mark.slow
-def test_boosting_mends_what_short_chains_miss(monkeypatch, tmp_path):
-    monkeypatch.setattr("tnframe.auto.search._BOOSTING", 5.0)
-    X, new = np.random.default_rng(0).uniform(size=(2, 300, 3))
-    y, truth = (np.sin(7 * each.sum(1)) for each in (X, new))
-    model = AutoTensorRegressor(0.03, 2, candidates=["network"], n_jobs=1, random_state=0).fit(X, y)
-    assert "correction" in set(model.leaderboard_.stage)
-    mean, std = model.predict(new, return_std=True, noise=False)
-    plain = model.fit_.model.model.model.predict(new)  # inside the leaderboard and the sum
-    assert np.std(mean - truth) < 0.9 * np.std(plain - truth)
-    draws = np.mean([f(new) for f in model.sample_functions(100, random_state=0)], 0)
-    assert np.std((draws - mean) / std) < 0.2
-    model.save(tmp_path / "model.tnf")
-    assert_allclose(load(tmp_path / "model.tnf", backend="torch").predict(new), mean, atol=1e-9)
-
-
-def test_a_blend_that_learnt_nothing_warns():
+def test_a_pool_that_learnt_nothing_warns():
     rng = np.random.default_rng(0)
     with pytest.warns(LearntNothingWarning):
         AutoTensorRegressor(0.1, random_state=0).fit(
@@ -170,9 +152,8 @@ def test_a_bad_setting_is_named(settings, cause):
 )
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     # The checks fit some hundreds of times, so the search is cut below its usual minimum.
-    monkeypatch.setattr("tnframe.auto.halving._SWEEPS", (6, 6))
-    monkeypatch.setattr("tnframe.auto.trial._MIN_SWEEPS", 1)
-    monkeypatch.setattr("tnframe.learners.folds._SMALL_FOLDS", 2)
+    monkeypatch.setattr("tnframe.auto.race.SWEEPS", (6, 6))
+    monkeypatch.setattr("tnframe.learners.folds._FOLDS", 2)
     check(estimator)
 
 
@@ -211,7 +192,7 @@ def test_several_classes_share_one_search():
     assert model.feature_importances_.min() > 0.3
 
 
-def test_a_column_of_thousands_of_categories_goes_to_the_sparse_sampler_alone():
+def test_a_dense_network_does_not_see_a_column_of_thousands_of_categories():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.uniform(size=2400), "shop": [f"s{n % 1200}" for n in range(2400)]})
     y = 3 * X.x + np.tile(rng.normal(size=1200), 2) + 0.1 * rng.normal(size=2400)
@@ -220,17 +201,54 @@ def test_a_column_of_thousands_of_categories_goes_to_the_sparse_sampler_alone():
     assert model.score(X, y) > 0.7
 
 
-def test_the_last_width_check_includes_the_correction(monkeypatch):
-    def spoiling(self, model, stages, parts):
-        return Corrected(model, (model,))
+def days(count):
+    loads = np.random.default_rng(0).normal(size=(3 * count, 3))
+    X = pd.DataFrame(loads, columns=list("abc"))
+    X["day"] = pd.date_range("2020-01-01", periods=count).repeat(3)
+    return X, np.arange(count).repeat(3) / 10 + np.sin(loads.sum(1))
 
-    monkeypatch.setattr("tnframe.auto.search._BOOSTING", 10.0)
-    monkeypatch.setattr(Booster, "stop_early", lambda *given: EarlyStop(1, 1, np.zeros(1)))
-    monkeypatch.setattr(Booster, "boosted", spoiling)
-    monkeypatch.setattr("tnframe.learners.blending._POOL_WEIGHTS", np.zeros(1))
-    X = np.random.default_rng(0).uniform(size=(100, 1))
-    y = X[:, 0] - 0.5 + 0.01 * np.random.default_rng(1).normal(size=100)
-    model = AutoTensorRegressor(0.02, 2, n_jobs=1, random_state=0).fit(X, y)
-    low, high = model.predict_interval(X).T
-    assert model.score(X, y) < 0.5
-    assert np.mean((low <= y) & (y <= high)) >= 0.94
+
+def test_later_dates_go_to_the_sparse_member(backend, tmp_path):
+    X, f = days(260)
+    y = f + np.random.default_rng(1).normal(0, 0.2, len(f))
+    model = AutoTensorRegressor(candidates=["sparse", "matern_gp"], n_jobs=1, random_state=0)
+    model.fit(X[:600], y[:600]).save(tmp_path / "model.tnf")
+    model = load(tmp_path / "model.tnf", backend.name)
+    assert (model.leaderboard_.weight > 0).sum() > 1
+    assert abs(model.predict(X[-30:]) - f[-30:]).mean() < 0.5  # the trend has added 5 by then
+    both, apart = X[594:606], (X[594:600], X[600:606])
+    for method in model.predict, model.predict_interval, model.mean_function():
+        assert_allclose(method(both), np.concatenate([method(each) for each in apart]), 1e-3)
+
+
+def test_a_classifier_answers_earlier_and_later_dates_in_one_call():
+    X, f = days(110)
+    y = np.digitize(f - np.arange(330) / 30, [-0.5, 0.5])
+    model = AutoTensorClassifier(0.3, candidates=["sparse", "matern_gp"], random_state=0)
+    chances = model.fit(X[:300], y[:300]).predict_proba(X[290:])
+    assert_allclose(chances, np.r_[model.predict_proba(X[290:300]), model.predict_proba(X[300:])])
+    assert np.mean(chances.argmax(1) == y[290:]) > 0.8
+
+
+def test_copies_are_never_parted_so_intervals_hold_on_new_rows():
+    (X, y), (X_new, y_new) = table(150, 0), table(1000, 1)
+    model = AutoTensorRegressor(0.4, keep_rows=True, n_jobs=1, random_state=0)
+    model.fit(pd.concat([X] * 4), np.tile(y, 4))
+    assert model.leaderboard_.error.min() > 0.1**2
+    low, high = model.predict_interval(X_new).T
+    assert np.mean((low < y_new) & (y_new < high)) >= 0.905
+
+
+def test_a_table_of_frequencies_has_its_counts_parted():
+    cells = pd.DataFrame({"a": list("xxyyzz"), "y": [0, 1] * 3, "count": [90, 10, 50, 50, 20, 80]})
+    model = AutoTensorClassifier(0.5, random_state=0).fit(cells[["a"]], cells.y, cells["count"])
+    assert_allclose(model.predict_proba(cells[["a"]][::2])[:, 1], [0.1, 0.5, 0.8], atol=0.06)
+
+
+def test_only_auto_keeps_rows_from_the_command_line(tmp_path):
+    X, y = table(60, 0)
+    X.assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    fit = ["fit", str(tmp_path / "t.csv"), "--target", "y", "--out", str(tmp_path / "m.tnf")]
+    assert "goes with --model auto" in CliRunner().invoke(main, [*fit, "--keep-rows"]).output
+    CliRunner().invoke(main, [*fit, "--keep-rows", "--model", "auto", "--set", "budget=0.05"])
+    assert load(tmp_path / "m.tnf").keep_rows

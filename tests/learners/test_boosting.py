@@ -7,9 +7,7 @@ from numpy.testing import assert_allclose
 
 from tnframe.backend import get_backend
 from tnframe.learners import Task
-from tnframe.learners.blending import HeldOut
 from tnframe.learners.boosted.boosting import Booster
-from tnframe.learners.folds import Fold
 from tnframe.tables.table import Reader
 
 
@@ -18,23 +16,13 @@ class Zero:
         return 0 * X[:, 0]
 
 
-def booster_of(X, y, backend=None, shares=None):
-    task, count = (
-        Task.of(Reader("", "number").read(X, y), backend=backend or get_backend()),
-        len(X.T),
-    )
-    return Booster(task, np.full(count, 1 / count) if shares is None else np.array(shares), (0,))
+def booster_of(X, y, backend=None):
+    return Booster(Task.of(Reader("", "number").read(X, y), backend=backend or get_backend()), (0,))
 
 
 def ridge(count, seed):
     X = np.random.default_rng(seed).uniform(size=(count, 2))
     return X, np.sin(9 * X.sum(1))
-
-
-def trial_of(X, y, most=500):
-    booster, fold = booster_of(X, y), Fold(np.arange(300), np.arange(300, len(y)))
-    held_out, rows = HeldOut.of(booster.task, fold.test), booster.task.rows[fold.train]
-    return booster.stop_early([rows], [fold], held_out, np.zeros(len(fold.test)), most)
 
 
 @pytest.mark.slow
@@ -62,18 +50,11 @@ def test_a_correction_never_exceeds_what_it_adds_to_a_training_row():
     assert_allclose(abs(correction.predict(far)).max(), abs(correction.predict(X)).max())
 
 
-def test_a_column_with_no_share_is_never_read():
-    X, y = ridge(100, 0)
-    booster = booster_of(np.c_[X, y], y, shares=[0.5, 0.5, 0])
-    views = [term.transform for term in booster.boosted(Zero(), 6).terms]
-    assert {column for view in views for column in (*view.plain, *view.mixed)} == {0, 1}
+def test_held_out_rows_keep_stages_for_structure_and_none_for_noise():
+    def stages(X, y):
+        booster = booster_of(X, y)
+        return booster.count_stages(booster.task.rows[:300], booster.task.rows[300:], 30)
 
-
-def test_the_trial_keeps_structure_and_stops_early_on_noise():
     X, y = ridge(600, 0)
-    kept = trial_of(X, y, most=30)
-    assert 0 < kept.stages <= kept.tried
-    assert np.std(kept.offsets - y[300:]) < 0.7 * np.std(y)
-    dropped = trial_of(X, np.random.default_rng(1).normal(size=600))
-    assert (dropped.stages, dropped.offsets.any()) == (0, False)
-    assert 0 < dropped.tried < 20
+    assert stages(X, y) > 10
+    assert stages(X, np.random.default_rng(1).normal(size=600)) == 0

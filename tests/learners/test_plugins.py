@@ -13,7 +13,7 @@ from tnframe.backend import backend_of
 from tnframe.decompositions import CP
 from tnframe.distributions import Forecast, Mixture
 from tnframe.features import Cosine
-from tnframe.learners import Boosted, KernelGP, Learner, SingleNetwork, Task
+from tnframe.learners import Boosted, KernelGP, Learner, MaternGP, SingleNetwork, Task
 from tnframe.likelihoods import Gaussian
 from tnframe.models import FittedModel
 from tnframe.records import record
@@ -71,6 +71,14 @@ class TestSingleNetwork(LearnerContract):
     part = SingleNetwork(CP(3), Cosine(6), Gibbs(40, 2))
 
 
+class TestMaternGP(LearnerContract):
+    part = MaternGP()
+
+
+class TestMaternGPOnRows(LearnerContract):
+    part = MaternGP(1, keep_rows=True)
+
+
 class TestBoosted(LearnerContract):
     part = Boosted(SingleNetwork(CP(2), Cosine(4), ALS()), 3)
 
@@ -100,7 +108,7 @@ def test_an_installed_learner_enters_the_search_and_is_saved(monkeypatch, tmp_pa
 def test_only_the_candidates_given_are_tried():
     given = [WaveLearner(), SingleNetwork(CP(1), solver="als")]
     model = AutoTensorRegressor(0.02, 2, candidates=given, random_state=0).fit(*waves(100, 0))
-    assert set(model.leaderboard_.name) - {"boosting", "fewer columns"} == set(map(repr, given))
+    assert set(model.leaderboard_.name) == set(map(repr, given))
 
 
 @pytest.mark.parametrize(("candidates", "cause"), [([], "empty"), (["nope"], "Unknown learner")])

@@ -1,4 +1,4 @@
-"""Trying the candidates of several learners within a budget, and blending the good ones."""
+"""Trying the candidates of several learners, and pooling the good ones."""
 
 from tnframe.auto.search import Search
 

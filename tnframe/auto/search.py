@@ -1,37 +1,35 @@
-"""The search: successive halving, stacking on held-out rows, and a last fit to all rows."""
+"""The search: a race on held-out rows, their pool, its calibration, and a last fit to all rows."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tnframe.auto.budget import work_for, work_shares
-from tnframe.auto.finish import blend, pool
-from tnframe.auto.halving import FirstRound, Offer
-from tnframe.auto.judges import ByDensity, Judge, judge_of
-from tnframe.auto.trial import Trial
+from tnframe.auto.pool import OfClasses, OfDensities, OfMeans
+from tnframe.auto.race import SWEEPS, Race
 from tnframe.fitting.choice import choose_likelihood
 from tnframe.fitting.target import Scales
 from tnframe.learners.base import Candidate, Learner, likelihood_for
-from tnframe.learners.boosted.boosting import Booster
-from tnframe.learners.folds import SMALL_ROWS, Fold, make_folds
+from tnframe.learners.folds import make_folds
+from tnframe.learners.network.recipes import default_recipe
 from tnframe.learners.sparse import SparseSampler
 from tnframe.learners.task import Task
-from tnframe.learners.views import View
 from tnframe.likelihoods import Likelihood
-from tnframe.models import Described, Details, FittedModel
+from tnframe.models import Described, Details, FittedModel, Handover
 from tnframe.models.base import merged
 from tnframe.part import check_number
 from tnframe.registry import available, resolve
-from tnframe.tables.copies import without_copies
+from tnframe.solvers import Gibbs
+from tnframe.tables import Rows
+from tnframe.tables.copies import Copies, without_copies
 from tnframe.tables.pieces import is_dask
 
-# The budget's shares for the first round, the folds, and at most the early stopping of boosting.
-_FIRST_ROUND, _FOLDS, _BOOSTING = 0.2, 0.27, 0.13
-_MEMBER_SWEEPS = 150  # a candidate is affordable if the budget pays for this many of its sweeps
 _MAX_ROWS, _SEARCHED_ROWS = 2**18, 2**16
+_FIT_SWEEPS = 150  # of each chain, in the dense fit that a budget counts
+_PARTS = 8  # the most that a row of a table of frequencies is cut into
 
 
 @dataclass(eq=False, repr=False)
@@ -45,43 +43,37 @@ class Search(Learner):
     splitter: Any = None
     candidates_from: Any = None
     uncertainty: Any = "auto"
+    keep_rows: bool = False
 
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
-        """The best candidates together: blended where y is f plus noise, and otherwise pooled.
-
-        For such a y, and for classes, each brings its own likelihood.
-        """
+        """Where y is f plus noise, and for classes, each candidate brings its own likelihood."""
         task = replace(task, starts=(), sweeps=None)
         whole = task if self._samples(task) else None
-        rows = task.rows.sample(_SEARCHED_ROWS) if whole else task.rows.loaded()
-        task = replace(task, rows=rows)
-        merges = rows.total_weight <= SMALL_ROWS or rows.has_copies
-        if self.splitter is None and rows.groups is None and merges:
-            task = replace(task, rows=rows.canonical())
-        elif isinstance(self.splitter, int) and rows.groups is None and rows.has_copies:
-            task = replace(task, rows=without_copies(rows))
-        folds = make_folds(task.rows, self.splitter, task.rng("folds"))
-        shared = likelihood if rows.facts or not likelihood.is_additive else None
-        pooled = bool(shared or task.classes)
-        first = FirstRound(task, folds[0], self._offers(task, shared), pooled)
-        relevance, work = self._run(first)
+        task = replace(task, rows=self._units(task, bool(whole)))
+        shared = likelihood if task.rows.facts or not likelihood.is_additive else None
+        kind = OfClasses if task.classes else OfDensities if shared else OfMeans
+        folds, ranges = make_folds(task.rows, self.splitter, task.rng("folds")), self._dates(task)
+        race = Race(Scales(task), folds, kind, self._work(task), bool(ranges))
+        for given, learner in self._learners(task, shared, bool(whole)):
+            race.enter(learner, partial(_offered, given, learner, bool(self._named()), shared))
+        pool = race.cross_validate()
+        (weights, combine), models = pool.calibrated(), []
+        for trial, weight in zip(race.members, weights.tolist(), strict=False):
+            cost = len(folds) * trial.cost(len(task.rows))
+            sweeps = max(weight * (race.work - race.spent) / cost, SWEEPS[0])
+            models.append(trial.finish(int(sweeps) if self.budget else None, whole))
+            trial.report |= {"stage": "finalist", "weight": weight}
+        model = combine(tuple(models))
+        model = Handover((model, models[0]), ranges) if ranges and len(models) > 1 else model
 
-        trials, weights = first.survivors(2 * work / _MEMBER_SWEEPS)
-        judge = judge_of(task, np.concatenate([fold.test for fold in folds]), pooled)
-        _cross_validate(judge, trials, weights, folds, _FOLDS * work)
-        left = (1 - _FOLDS) * work - first.spent
-        if isinstance(judge, ByDensity):
-            finish = pool(task, trials, judge, left, whole)
-        else:
-            booster = Booster(task, relevance, (*task.seed, "boost"))
-            finish = blend(booster, trials, folds, left, 0 if whole else _BOOSTING * work, whole)
-
-        board = (*(trial.report for trial in first.tried), *finish.reports)
+        board = tuple(trial.report for trial in race.tried)
+        skill = pool.skill()  # to which each candidate has added one row's worth by chance
+        skill = None if skill is None else skill - len(board) / pool.rows.total_weight
+        own = Details(leaderboard=board, skill=skill, converged=True, coefficients=0)
         # Where no finalist is a dense network, the best one that was tried stands in.
-        ranked = sorted(first.tried, key=lambda trial: trial.report["error"])
-        others = (trial.models[0].details() for trial in ranked)
-        own = (Details(leaderboard=board, skill=finish.skill, converged=True, coefficients=0),)
-        return Described(finish.model, merged(own, finish.model.details(), *others))
+        ranked = sorted(race.tried, key=lambda trial: trial.report["error"])
+        others = [models[n] for n in np.argsort(-weights)] + [each.models[0] for each in ranked]
+        return Described(model, merged((own,), *(each.details() for each in others)))
 
     def choose_likelihood(self, task: Task) -> Likelihood | str | None:
         """As the sparse sampler does, if the candidates can all take that."""
@@ -110,50 +102,65 @@ class Search(Learner):
         given = () if self.candidates_from is None else self.candidates_from
         return list(given) if isinstance(given, list | tuple) else [given]
 
-    def _offers(self, task: Task, shared: Likelihood | None) -> list[Offer]:
-        named = self._named()
-        learners = named or list(available("learner"))
-        if shared:
-            able = [each for each in learners if resolve("learner", each).takes(task, shared)]
-            if len(able) < len(named):
-                unable = ", ".join(repr(each) for each in named if each not in able)
-                raise ValueError(f"{unable} cannot use {' or '.join(task.rows.facts)}.")
-            learners = able
-        return [partial(_offered, each, bool(named), shared) for each in learners]
+    def _units(self, task: Task, sampled: bool) -> Rows:
+        """The rows as folds may part them: copies are one row, unless they are observations."""
+        rows = task.rows.sample(_SEARCHED_ROWS) if sampled else task.rows.loaded()
+        if rows.groups is not None or not isinstance(self.splitter, int | None):
+            return rows
+        independent = Copies.of(rows, task.columns, task.schema.kinds).are_independent()
+        if self.splitter is not None:  # its folds follow the rows' order
+            return rows if independent else without_copies(rows)
+        rows = without_copies(rows).canonical()
+        if not independent or (rows.weight % 1).any():
+            return rows
+        parts = rows.weight.clip(1, _PARTS).astype(int)
+        own = np.repeat(np.arange(len(rows)), parts)
+        turn = np.arange(len(own)) - np.searchsorted(own, own)
+        return replace(rows[own], weight=(rows.weight[own] + turn) // parts[own])
 
-    def _run(self, first: FirstRound) -> tuple[np.ndarray, float]:
-        """Gives each column's relevance, and the whole search's work."""
-        task = first.task
-        kept, relevance = first.screen(_FIRST_ROUND * work_for(task, self.budget))
-        screened = View(tuple(kept)).applied_to(task) if kept else task
-        first.try_firsts(kept, _FIRST_ROUND * work_for(screened, self.budget))
-        work = work_for(screened, self.budget, first.gain())
-        first.try_others(kept, _FIRST_ROUND * work, work / _MEMBER_SWEEPS)
-        return relevance, work_for(screened, self.budget, first.gain())
+    def _dates(self, task: Task) -> tuple[tuple[int, float, float], ...]:
+        """The range of each column of times. Shuffled folds say nothing of what lies beyond it."""
+        shuffled, pairs = isinstance(self.splitter, int | None), enumerate(task.columns)
+        times = [
+            (at, own.values) for at, own in pairs if task.schema.kinds[at] == "time" and shuffled
+        ]
+        return tuple((at, float(values[0]), float(values[-1])) for at, values in times)
+
+    def _work(self, task: Task) -> float:
+        sweeps = math.prod(Gibbs(_FIT_SWEEPS).length(task.total_weight))
+        one_fit = sweeps * default_recipe(task).cost(task, len(task.rows))
+        return (self.budget or math.inf) * one_fit * (task.classes if task.classes > 2 else 1)
+
+    def _learners(
+        self, task: Task, shared: Likelihood | None, is_long: bool
+    ) -> Iterable[tuple[Any, Learner]]:
+        named = self._named()
+        for given in named or available("learner"):
+            learner = resolve("learner", given)
+            if self.keep_rows and "keep_rows" in learner.get_params(deep=False):
+                learner.set_params(keep_rows=True)
+            if not shared or learner.takes(task, shared):
+                if named or learner.streams or not is_long:
+                    yield given, learner
+            elif named:
+                raise ValueError(f"{given!r} cannot use {' or '.join(task.rows.facts)}.")
 
 
 def _offered(
-    given: Any, asked_for: bool, likelihood: Likelihood | None, task: Task, max_cost: float
+    given: Any,
+    learner: Learner,
+    asked_for: bool,
+    likelihood: Likelihood | None,
+    task: Task,
+    max_cost: float,
 ) -> Iterable[Candidate]:
     """What a name's learner offers, or if it is `asked_for` at least itself. An instance is one."""
-    learner = resolve("learner", given)
     if isinstance(given, str):
         offered = (
             list(learner.candidates(task, max_cost)) or [Candidate(given, learner)] * asked_for
         )
-        offered = [
-            replace(c, name=given) if c.name == type(learner).__name__ else c for c in offered
-        ]
     else:
         offered = [Candidate(" ".join(repr(learner).split()), learner)]
-    return [each.under(likelihood) for each in offered] if likelihood else offered
-
-
-def _cross_validate(
-    judge: Judge, trials: Sequence[Trial], weights: np.ndarray, folds: Sequence[Fold], work: float
-) -> None:
-    costs = [sum(trial.cost(len(fold.train)) for fold in folds) for trial in trials]
-    for trial, share, cost in zip(trials, work_shares(weights, costs), costs, strict=True):
-        for number, fold in enumerate(folds):
-            trial.advance(number, fold.train, trial.affordable(work * share, cost))
-        trial.score(judge, folds)
+    for each in offered:
+        name = given if each.name == type(learner).__name__ else each.name
+        yield replace(each, name=name, likelihood=likelihood or each.likelihood)

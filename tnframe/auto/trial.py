@@ -1,34 +1,27 @@
 """One candidate in the search, with its fits: one for each fold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
-
-from tnframe.auto.judges import Judge
 from tnframe.distributions import Forecast
+from tnframe.fitting.balance import balanced
 from tnframe.fitting.path import count_models, fit_output
 from tnframe.fitting.target import Scales
-from tnframe.learners.base import Candidate
+from tnframe.learners.base import Candidate, likelihood_for
 from tnframe.learners.folds import Fold
 from tnframe.learners.task import Task
 from tnframe.learners.views import View
-from tnframe.likelihoods.random import Key
 from tnframe.models import FittedModel, TransformedInput
-from tnframe.models.blend import Moments
 from tnframe.registry import name_of
-
-_MIN_SWEEPS = 8
-ALL_ROWS = -1
-"""The number of the model that `Trial.finish` adds to those of the folds."""
+from tnframe.tables import Rows
 
 
 @dataclass(eq=False)
 class Trial:
     """`task` holds the table as the candidate sees it. `report` is its row of the leaderboard.
 
-    `held_out` is the forecast that it was last judged by.
+    `held_out` is its forecast of the rows that the folds so far hold out.
     """
 
     candidate: Candidate
@@ -40,66 +33,51 @@ class Trial:
     held_out: Any = None
 
     @classmethod
-    def of(cls, scales: Scales, candidate: Candidate, kept: Sequence[int], seed: Key) -> Self:
+    def of(cls, scales: Scales, candidate: Candidate, kept: Sequence[int], number: int) -> Self:
         """The candidate on the `kept` columns, not yet fitted."""
-        task = scales.task
+        task, seed = scales.task, (*scales.task.seed, number)
         view = View.along(task, kept, candidate.axes, seed)
         likelihood = candidate.likelihood or ("probit" if task.classes else "gaussian")
         name = likelihood if isinstance(likelihood, str) else name_of(likelihood)
         report = {"name": candidate.name, **candidate.settings, "likelihood": name}
-        report |= {"axes": candidate.axes, "columns": len(kept), "weight": 0.0, "sweeps": 0}
-        return cls(candidate, view, replace(view.applied_to(task), seed=seed), scales, report)
+        report |= {"axes": candidate.axes, "columns": len(kept), "stage": "dropped", "weight": 0.0}
+        own = replace(view.applied_to(task), seed=seed)
+        return cls(candidate, view, own, scales, report | {"sweeps": 0})
 
     def cost(self, rows: int) -> float:
-        """Of one sweep over this many rows."""
+        """Of one sweep over this many rows, or of a fit that cannot be resumed."""
         candidate, task = self.candidate, replace(self.task, sweeps=1)
         each = (candidate.cost or candidate.learner.cost)(task, rows)
         return each * count_models(task, candidate.likelihood)
 
-    def affordable(self, work: float, cost: float, least: int = 0, most: float = np.inf) -> int:
-        """The sweeps of this `cost` that `work` pays for. A fit that cannot be resumed is one."""
-        sweeps = int(np.clip(work / cost, least or _MIN_SWEEPS, most))
-        return sweeps if self.candidate.learner.iterates else 1
+    def advance(self, number: int, fold: Fold, sweeps: int) -> None:
+        """Start or continue the fit of the fold with this number."""
+        task = self.task.subset(self.task.rows[fold.train], number, self.report["sweeps"])
+        starts = [self.models[number]] if number in self.models else []
+        self.models[number] = self._fit(task, starts, sweeps)
 
-    def advance(self, fold: int, positions: np.ndarray, sweeps: int) -> None:
-        """Start or continue one fold's fit, on the rows at these positions."""
-        task = self.task.subset(self.task.rows[positions], fold, self.report["sweeps"])
-        starts = [self.models[fold]] if fold in self.models else []
-        self.models[fold] = self._fit(task, starts, sweeps)
+    def forecast(self, folds: Sequence[Fold]) -> Forecast:
+        """In NumPy: each fold's model at the rows that it has not seen, end to end."""
+        task, pairs = self.task, enumerate(folds)
+        return Forecast.join([task.forecast(self.models[n], task.rows[f.test]) for n, f in pairs])
 
-    def finish(self, sweeps: int) -> None:
-        """Continue every fold's fit on all rows."""
-        self.models[ALL_ROWS] = self._fit(self.task, list(self.models.values()), sweeps)
+    def finish(self, sweeps: int | None, whole: Task | None) -> FittedModel:
+        """Every fold's fit goes on with all rows, or a fresh one takes the `whole` long table."""
+        task, starts = self.task, list(self.models.values())
+        if whole and self.candidate.learner.streams:
+            task, starts, sweeps = replace(self.view.applied_to(whole), seed=task.seed), [], None
+        model = self._fit(task, starts, sweeps)
+        if sweeps:  # a fit of the learner's own length is balanced already
+            model = balanced(model, task, likelihood_for(task, self.candidate.likelihood))
+        return TransformedInput(model, self.view)
 
-    def fit_to(self, whole: Task) -> None:
-        """In place of `finish`: a fresh fit to a longer table, for as long as the learner likes."""
-        task = replace(self.view.applied_to(whole), seed=self.task.seed)
-        self.models[ALL_ROWS] = fit_output(
-            self.candidate.learner, task, self.candidate.likelihood, self.scales
-        )
+    def at(self, rows: Rows) -> Forecast:
+        """The first fold's forecast of rows that have all of the table's columns."""
+        return self.task.forecast(TransformedInput(self.models[0], self.view), rows)
 
-    def model(self, fold: int) -> FittedModel:
-        """One fold's model, of the whole table's columns."""
-        return TransformedInput(self.models[fold], self.view)
-
-    def forecast(self, positions: Mapping[int, np.ndarray]) -> Forecast:
-        """In NumPy: each numbered model at the rows at its positions, end to end."""
-        task, pairs = self.task, positions.items()
-        return Forecast.join([task.forecast(self.models[n], task.rows[at]) for n, at in pairs])
-
-    def score(self, judge: Judge, folds: Sequence[Fold]) -> None:
-        """Forecast the rows that the folds hold out. It counts as dropped until made a finalist."""
-        self.held_out = self.forecast({number: fold.test for number, fold in enumerate(folds)})
-        self.report |= {"stage": "dropped", **judge.scores(self.held_out)}
-
-    def _fit(self, task: Task, starts: list[FittedModel], sweeps: int) -> FittedModel:
+    def _fit(self, task: Task, starts: list[FittedModel], sweeps: int | None) -> FittedModel:
         learner = self.candidate.learner
         starts = starts if learner.iterates else []
-        self.report["sweeps"] += sweeps * (len(starts) or 1)
+        self.report["sweeps"] += (sweeps or 0) * (len(starts) or 1) if learner.iterates else 1
         task = replace(task, starts=tuple(starts), sweeps=sweeps)
         return fit_output(learner, task, self.candidate.likelihood, self.scales)
-
-
-def moments_of(trials: Sequence[Trial]) -> Moments:
-    """Those of the forecasts that the trials were last judged by."""
-    return Moments.of([trial.held_out for trial in trials])

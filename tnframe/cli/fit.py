@@ -83,7 +83,10 @@ def _parameter_options(command: Callable[..., None]) -> Callable[..., None]:
     type=click.Choice(list(_FAMILIES)),
     help="By default sparse, unless a flag names a part that only a network has.",
 )
-@click.option("--auto", is_flag=True, help="Try several networks, and blend the good ones.")
+@click.option("--auto", is_flag=True, help="Try every learner, and pool the good ones.")
+@click.option(
+    "--keep-rows", is_flag=True, help="The most accurate Auto. Its file carries the table's rows."
+)
 @click.option("--estimator", help="In place of the task's own, such as kernel_gp.")
 @click.option("--continue-from", type=INPUT_FILE, help="A model to warm-start from, with no test.")
 @_parameter_options
@@ -109,6 +112,7 @@ def fit(
     level: float,
     family: str | None,
     auto: bool,
+    keep_rows: bool,
     estimator: str | None,
     continue_from: Path | None,
     settings: tuple[str, ...],
@@ -117,6 +121,8 @@ def fit(
     **parameters: str | None,
 ) -> None:
     """Fit a model to TABLE (CSV, .gz, .xlsx, .parquet, or - for stdin), test it, and save it."""
+    if keep_rows and not (auto or family == "auto"):
+        raise Mistake("--keep-rows goes with --model auto.")
     if auto and (estimator or continue_from):
         raise Mistake("--auto goes with neither --estimator nor --continue-from.")
     if family and (auto or estimator or continue_from):
@@ -155,7 +161,9 @@ def fit(
         X = training_inputs(table, inputs, categorical)
         family = family or ("auto" if auto else _default_family(dict(given), _TASKS[task]))
         model = _estimator(estimator or _FAMILIES[family].format(_TASKS[task]))
-    model.set_params(random_state=seed, verbose=not quiet)
+    model.set_params(
+        random_state=seed, verbose=not quiet, **{"keep_rows": True} if keep_rows else {}
+    )
     _constrain(model, monotone, class_weight, Cells(table.path, X.head(0), table.dialect))
     configure(model, given, X)
     data = training_data(file, table, X, y, roles, skip_unlabelled, model)

@@ -122,6 +122,14 @@ class Distribution(ABC):
         """The distribution of transform(y)."""
         return Transformed(self, transform)
 
+    def moved(self, shift: Array, variance: Array, stretch: float = 1.0) -> "Distribution":
+        """A continuous one, whose mean is about `shift` higher and which keeps its bounds.
+
+        Its variance grows by about `variance`, and then its width by the factor `stretch`.
+        """
+        mean, scale = self.mean(), stretch * (1 + variance / self.var()) ** 0.5
+        return self.transformed(Affine(shift + (1 - scale) * mean, scale))
+
     def on(self, backend: Backend) -> Self:
         """The same distribution on another backend."""
         own: Any = self
@@ -195,6 +203,13 @@ class Transformed(Distribution):
     def nodes(self) -> tuple[Array, Array]:
         return self._nodes
 
+    def moved(self, shift: Array, variance: Array, stretch: float = 1.0) -> Distribution:
+        mean = self.mean() + shift
+        slope = self.transform.slope(self.transform.inverse(mean))
+        # Where the transform is flat, any variance would be without bound beneath it.
+        variance = variance / (slope**2 + variance + 1e-300)
+        return with_mean(replace(self, base=self.base.moved(0 * mean, variance, stretch)), mean)
+
     @cached_property
     def _nodes(self) -> tuple[Array, Array]:
         return self._mapped(*self.base.nodes())
@@ -243,6 +258,10 @@ class Joined(Distribution):
     def value_between(self, low: Array, high: Array) -> Array:
         return self.parts[0].value_between(low, high)
 
+    def moved(self, shift: Array, variance: Array, stretch: float = 1.0) -> Distribution:
+        each = zip(self.parts, self._split(shift), self._split(variance), strict=True)
+        return replace(self, parts=tuple(part.moved(a, b, stretch) for part, a, b in each))
+
     @cached_property
     def _means(self) -> list[Array]:
         return [part.mean() for part in self.parts]
@@ -253,15 +272,17 @@ class Joined(Distribution):
             return xp.stack(answers, -1)
         return xp.concatenate(answers, axis=-self._means[0].ndim)
 
-    def _at(self, method: str, values: Any) -> Array:
+    def _split(self, values: Any) -> list[Array]:
         values = backend_of(self._means[0]).asarray(values) + 0 * self.mean()
         if self.outputs:
-            own = [values[..., number] for number in range(len(self.parts))]
-        else:
-            stops, rest = np.cumsum([0, *map(len, self._means)]), self._means[0].ndim - 1
-            cuts = map(slice, stops[:-1], stops[1:])
-            own = [values[(..., cut, *[slice(None)] * rest)] for cut in cuts]
-        return self._joined([getattr(p, method)(v) for p, v in zip(self.parts, own, strict=True)])
+            return [values[..., number] for number in range(len(self.parts))]
+        stops, rest = np.cumsum([0, *map(len, self._means)]), self._means[0].ndim - 1
+        cuts = map(slice, stops[:-1], stops[1:])
+        return [values[(..., cut, *[slice(None)] * rest)] for cut in cuts]
+
+    def _at(self, method: str, values: Any) -> Array:
+        pairs = zip(self.parts, self._split(values), strict=True)
+        return self._joined([getattr(part, method)(own) for part, own in pairs])
 
 
 def with_mean(distribution: Distribution, mean: Array) -> Distribution:

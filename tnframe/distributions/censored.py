@@ -1,7 +1,7 @@
 """A continuous distribution that is held within bounds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -75,6 +75,9 @@ class Censored(Distribution):
 
     def nodes(self) -> tuple[Array, Array]:
         return self._nodes
+
+    def moved(self, shift: Array, variance: Array, stretch: float = 1.0) -> Distribution:
+        return replace(self, base=self.base.moved(shift, variance, stretch))
 
     @cached_property
     def _nodes(self) -> tuple[Array, Array]:

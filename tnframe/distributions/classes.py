@@ -49,6 +49,12 @@ class Classes(Distribution):
         variance = sum(w * (p.variance / p.scale**2 + (p.scores() - scores) ** 2) for w, p in pairs)
         return cls(scores, 1 + 0 * scores, variance)
 
+    def with_probabilities(self, probabilities: Array) -> Self:
+        """With these (n, classes), and scores that are as uncertain as before."""
+        scores = _probit(probabilities)
+        scores = scores[:, 1] if scores.shape[1] == 2 else scores
+        return type(self)(scores * self.scale, self.scale, self.variance)
+
     @classmethod
     def join(cls, parts: Sequence[Self], outputs: bool = False) -> Self:
         """As in `Distribution`. Several outputs are one class each, against the rest."""

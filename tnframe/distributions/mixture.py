@@ -9,7 +9,7 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of, to_numpy
 from tnframe.distributions.base import NODE_WEIGHTS, NODES, Distribution, averaged, detached
-from tnframe.distributions.transforms import Transform
+from tnframe.distributions.transforms import Affine, Transform
 
 _NEWTON_STEPS = 16
 _BISECTIONS = 64
@@ -66,6 +66,10 @@ class Mixture(Distribution):
         points = means[..., None] + stds[..., None] * xp.constant(NODES)
         weights = self._weights[..., None] * xp.constant(NODE_WEIGHTS)
         return points.reshape(*points.shape[:-2], -1), weights.reshape(*weights.shape[:-2], -1)
+
+    def moved(self, shift: Array, variance: Array, stretch: float = 1.0) -> Distribution:
+        offset = shift + (1 - stretch) * self.mean()
+        return self.plus_normal(0.0, variance).transformed(Affine(offset, stretch))
 
     def plus_normal(self, mean: Array, variance: Array) -> Self:
         """The distribution of the sum with an independent normal variable."""

@@ -56,13 +56,12 @@ class Affine(Transform):
 
     Parameters
     ----------
-    shift : float or array
-    scale : float
-        Positive.
+    shift, scale : float or array
+        The scale is positive.
     """
 
     shift: Array = 0.0
-    scale: float = 1.0
+    scale: Array = 1.0
     linear = True
 
     def __call__(self, f: Array) -> Array:
@@ -72,7 +71,7 @@ class Affine(Transform):
         return (y - self.shift) / self.scale
 
     def slope(self, f: Array) -> Array:
-        return backend_of(f).full((), self.scale)
+        return backend_of(f).full((), 1.0) * self.scale
 
 
 @record("exp")

@@ -17,32 +17,36 @@ class _AutoEstimator(TensorEstimator):
     splitter: Any = None
     _: KW_ONLY
     candidates: Any = None
+    keep_rows: bool = False
     max_memory: int | None = None
 
     likelihood = "auto"
 
     def _learner(self) -> Learner:
-        return Search(self.budget, self.splitter, self.candidates, self.uncertainty)
+        return Search(self.budget, self.splitter, self.candidates, self.uncertainty, self.keep_rows)
 
 
 @saved_as("auto_regressor")
 class AutoTensorRegressor(Regression, _AutoEstimator):
-    """The best blend of all learners that a budget buys, with `TensorRegressor`'s methods.
+    """A pool of all learners, as held-out rows weigh them, with `TensorRegressor`'s methods.
 
-    It starts with the sparse sampler, and spends on dense networks while they earn their cost.
+    It tries the sparse sampler, a Gaussian process and dense networks.
 
     Parameters
     ----------
     budget : float, optional
         The work to spend on each output, in fits of the default dense network with chains of 150
-        sweeps. By default it follows from the number of rows. Work is counted, not timed, so one
-        seed gives one result.
+        sweeps. By default each member is fitted for as long as its learner likes. Work is counted,
+        not timed, so one seed gives one result.
     splitter : scikit-learn splitter or int, optional
         Its last five splits give the rows to judge on. By default they are chosen at random, by
         whole `groups` if `fit` is given any. Every row is fitted in the end.
     candidates : list of str or Learner, optional
         A learner's name stands for all that it offers, and an instance for itself. By default,
         what every registered learner offers.
+    keep_rows : bool, default False
+        Whether the Gaussian process rests on the rows themselves. That is more accurate, and the
+        model and its file then carry every training row.
     uncertainty : str, Refitting or None, default "auto"
         A method that refits, such as "conformal", runs the whole search on the rows that it picks.
     weighting, backend, device, dtype, n_jobs, max_memory, random_state, verbose
@@ -58,16 +62,13 @@ class AutoTensorRegressor(Regression, _AutoEstimator):
     noise_variance_ : float
         As in `TensorRegressor`.
     likelihood_, history_
-        Those of the heaviest member.
+        Those of the heaviest member that has them.
     network_, encoder_
         Those of the heaviest dense network, or of the best one that was tried.
     feature_importances_ : array of shape (columns,)
 
     References
     ----------
-    Jamieson and Talwalkar (2016). Non-stochastic best arm identification and hyperparameter
-    optimization.
-
     Yao, Vehtari, Simpson and Gelman (2018). Using stacking to average Bayesian predictive
     distributions.
 
@@ -91,7 +92,7 @@ class AutoTensorClassifier(Classification, _AutoEstimator):
 
     Parameters
     ----------
-    budget, splitter, candidates, uncertainty
+    budget, splitter, candidates, keep_rows, uncertainty
         As in `AutoTensorRegressor`.
     class_weight : dict or "balanced", optional
         As in `TensorClassifier`.

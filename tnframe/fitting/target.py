@@ -29,7 +29,7 @@ class Scales:
     """The scale of one task's target under each likelihood. All fits to its rows share one warp."""
 
     task: Task
-    _warps: dict[tuple[str, type, bool], Transform | None] = field(default_factory=dict)
+    _warps: dict[tuple[str, bool], Transform | None] = field(default_factory=dict)
 
     def of(
         self, learner: Learner, likelihood: Likelihood, earlier: TargetScale | None = None
@@ -91,7 +91,7 @@ class Scales:
 
     def _warp(self, learner: Learner, likelihood: Likelihood) -> Transform | None:
         """That under which a short fit makes held-out targets likeliest."""
-        key = repr(likelihood), type(learner), learner.takes_warp
+        key = repr(likelihood), learner.takes_warp
         offered = isinstance(likelihood, WarpedLikelihood) and likelihood.target_warps(self._seen)
         if offered and learner.takes_warp and key not in self._warps:
             (pilot, test), options, scores = self.split, [None, *offered], []

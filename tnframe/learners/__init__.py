@@ -2,7 +2,7 @@
 
 from tnframe.learners.base import Candidate, Learner, LearntNothingWarning
 from tnframe.learners.boosted import Boosted
-from tnframe.learners.gp import KernelGP
+from tnframe.learners.gp import KernelGP, MaternGP
 from tnframe.learners.network import SingleNetwork
 from tnframe.learners.sparse import SparseSampler
 from tnframe.learners.task import Task
@@ -13,6 +13,7 @@ __all__ = [
     "KernelGP",
     "Learner",
     "LearntNothingWarning",
+    "MaternGP",
     "SingleNetwork",
     "SparseSampler",
     "Task",

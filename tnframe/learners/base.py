@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from sklearn.exceptions import ConvergenceWarning
 
@@ -33,6 +33,8 @@ class Learner(Part):
         Whether it follows `Task.sweeps` and `Task.starts`, so that a search can stop and resume it.
     max_categories : int
         The most levels that it takes in a column.
+    minds_noise_columns : bool
+        Whether Auto should hide the columns that its first candidate has no use for.
     raw_target : bool
         Whether it wants the target in its own units, with no scaling, warp or bounds around it.
     poses_problem : bool
@@ -45,6 +47,7 @@ class Learner(Part):
     streams: ClassVar[bool] = False
     iterates: ClassVar[bool] = False
     max_categories: ClassVar[int] = MAX_CATEGORIES
+    minds_noise_columns: ClassVar[bool] = False
     raw_target: ClassVar[bool] = False
     poses_problem: ClassVar[bool] = False
     uncertainty: Any = "auto"
@@ -107,8 +110,6 @@ class Candidate:
         Plain values for further columns of the leaderboard.
     cost : callable, optional
         In place of the learner's own `cost`.
-    larger : callable, optional
-        From a task and a `max_cost` to a larger candidate, or None, for when this one wins clearly.
     """
 
     name: str
@@ -117,16 +118,6 @@ class Candidate:
     axes: str = "columns"
     settings: Mapping[str, Any] = field(default_factory=dict)
     cost: Callable[[Task, int], float] | None = None
-    larger: Callable[[Task, float], "Candidate | None"] | None = None
-
-    def under(self, likelihood: Likelihood) -> Self:
-        """The same candidate, and any larger one, with another likelihood."""
-
-        def larger(task: Task, max_cost: float) -> Candidate | None:
-            found = self.larger(task, max_cost) if self.larger else None
-            return found and found.under(likelihood)
-
-        return replace(self, likelihood=likelihood, larger=larger)
 
 
 def likelihood_for(task: Task, likelihood: LikelihoodLike = None) -> Likelihood:

@@ -10,11 +10,8 @@ from sklearn.model_selection import GroupKFold, KFold, check_cv
 
 from tnframe.tables import Rows
 
-SMALL_ROWS = 3000
-_SMALL_FOLDS = 4
-_LARGE_FOLDS = 7
-_MAX_HELD_OUT = 6000
-_MAX_FOLDS = 5
+_FOLDS, _MAX_SPLITS = 4, 5
+_HELD_OUT = (2000, 5000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +25,16 @@ class Fold:
 def make_folds(rows: Rows, splitter: Any, rng: np.random.Generator) -> list[Fold]:
     """The splitter's last five splits, latest first.
 
-    Without one: four random folds of a small table, or one seventh of a large one.
+    Without one: as many of four random folds as hold out 2,000 rows, and at most 5,000.
     """
-    small = len(rows) <= SMALL_ROWS
-    count = _MAX_FOLDS if splitter is not None else _SMALL_FOLDS if small else 1
     units = len(rows) if rows.groups is None else len(np.unique(rows.groups))
     if units < 2:
         what = "distinct row" if rows.groups is None else "group"
         raise ValueError(f"The search holds rows out, and the table has 1 sample: only one {what}.")
+    count = _MAX_SPLITS
     if splitter is None:
-        shares = _SMALL_FOLDS if small else max(_LARGE_FOLDS, math.ceil(len(rows) / _MAX_HELD_OUT))
+        shares = max(_FOLDS, math.ceil(len(rows) / _HELD_OUT[1]))
+        count = math.ceil(_HELD_OUT[0] * shares / len(rows))
         kind = KFold if rows.groups is None else GroupKFold
         splitter = kind(min(shares, units), shuffle=True, random_state=int(rng.integers(2**32)))
     splits = deque(check_cv(splitter).split(rows.X, rows.y, rows.groups), maxlen=count)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -32,9 +32,6 @@ class Moments:
         each = map(_of_classes if classes else _of_numbers, forecasts)
         return cls(*map(backend_of(forecasts[0].prediction).stack, zip(*each, strict=True)))
 
-    def __getitem__(self, members: Any) -> Self:
-        return type(self)(self.means[members], self.variances[members], self.noises[members])
-
 
 def _of_numbers(forecast: Forecast) -> tuple[Array, Array, Array]:
     return forecast.prediction, forecast.function.var(), forecast.noise_variance()
@@ -53,8 +50,8 @@ class BlendWeights:
     """The function is the members' mixture with `weights`, its variance times `variance_factor`.
 
     The noise's level is the members' geometric mean with `noise_weights`. Its shape is a mixture of
-    normals, whose variances are `scales` times that level, in these `shares`. For `classes`, which
-    only files of format 1 blend, the function is multiplied by `gain`.
+    normals, whose variances are `scales` times that level, in these `shares`. Only files of formats
+    1 and 2 forecast by that noise. For `classes`, the function is multiplied by `gain`.
     """
 
     weights: np.ndarray
@@ -66,16 +63,9 @@ class BlendWeights:
     classes: bool = False
 
     @classmethod
-    def plain(cls, weights: np.ndarray) -> Self:
-        """The weights that leave the members' variances as they are."""
-        return cls(weights, weights, 1.0, np.ones(1), np.ones(1))
-
-    def stretched(self, factor: float) -> Self:
-        """The weights whose intervals are this many times as wide."""
-        squared = factor**2
-        return replace(
-            self, variance_factor=self.variance_factor * squared, scales=self.scales * squared
-        )
+    def plain(cls, weights: np.ndarray, stretch: float) -> Self:
+        """The weights that multiply the members' deviations by `stretch`."""
+        return cls(weights, weights, stretch**2, np.ones(1), np.full(1, stretch**2))
 
     def __call__(self, moments: Moments) -> Forecast:
         xp, mean = backend_of(moments.means), weighted(self.weights, moments.means)
@@ -105,7 +95,7 @@ class Blend(Combined):
     Parameters
     ----------
     members : tuple of FittedModel
-        The heaviest first. Each of the `details` is that of the first member that has it.
+        Each of the `details` is that of the first member that has it.
     weights : BlendWeights
     """
 

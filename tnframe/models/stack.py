@@ -1,5 +1,6 @@
 """Fitted models whose predictive distributions are mixed, each keeping its own shape."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -55,11 +56,10 @@ class Stack(Combined):
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
         each = [member.forecast(X, threads) for member in self.members]
-        pool: Any = Classes.pooled if self.classes else LinearPool
         return Forecast(
             sum(weight * own.prediction for weight, own in zip(self.weights, each, strict=True)),
             LinearPool(tuple(own.function for own in each), self.weights),
-            pool(tuple(own.target for own in each), self.weights),
+            self._pooled(each),
         )
 
     def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
@@ -83,6 +83,10 @@ class Stack(Combined):
 
     def details(self) -> tuple[Details, ...]:
         return self.members[0].details()
+
+    def _pooled(self, each: Sequence[Forecast]) -> Any:
+        pool: Any = Classes.pooled if self.classes else LinearPool
+        return pool(tuple(own.target for own in each), self.weights)
 
 
 def mixture_values(

@@ -9,16 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
-from typing import Any
 
 import numpy as np
 
 from tnframe.decompositions import CP, Network
 from tnframe.distributions import Affine
 from tnframe.engine import Problem, Response, State
-from tnframe.learners.blending import HeldOut
-from tnframe.learners.folds import Fold
-from tnframe.learners.network.recipes import Recipe, gibbs_shape, sweep_cost
+from tnframe.learners.network.recipes import Recipe, gibbs_shape
 from tnframe.learners.network.setup import fit_encoder
 from tnframe.learners.task import Task
 from tnframe.learners.views import View
@@ -48,58 +45,26 @@ _RATE = 0.2
 _PRIOR_SCALE = 8.0  # of a core's prior variance, and of its first distance from neutral
 _PATIENCE = 2 * len(AXES)
 _MIN_GAIN = 1e-3  # the share of the error that counts as progress
-_LARGE_GAIN, _EXTENSION = 0.05, 5  # removing this share of the error earns so many times the stages
 
 
 @dataclass(frozen=True, eq=False)
 class BoostingStage:
-    """One network, whose values times `scale` are added, and its `values` at some rows.
-
-    `left` has the training rows' residuals after it.
-    """
+    """One network, whose values times `scale` are added, and its `values` at some rows."""
 
     network: Network
     scale: float
     values: np.ndarray
-    left: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class EarlyStop:
-    """The stages `tried`, the `stages` worth keeping, and what these add at the held-out rows.
-
-    `fitted` is what they add at the first fold's training rows.
-    """
-
-    tried: int
-    stages: int
-    offsets: np.ndarray
-    fitted: np.ndarray | float = 0.0
 
 
 @dataclass(eq=False)
 class Booster:
-    """Fits networks to residuals. Each reads up to ten columns, drawn in these `shares`."""
+    """Fits networks to residuals. Each reads up to ten random columns."""
 
     task: Task
-    shares: np.ndarray
     seed: Key
     _posed: dict[int, tuple[View, Problem]] = field(default_factory=dict)
 
-    def cost(self, rows: int) -> float:
-        """Of one stage over this many rows. Features and predictions cost about one sweep."""
-        problem = self._pose(0)[1]
-        sizes = [mode.size for mode in problem.modes]
-        each = sweep_cost(problem.decomposition, sizes, problem.table, _ROW_SHARE * rows)
-        return (_SWEEPS + 1) * each
-
-    def report(self, stages: int) -> dict[str, Any]:
-        """Its row of the leaderboard, without the scores."""
-        row = {"name": "boosting", **_RECIPE.settings(), "likelihood": "gaussian", "axes": "many"}
-        columns = int(np.count_nonzero(self.shares))
-        return row | {"columns": columns, "weight": 0.0, "sweeps": _SWEEPS * stages}
-
-    def stages(self, rows: Rows, X: np.ndarray, rate: float = _RATE) -> Iterator[BoostingStage]:
+    def stages(self, rows: Rows, X: np.ndarray) -> Iterator[BoostingStage]:
         """Endless stages, each fitted to what the earlier ones left of `rows.y`, and taken at X."""
         for number in count():
             (view, template), key = self._pose(number), (*self.seed, "stage", number)
@@ -107,49 +72,28 @@ class Booster:
             scale = float(np.sqrt(np.average(rows.y**2, weights=rows.weight))) or 1.0
             chosen = generator(*key).permutation(len(rows))[: int(np.ceil(_ROW_SHARE * len(rows)))]
             network = _descend(template.subset(seen[np.sort(chosen)].scaled(0.0, scale), number))
-            model = _mean_of(template, [network], rate * scale)
+            model = _mean_of(template, [network], _RATE * scale)
             rows = replace(rows, y=rows.y - self.task.predict(model, seen.X))
-            yield BoostingStage(network, rate * scale, self.task.predict(model, view(X)), rows.y)
+            yield BoostingStage(network, _RATE * scale, self.task.predict(model, view(X)))
 
-    def stop_early(
-        self,
-        residuals: Sequence[Rows],
-        folds: Sequence[Fold],
-        held_out: HeldOut,
-        mean: np.ndarray,
-        most: int,
-    ) -> EarlyStop:
-        """Boost each fold's residuals up to `most` times, while that betters a held-out `mean`.
+    def count_stages(self, residuals: Rows, held_out: Rows, most: int) -> int:
+        """How many best predict `held_out` residuals: none if that gains under half its error."""
+        left = best = held_out.y
+        stages = 0
+        for tried, stage in enumerate(islice(self.stages(residuals, held_out.X), most), 1):
+            left = left - stage.values
+            if held_out.average(left**2) < (1 - _MIN_GAIN) * held_out.average(best**2):
+                stages, best = tried, left
+            if tried >= stages + (_PATIENCE if stages else len(AXES)):
+                break
+        gains = held_out.weight * (held_out.y**2 - best**2)
+        return stages if gains.mean() > gains.std() / math.sqrt(len(gains)) / 2 else 0
 
-        A large gain earns more stages, and one of less than half its standard error is not kept.
-        """
-        X, pairs = self.task.rows.X, zip(residuals, folds, strict=True)
-        runs = [self.stages(rows, X[fold.test]) for rows, fold in pairs]
-        tried, offsets = 0, np.zeros(len(mean))
-        stages, best, allowed, left = 0, offsets, most, residuals[0].y
-        while tried < min(allowed, stages + (_PATIENCE if stages else len(AXES))):
-            each = [next(run) for run in runs]
-            tried, offsets = tried + 1, offsets + np.concatenate([stage.values for stage in each])
-            if held_out.error(mean + offsets) < (1 - _MIN_GAIN) * held_out.error(mean + best):
-                stages, best, left = tried, offsets, each[0].left
-            if held_out.error(mean + best) < (1 - _LARGE_GAIN) * held_out.error(mean):
-                allowed = _EXTENSION * most
-        gains = held_out.weight * (held_out.errors(mean) - held_out.errors(mean + best))
-        clear = gains.mean() > gains.std() / math.sqrt(len(gains)) / 2
-        if not clear:
-            return EarlyStop(tried, 0, 0 * best)
-        return EarlyStop(tried, stages, best, residuals[0].y - left)
-
-    def boosted(self, model: FittedModel, stages: int, parts: int = 1) -> Corrected:
-        """The model plus this many stages on all rows, held within their range there.
-
-        Each stage is made in `parts` shorter steps, which averages out more of its randomness.
-        """
+    def boosted(self, model: FittedModel, stages: int) -> Corrected:
+        """The model plus this many stages on all rows, held within their range there."""
         rows, by_view = residuals_of(self.task, model, self.task.rows), defaultdict(list)
         probe = rows.X[generator(*self.seed, "limit").permutation(len(rows))[:_SUMMARY_ROWS]]
-        for number, stage in enumerate(
-            islice(self.stages(rows, probe, _RATE / parts), stages * parts)
-        ):
+        for number, stage in enumerate(islice(self.stages(rows, probe), stages)):
             by_view[number % _VIEWS].append(stage)
         total = sum(stage.values for each in by_view.values() for stage in each)
         terms = tuple(self._stacked(number, each) for number, each in by_view.items())
@@ -165,8 +109,8 @@ class Booster:
         number, task = stage % _VIEWS, self.task
         if number not in self._posed:
             seed = (*self.seed, "view", number)
-            rng, size = generator(*seed), min(len(self.shares.nonzero()[0]), _MAX_COLUMNS)
-            kept = np.sort(rng.choice(len(self.shares), size, replace=False, p=self.shares))
+            rng = generator(*seed)
+            kept = np.sort(rng.permutation(len(task.columns))[:_MAX_COLUMNS])
             view = View.along(task, kept.tolist(), AXES[number % len(AXES)], seed)
             sample = task.rows[rng.permutation(len(task.rows))[:_SUMMARY_ROWS]]
             seen = view.applied_to(task.subset(sample))

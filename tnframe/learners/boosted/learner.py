@@ -4,10 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from tnframe.learners.base import Candidate, Learner
-from tnframe.learners.blending import HeldOut
 from tnframe.learners.boosted.boosting import Booster, residuals_of
 from tnframe.learners.folds import make_folds
 from tnframe.learners.task import Task
@@ -21,7 +18,7 @@ class Boosted(Learner):
     """Another learner's model, plus small networks boosted on its residuals. For numbers.
 
     Held-out rows choose the number of networks. The intervals keep the width that the other learner
-    gave them. The Auto estimators try it only when asked to, since they boost their own blend.
+    gave them. The Auto estimators try it only when asked to.
 
     Parameters
     ----------
@@ -43,13 +40,11 @@ class Boosted(Learner):
         base, task = resolve("learner", self.base), replace(task, starts=())
         rows, fold = task.rows, make_folds(task.rows, None, task.rng("folds"))[0]
         first = base.fit(task.subset(rows[fold.train], "trial"), likelihood)
-        count = len(task.columns)
-        booster = Booster(task, np.full(count, 1 / count), (*task.seed, "boost"))
-        held_out, mean = HeldOut.of(task, fold.test), task.predict(first, rows.X[fold.test])
-        residuals = residuals_of(task, first, rows[fold.train])
-        stop = booster.stop_early([residuals], [fold], held_out, mean, self.max_stages)
+        booster = Booster(task, (*task.seed, "boost"))
+        seen, held_out = (residuals_of(task, first, rows[own]) for own in (fold.train, fold.test))
+        stages = booster.count_stages(seen, held_out, self.max_stages)
         model = base.fit(task, likelihood)
-        return booster.boosted(model, stop.stages) if stop.stages else model
+        return booster.boosted(model, stages) if stages else model
 
     def cost(self, task: Task, rows: int) -> float:
         return 5 + 3e-4 * rows * len(task.columns)

@@ -10,12 +10,12 @@ import numpy as np
 from tnframe.backend import Array, backend_of, inverse_root
 from tnframe.decompositions import Network
 from tnframe.decompositions.messages import Messages
+from tnframe.learners.gp.kernels import FREQUENCIES, waves
 from tnframe.posteriors.posterior import Bases, Posterior
 from tnframe.records import record
 
 JITTER = 1e-8
 """Added to the inducing points' kernel matrix, whose diagonal is 1, since points may coincide."""
-_FREQUENCIES = 512
 
 
 @record("latent_gp")
@@ -73,9 +73,9 @@ class LatentGP(Posterior):
         """A draw from the prior, moved so that it passes through a draw at the inducing points."""
         xp, (count, size) = backend_of(self._whitening), self.inducing_points.shape
         prior = partial(
-            _waves,
-            xp.asarray(rng.standard_normal((_FREQUENCIES, size))),
-            xp.asarray(rng.standard_normal((2, _FREQUENCIES))),
+            waves,
+            xp.asarray(rng.standard_normal((FREQUENCIES, size))),
+            xp.asarray(rng.standard_normal((2, FREQUENCIES))),
         )
         scores, jitter = xp.asarray(rng.standard_normal((2, count)))
         values = xp.asarray(self.whitened_mean) + scores @ self._root_times(xp.eye(count))
@@ -143,9 +143,3 @@ def _kernel(a: Array, b: Array) -> Array:
     """exp(−½‖a − b‖²) between the columns of a and of b, from differences, which cannot cancel."""
     squares = sum((u[:, None] - v) ** 2 for u, v in zip(a, b, strict=True))
     return backend_of(a).exp(squares * -0.5)
-
-
-def _waves(frequencies: Array, scores: Array, points: Array) -> Array:
-    """Random Fourier features. Over frequencies and scores, their covariance is `_kernel`."""
-    xp, phases = backend_of(points), frequencies @ points
-    return (scores[0] @ xp.cos(phases) + scores[1] @ xp.sin(phases)) / math.sqrt(len(frequencies))

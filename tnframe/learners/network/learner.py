@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from tnframe.engine import Run
@@ -31,7 +30,7 @@ _LATER_BURN_IN = 0.25
 class SingleNetwork(Learner):
     """One dense network, from a decomposition, feature maps, a solver and an uncertainty method.
 
-    To the Auto estimators it offers its defaults, and about eight variations on them.
+    To the Auto estimators it offers its defaults, and up to seven variations on them.
 
     Parameters
     ----------
@@ -39,7 +38,7 @@ class SingleNetwork(Learner):
         As in `TensorRegressor`.
     """
 
-    streams = iterates = poses_problem = True
+    streams = iterates = poses_problem = minds_noise_columns = True
 
     decomposition: Any = "cp"
     features: Any = "cosine"
@@ -110,10 +109,5 @@ def _all_ends(runs: list[Run]) -> Run | None:
 
 def _candidate(recipe: Recipe) -> Candidate:
     learner = SingleNetwork(recipe.decomposition, recipe.feature_map)
-    own = recipe.likelihood, recipe.axes, recipe.settings(), recipe.cost, partial(_larger, recipe)
+    own = recipe.likelihood, recipe.axes, recipe.settings(), recipe.cost
     return Candidate(recipe.name, learner, *own)
-
-
-def _larger(recipe: Recipe, task: Task, max_cost: float) -> Candidate | None:
-    larger = recipe.larger(task)
-    return _candidate(larger) if larger.fits(task, max_cost) else None

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
-
-from sklearn.base import clone
+from typing import Any
 
 from tnframe.decompositions import CP, TT, Decomposition
 from tnframe.engine.gram import pair_count
@@ -72,13 +70,6 @@ class Recipe:
     def width(self, task: Task) -> int:
         """K: the coefficients per basis function of an inner core."""
         return math.prod(self.decomposition.bond_shapes(3, gibbs_shape(task))[1])
-
-    def larger(self, task: Task) -> Self:
-        """The same at a rank that gives a core about 1.6 times as many coefficients."""
-        bonds = self.decomposition.bond_shapes(3, gibbs_shape(task))[1]
-        rank = math.ceil(bonds[0] * 1.6 ** (1 / len(bonds)))
-        decomposition = clone(self.decomposition).set_params(rank=rank)
-        return replace(self, name=f"larger {self.name}", decomposition=decomposition)
 
     def fits(self, task: Task, max_cost: float) -> bool:
         """Whether a sweep costs at most `max_cost`, and the table has the rows for its cores."""

@@ -88,13 +88,7 @@ class SparseSampler(Learner):
         return self._plan(task).sweep_cost(rows, max_knots(task), task.classes)
 
     def candidates(self, task: Task, max_cost: float) -> Iterable[Candidate]:
-        """Its defaults, more terms of a higher order, and its defaults along other axes."""
-        likelihood, terms = "softmax" if task.classes else "warped_t", self._plan(task).terms
-        return [
-            Candidate("sparse", SparseSampler(), likelihood),
-            Candidate("larger sparse", SparseSampler(round(2.5 * terms), 6), likelihood),
-            Candidate("rotated sparse", SparseSampler(), likelihood, "ica"),
-        ]
+        return [Candidate("sparse", self, "softmax" if task.classes else "warped_t")]
 
     def _plan(self, task: Task) -> Plan:
         chains = len(task.starts) if task.sweeps and task.starts else self.chains
