@@ -1,4 +1,4 @@
-"""The sparse estimators beside boosted trees, on the mixed tables that chose their defaults.
+"""The sparse and Auto estimators beside boosted trees, on the tables that chose the defaults.
 
 Everything runs on one thread, and seconds are the CPU seconds of a fit.
 """
@@ -9,7 +9,7 @@ from studies import run, saved
 
 
 def scores(options):
-    yield from compare(options, MIXED, ["sparse"])
+    yield from compare(options, MIXED, ["sparse", "Auto"])
 
 
 def summary(options):

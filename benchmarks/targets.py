@@ -10,8 +10,9 @@ import mean_cases
 import numpy as np
 import pandas as pd
 import time_cases
+from arena_tables import arena_split
 from mixed_scores import LEVELS, number_scores
-from mixed_tables import MIXED, MixedSplit, Source, mixed_split
+from mixed_tables import MIXED, Source, mixed_split
 from panel_cases import PANELS, long_form, mase
 from scipy import special, stats
 from sklearn.metrics import mean_tweedie_deviance
@@ -174,18 +175,12 @@ def _numeric_splits(options):
     splits = {name: partial(mixed_split, s) for name, s in sources.items() if not s.classes}
     splits |= {name: partial(_first_split, options.data, name) for name in REGRESSION}
     if options.data:
-        splits["healthcare"] = partial(_arena_split, options.data / "arena/healthcare.parquet")
+        splits["healthcare"] = partial(arena_split, "healthcare", options.data)
     return splits
 
 
 def _first_split(folder, name):
     return numeric_splits(folder, name)[0]
-
-
-def _arena_split(path) -> MixedSplit:
-    frame = pd.read_parquet(path)
-    fitted, y = frame.pop("fold") > 0, frame.pop("y").to_numpy(float)
-    return MixedSplit(frame[fitted], y[fitted], frame[~fitted], y[~fitted], False)
 
 
 def totals(options):
