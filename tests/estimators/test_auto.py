@@ -208,15 +208,17 @@ def days(count):
     return X, np.arange(count).repeat(3) / 10 + np.sin(loads.sum(1))
 
 
-def test_later_dates_go_to_the_sparse_member(backend, tmp_path):
+@pytest.mark.parametrize("numbered", [False, True])
+def test_later_days_go_to_the_sparse_member(numbered, backend, tmp_path):
     X, f = days(260)
+    X = X.assign(day=np.arange(780) / 3) if numbered else X
     y = f + np.random.default_rng(1).normal(0, 0.2, len(f))
     model = AutoTensorRegressor(candidates=["sparse", "matern_gp"], n_jobs=1, random_state=0)
     model.fit(X[:600], y[:600]).save(tmp_path / "model.tnf")
     model = load(tmp_path / "model.tnf", backend.name)
     assert (model.leaderboard_.weight > 0).sum() > 1
     assert abs(model.predict(X[-30:]) - f[-30:]).mean() < 0.5  # the trend has added 5 by then
-    both, apart = X[594:606], (X[594:600], X[600:606])
+    both, apart = X[594:624], (X[594:600], X[600:612], X[612:624])
     for method in model.predict, model.predict_interval, model.mean_function():
         assert_allclose(method(both), np.concatenate([method(each) for each in apart]), 1e-3)
 
@@ -228,6 +230,26 @@ def test_a_classifier_answers_earlier_and_later_dates_in_one_call():
     chances = model.fit(X[:300], y[:300]).predict_proba(X[290:])
     assert_allclose(chances, np.r_[model.predict_proba(X[290:300]), model.predict_proba(X[300:])])
     assert np.mean(chances.argmax(1) == y[290:]) > 0.8
+
+
+def test_the_pool_does_not_jump_where_it_hands_over():
+    X, y = days(100)
+    model = AutoTensorRegressor(0.3, candidates=["sparse", "matern_gp"], random_state=0)
+    model.fit(X.assign(day=np.arange(300.0)), y)
+
+    def largest_step(count):
+        new = X.iloc[[0] * count].assign(day=np.linspace(295, 325, count))
+        return abs(np.diff(model.predict(new))).max()
+
+    assert largest_step(1000) < largest_step(100) / 5
+
+
+def test_a_pool_predicts_in_float32_on_torch():
+    pytest.importorskip("torch")
+    X, y = table(100, 0)
+    model = AutoTensorRegressor(0.1, 2, candidates=["matern_gp"], random_state=0).fit(X, y)
+    expected = model.predict_interval(X)
+    assert_allclose(model.to("torch", dtype="float32").predict_interval(X), expected, atol=1e-4)
 
 
 def test_copies_are_never_parted_so_intervals_hold_on_new_rows():

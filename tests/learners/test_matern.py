@@ -207,6 +207,13 @@ def test_copies_are_recalled_only_where_they_share_their_noise():
     assert fitted(X, f + rng.normal(size=280), keep_rows=True).posterior.recall is None
 
 
+@pytest.mark.parametrize("levels", [1, 3])
+def test_few_distinct_inputs_show_the_noise_by_their_rows(levels):
+    X = 1.0 * (np.arange(600) % levels)[:, None]
+    y = 5 * X[:, 0] + np.random.default_rng(0).normal(size=600)
+    assert_allclose(fitted(X, y).forecast(X[:3]).target.std(), 1, atol=0.1)
+
+
 def test_a_gap_widens_the_function_only_where_the_column_matters():
     model, new = fitted(*oblique(400, 0), pieces=1), oblique(50, 1)[0]
     known, used, idle = (

@@ -10,6 +10,7 @@ import numpy as np
 
 from tnframe.auto.pool import OfClasses, OfDensities, OfMeans
 from tnframe.auto.race import SWEEPS, Race
+from tnframe.auto.ranges import ranges_of
 from tnframe.fitting.choice import choose_likelihood
 from tnframe.fitting.target import Scales
 from tnframe.learners.base import Candidate, Learner, likelihood_for
@@ -52,9 +53,11 @@ class Search(Learner):
         task = replace(task, rows=self._units(task, bool(whole)))
         shared = likelihood if task.rows.facts or not likelihood.is_additive else None
         kind = OfClasses if task.classes else OfDensities if shared else OfMeans
-        folds, ranges = make_folds(task.rows, self.splitter, task.rng("folds")), self._dates(task)
+        folds = make_folds(task.rows, self.splitter, task.rng("folds"))
+        learners = list(self._learners(task, shared, bool(whole)))
+        ranges = ranges_of(task, folds) if learners[0][1].extrapolates else ()
         race = Race(Scales(task), folds, kind, self._work(task), bool(ranges))
-        for given, learner in self._learners(task, shared, bool(whole)):
+        for given, learner in learners:
             race.enter(learner, partial(_offered, given, learner, bool(self._named()), shared))
         pool = race.cross_validate()
         (weights, combine), models = pool.calibrated(), []
@@ -117,14 +120,6 @@ class Search(Learner):
         own = np.repeat(np.arange(len(rows)), parts)
         turn = np.arange(len(own)) - np.searchsorted(own, own)
         return replace(rows[own], weight=(rows.weight[own] + turn) // parts[own])
-
-    def _dates(self, task: Task) -> tuple[tuple[int, float, float], ...]:
-        """The range of each column of times. Shuffled folds say nothing of what lies beyond it."""
-        shuffled, pairs = isinstance(self.splitter, int | None), enumerate(task.columns)
-        times = [
-            (at, own.values) for at, own in pairs if task.schema.kinds[at] == "time" and shuffled
-        ]
-        return tuple((at, float(values[0]), float(values[-1])) for at, values in times)
 
     def _work(self, task: Task) -> float:
         sweeps = math.prod(Gibbs(_FIT_SWEEPS).length(task.total_weight))

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from tnframe.backend import Array, backend_of
 from tnframe.distributions.base import Distribution, detached
 from tnframe.distributions.bisection import bisect
@@ -20,12 +18,12 @@ class LinearPool(Distribution):
     ----------
     parts : tuple of Distribution
         Of one shape.
-    weights : tuple of float
-        They sum to 1.
+    weights : tuple of float or array
+        They sum to 1. Rows may have their own.
     """
 
     parts: tuple[Distribution, ...]
-    weights: tuple[float, ...]
+    weights: tuple[Array, ...]
 
     @property
     def discrete(self) -> bool:
@@ -45,7 +43,8 @@ class LinearPool(Distribution):
     def logpdf(self, y: Any) -> Array:
         logs = [part.logpdf(y) for part in self.parts]
         xp = backend_of(logs[0])
-        return xp.logsumexp(xp.stack(logs, -1) + xp.asarray(np.log(self.weights)), -1)
+        shares = (xp.log(xp.clip(xp.asarray(weight), 1e-300, None)) for weight in self.weights)
+        return xp.logsumexp(xp.stack([a + b for a, b in zip(logs, shares, strict=True)], -1), -1)
 
     def cdf(self, y: Any) -> Array:
         return self._average([part.cdf(y) for part in self.parts])
@@ -72,7 +71,9 @@ class LinearPool(Distribution):
     def nodes(self) -> tuple[Array, Array]:
         each = [part.nodes() for part in self.parts]
         xp, pairs = backend_of(each[0][0]), zip(self.weights, each, strict=True)
-        weights = [share * weight + 0 * points for share, (points, weight) in pairs]
+        weights = [
+            xp.asarray(share)[..., None] * weight + 0 * points for share, (points, weight) in pairs
+        ]
         return xp.concatenate([points for points, _ in each], -1), xp.concatenate(weights, -1)
 
     def _average(self, values: list[Array]) -> Array:

@@ -33,6 +33,8 @@ class Learner(Part):
         Whether it follows `Task.sweeps` and `Task.starts`, so that a search can stop and resume it.
     max_categories : int
         The most levels that it takes in a column.
+    extrapolates : bool
+        Whether Auto, where it is the first learner, should leave it the rows beyond the range.
     minds_noise_columns : bool
         Whether Auto should hide the columns that its first candidate has no use for.
     raw_target : bool
@@ -47,6 +49,7 @@ class Learner(Part):
     streams: ClassVar[bool] = False
     iterates: ClassVar[bool] = False
     max_categories: ClassVar[int] = MAX_CATEGORIES
+    extrapolates: ClassVar[bool] = False
     minds_noise_columns: ClassVar[bool] = False
     raw_target: ClassVar[bool] = False
     poses_problem: ClassVar[bool] = False

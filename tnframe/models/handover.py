@@ -1,15 +1,14 @@
-"""A model that leaves other dates than those of training to a second one."""
+"""A model that leaves rows beyond its range to a second one."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.calculus import Function
-from tnframe.distributions import Forecast
-from tnframe.distributions.either import either
+from tnframe.distributions import Classes, Distribution, Forecast, LinearPool
 from tnframe.models.base import Details, draw_in_target_units, mean_in_target_units, rescaled
 from tnframe.models.stack import Combined
 from tnframe.records import record
@@ -18,23 +17,24 @@ from tnframe.records import record
 @record("handover")
 @dataclass(frozen=True, eq=False)
 class Handover(Combined):
-    """The first of two `members` answers within the `ranges`, and the second beyond any of them.
+    """The first of two `members` answers within some columns' ranges, and the second beyond.
 
-    Each range is a column's position, and its least and greatest value.
+    Each of the `ranges` has a column's position and four rising values. The first member answers
+    between the inner two, and fades out towards the outer two.
     """
 
-    ranges: tuple[tuple[int, float, float], ...]
+    ranges: tuple[tuple[int, tuple[float, ...]], ...]
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
-        beyond = self._beyond(X)
-        if beyond.all() or not beyond.any():
-            return self.members[bool(beyond.any())].forecast(X, threads)
-        (near, far), xp = (own.forecast(X, threads) for own in self.members), backend_of(X)
-        second = (xp.asarray(beyond) + 0 * xp.moveaxis(near.prediction, 0, -1)).swapaxes(0, -1)
+        share = self._share(X)
+        if (share == 1).all() or not share.any():
+            return self.members[bool(share.any())].forecast(X, threads)
+        near, far = (own.forecast(X, threads) for own in self.members)
+        share = (share + 0 * near.prediction.swapaxes(0, -1)).swapaxes(0, -1)
         return Forecast(
-            xp.where(second > 0, far.prediction, near.prediction),
-            either(near.function, far.function, second),
-            either(near.target, far.target, second),
+            _between(near.prediction, far.prediction, share),
+            _mixed(near.function, far.function, share),
+            _mixed(near.target, far.target, share),
         )
 
     def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
@@ -44,11 +44,11 @@ class Handover(Combined):
         return partial(self._either, *(mean_in_target_units(m, output) for m in self.members))
 
     def covariance(self, X: Array) -> Array:
-        own = self.members[bool(self._beyond(X).any())].covariance(X)
+        own = self.members[bool(self._share(X).any())].covariance(X)
         return rescaled(own, self.forecast(X).function.std())
 
     def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
-        return self.members[bool(self._beyond(X).any())].drawn_values(X, count, rng)
+        return self.members[bool(self._share(X).any())].drawn_values(X, count, rng)
 
     def shifted(self, amount: float) -> Self:
         return replace(self, members=(self.members[0].shifted(amount), self.members[1]))
@@ -59,9 +59,25 @@ class Handover(Combined):
     def details(self) -> tuple[Details, ...]:
         return self.members[0].details()
 
-    def _beyond(self, X: Array) -> Array:
-        return sum((X[:, at] < low) | (X[:, at] > high) for at, low, high in self.ranges) > 0
+    def _share(self, X: Array) -> Array:
+        """The second member's, in each row."""
+        xp, ends = backend_of(X), np.array([own for _, own in self.ranges])
+        x, (least, low, high, most) = X[:, [at for at, _ in self.ranges]], xp.asarray(ends.T)
+        x = xp.where(x == x, x, low)
+        beyond = xp.maximum((low - x) / (low - least), (x - high) / (most - high))
+        return xp.clip(xp.max(beyond, axis=1), 0.0, 1.0)
 
     def _either(self, near: Function, far: Function, X: Array) -> Array:
-        beyond = self._beyond(X)
-        return backend_of(X).where(beyond, far(X), near(X)) if beyond.any() else near(X)
+        share = self._share(X)
+        return _between(near(X), far(X), share) if share.any() else near(X)
+
+
+def _between(near: Array, far: Array, share: Array) -> Array:
+    return (1 - share) * near + share * far
+
+
+def _mixed(near: Distribution, far: Any, share: Array) -> Distribution:
+    if not isinstance(near, Classes):
+        return LinearPool((near, far), (1 - share, share))
+    pairs = zip(vars(near).values(), vars(far).values(), strict=True)
+    return Classes(*(_between(*pair, share) for pair in pairs))

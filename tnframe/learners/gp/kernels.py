@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tnframe.backend import Array, backend_of
+from tnframe.backend import Array, backend_of, to_numpy
 from tnframe.records import record
 
-FREQUENCIES = 512
+FREQUENCIES = 192
 # The root has no gradient at 0, where rounding also leaves a square of either sign.
 _LEAST_SQUARE = 1e-18
 
@@ -44,9 +44,11 @@ class Matern:
 
 
 def waves(frequencies: Array, scores: Array, points: Array) -> Array:
-    """Random Fourier features at the columns of `points`, weighted by two rows of normal `scores`.
+    """Random Fourier features at the columns of `points`, with two rows of normal `scores`.
 
-    Over frequencies and scores, their covariance is the kernel that has that spectrum.
+    Over frequencies and scores, their covariance is the kernel that has that spectrum. A cosine and
+    a sine under those two weights are one shifted cosine.
     """
-    xp, phases = backend_of(points), frequencies @ points
-    return (scores[0] @ xp.cos(phases) + scores[1] @ xp.sin(phases)) / math.sqrt(len(frequencies))
+    xp, (a, b) = backend_of(points), to_numpy(scores)
+    phases = frequencies @ points - xp.asarray(np.arctan2(b, a))[:, None]
+    return xp.asarray(np.hypot(a, b) / math.sqrt(len(frequencies))) @ xp.cos(phases)

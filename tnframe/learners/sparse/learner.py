@@ -31,7 +31,7 @@ class SparseSampler(Learner):
         and one for each model that it continues.
     """
 
-    streams = iterates = True
+    streams = iterates = extrapolates = True
     max_categories = MAX_SPARSE_CATEGORIES
 
     terms: int | None = None

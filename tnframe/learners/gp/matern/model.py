@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
-from tnframe.backend import Array, backend_of
+from tnframe.backend import Array, Backend, backend_of
 from tnframe.calculus import Function
 from tnframe.distributions import Forecast
 from tnframe.learners.gp.matern.embedding import Embedding
@@ -55,6 +56,9 @@ class MaternModel(FittedModel):
 
     def details(self) -> tuple[Details, ...]:
         return (self.shown,)
+
+    def on(self, backend: Backend) -> Self:
+        return super().on(backend.accurate)
 
     def _through(self, function: Callable[[Array], Array], X: Array, threads: int = 1) -> Array:
         each = in_batches(lambda rows: function(self.embedding(rows)), X, threads)

@@ -53,7 +53,11 @@ class Posterior:
                 neighbours, left = near.tuned(U[probes], cells[probes], left)
         recall = Recall.of(points, probes, left.residuals) if keep_rows else None
         squares = (left.residuals**2).mean(1) / (left.variances + noises[probes])
-        amplitude = float(squares.mean() ** 0.5) + _LEAST_AMPLITUDE
+        between, repeats = squares.mean(), points.repeats.sum()
+        # Few points say little of the noise, which the rows at each of them show.
+        within = points.scatter.sum() / max(repeats, 1) / len(level) / own.noise
+        variance = np.average([between, max(between, within)], weights=[len(U), repeats])
+        amplitude = float(variance**0.5) + _LEAST_AMPLITUDE
         return cls(process, neighbours, level, amplitude, recall), probes, left
 
     def mean(self, U: Array) -> Array:
