@@ -7,8 +7,10 @@ from scipy import special
 
 from tnframe.auto.pool import OfClasses, OfDensities, OfMeans
 from tnframe.distributions import Affine, Classes, Exp, Forecast, Grades, Mixture
+from tnframe.learners import Task
 from tnframe.models.pools import shaped
 from tnframe.tables import Rows
+from tnframe.tables.table import Reader
 
 COUNT = 3000
 
@@ -52,6 +54,18 @@ def test_a_blurred_mean_does_not_spoil_a_member_that_knows_the_rare_values():
     pool = OfMeans(rows_of(y), [knowing, normal(rng.normal(10, 5, COUNT), 1e4)])
     assert pool.weights().min() > 0.2
     assert pool.calibrated()[0].tolist() == [1]
+
+
+def test_a_member_that_has_narrowed_by_itself_is_not_narrowed_twice():
+    class Final:
+        def forecast(self, X, threads):
+            return normal(np.zeros(len(X)), 2.0)
+
+    y = np.random.default_rng(0).normal(size=COUNT)
+    pool = OfMeans(rows_of(y), [normal(0 * y, 4.0)])
+    task = Task.of(Reader("", "number").read(y[:, None], y))
+    model = pool.carried_over(pool.calibrated()[1]((Final(),)), task)
+    assert model.weights.variance_factor * 2 == pytest.approx(1, rel=0.1)
 
 
 def test_overconfident_classes_are_flattened():

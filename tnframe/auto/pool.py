@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy import optimize, special, stats
 
 from tnframe.distributions import Distribution, Forecast
 from tnframe.fitting.diagnose import log_densities
+from tnframe.learners import Task
 from tnframe.models import ClassPool, FittedModel, ShapedPool, Stack
 from tnframe.models.blend import BlendWeights
 from tnframe.models.pools import class_logs, multiplied, shaped
@@ -36,6 +38,10 @@ class Pool(ABC):
     @abstractmethod
     def calibrated(self) -> tuple[np.ndarray, Combine]:
         """The weights of the leading members, and what makes one model of their final ones."""
+
+    def carried_over(self, model: Any, task: Task) -> FittedModel:
+        """The calibrated model, given how its final members differ from those that were judged."""
+        return model
 
     def error(self, weights: np.ndarray) -> float:
         """The mean loss, as a squared error or what stands for one."""
@@ -89,13 +95,26 @@ class OfMeans(Pool):
         _, own, shaper = min(options, key=lambda option: option[0])
         return own.weights, partial(ShapedPool, weights=own, shaper=shaper)
 
+    def carried_over(self, model: ShapedPool, task: Task) -> FittedModel:
+        """A shape is narrowed as far as the pool beat its member, which may since have caught up.
+
+        So the narrowing is undone as far as that member has narrowed by itself. No target is read.
+        """
+        own, final = model.weights, task.forecast(model.members[model.shaper], self.rows)
+        gained = np.median(self.forecasts[model.shaper].noise_variance() / final.noise_variance())
+        factor = max(own.variance_factor, min(own.variance_factor * gained, 1.0))
+        return replace(model, weights=BlendWeights.plain(own.weights, float(factor) ** 0.5))
+
     def _stretched(self, weights: np.ndarray, shaper: int) -> tuple[float, BlendWeights, int]:
-        """The least loss of the shape, the coverage and the mean, and what gives it."""
+        """The least loss of the shape, the coverage and the mean, and what gives it.
+
+        Coverage is free within a standard error, and then soon outweighs a shape that is wrong.
+        """
 
         def loss(log_stretch: float) -> float:
             target = shaped(own.forecasts, weights, shaper, np.exp(log_stretch)).target
             fit = self.rows.weight @ log_densities(target, self.rows, False)
-            return _PRIOR_ROWS * log_stretch**2 + self._miscoverage(target) ** 2 - fit
+            return _PRIOR_ROWS * log_stretch**2 + self._miscoverage(target) ** 4 / 4 - fit
 
         own = OfMeans(self.rows, self.forecasts[: len(weights)])
         found = optimize.minimize_scalar(loss, bounds=np.log(_STRETCHES), options={"xatol": 0.02})

@@ -64,9 +64,13 @@ class Search(Learner):
         for trial, weight in zip(race.members, weights.tolist(), strict=False):
             cost = len(folds) * trial.cost(len(task.rows))
             sweeps = max(weight * (race.work - race.spent) / cost, SWEEPS[0])
-            models.append(trial.finish(int(sweeps) if self.budget else None, whole))
+            # The first learner is cheap, and its chains find more if they start apart.
+            afresh = trial is race.tried[0] and not self.budget
+            models.append(trial.finish(int(sweeps) if self.budget else None, whole, afresh))
             trial.report |= {"stage": "finalist", "weight": weight}
         model = combine(tuple(models))
+        # On a short table, all members gain alike from the rows that were held out.
+        model = pool.carried_over(model, task) if len(folds) == 1 else model
         model = Handover((model, models[0]), ranges) if ranges and len(models) > 1 else model
 
         board = tuple(trial.report for trial in race.tried)

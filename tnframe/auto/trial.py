@@ -61,9 +61,9 @@ class Trial:
         task, pairs = self.task, enumerate(folds)
         return Forecast.join([task.forecast(self.models[n], task.rows[f.test]) for n, f in pairs])
 
-    def finish(self, sweeps: int | None, whole: Task | None) -> FittedModel:
+    def finish(self, sweeps: int | None, whole: Task | None, afresh: bool) -> FittedModel:
         """Every fold's fit goes on with all rows, or a fresh one takes the `whole` long table."""
-        task, starts = self.task, list(self.models.values())
+        task, starts = self.task, [] if afresh else list(self.models.values())
         if whole and self.candidate.learner.streams:
             task, starts, sweeps = replace(self.view.applied_to(whole), seed=task.seed), [], None
         model = self._fit(task, starts, sweeps)
