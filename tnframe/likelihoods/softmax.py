@@ -49,9 +49,11 @@ class Softmax(Likelihood):
             weight = backend_of(rows.f).asarray(_polya_gamma(rows))
             return Working(rows.y / (2 * weight), weight)
         chance = backend_of(rows.f).exp(rows.f - _log_total(rows.f, 0))
-        score, curvature = _indicators(rows) - chance, chance * (1 - chance)
-        usual = curvature @ rows.sample_weight / rows.sample_weight.sum()
-        # A confident row has no curvature, but would gain some after a long step.
+        score, curvature = _indicators(rows) - chance, _variances(chance)
+        shares = rows.sample_weight / rows.sample_weight.sum()
+        # A confident row has no curvature, but would gain some after a long step. Where all rows
+        # are confident, only the classes' own variances are left to keep the steps short.
+        usual = backend_of(chance).maximum(curvature @ shares, _variances(chance @ shares) / 2)
         excess = (usual[:, None] + score**2) / 4 + 1e-3
         if rows.random is not None:
             each = (rows.random.of(k).draw("standard_normal") for k in range(len(score)))
@@ -62,8 +64,7 @@ class Softmax(Likelihood):
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:
         logs = log_sigmoid(rows.f) if rows.f.ndim == 1 else rows.f - _log_total(rows.f, 0)
-        chance = backend_of(logs).exp(logs)
-        return chance * (1 - chance)
+        return _variances(backend_of(logs).exp(logs))
 
     def predictive(
         self, draws: Sequence[Noise], modes: Sequence[Mode], bases: Sequence[Array]
@@ -86,6 +87,10 @@ class Softmax(Likelihood):
         )
         chance = xp.exp(logs)
         return Classes.of(chance.mean(0), chance[:: 1 + len(chance) // _SPREAD_DRAWS])
+
+
+def _variances(chance: Array) -> Array:
+    return chance * (1 - chance)
 
 
 def _indicators(rows: Observations) -> Array:
