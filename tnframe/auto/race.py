@@ -22,6 +22,9 @@ _GLANCE = 300  # a first fit costs at most as much as so many sweeps of the firs
 # A member must cut the pool's error by this share for each doubling of its cost beyond the first
 # candidate's, and have this weight.
 _PRICE, _LEAST_WEIGHT = 0.01, 0.08
+# Where under this share of the variance is left, long chains gain much. Dear candidates then get
+# a longer first fit and a lower price, by up to this factor.
+_LITTLE_LEFT, _MOST_PROMISE = 0.3, 4.0
 _DEAREST = 50  # the most that a candidate's sweep should cost, in the first one's
 _PATIENCE = 2  # a learner is given up when so many more of its candidates have gone than stayed
 _SHUFFLED_ROWS, _IDLE_SHARE = 400, 1 / 3
@@ -42,6 +45,7 @@ class Race:
     tried: list[Trial] = field(default_factory=list)
     members: list[Trial] = field(default_factory=list)
     spent: float = 0.0
+    promise: float = 1.0
 
     def __post_init__(self) -> None:
         self.task, fold = self.scales.task, self.folds[0]
@@ -63,13 +67,15 @@ class Race:
             self.tried.append(trial)
             self._try(trial)
             self.members = self._survivors([*self.members, trial], True)
+            left = 1 - (self._pool(self.members).skill() or 0.0)
+            self.promise = min(max(_LITTLE_LEFT / (left or 1.0), 1.0), _MOST_PROMISE)
             credit = _PATIENCE if trial in self.members else credit - 1
             if not credit or self.spent > self.work / 3:
                 return
 
     def _try(self, trial: Trial) -> None:
         """A dear candidate starts short, and its length doubles while the pool gives it weight."""
-        count, allowed = len(self._first.train), self._glance(self._first)
+        count, allowed = len(self._first.train), self._glance(self._first, self.promise)
         while True:
             self._advance(trial, 0, self._first, self._sweeps(trial, self._first, allowed))
             self._judge([trial], self.folds[:1])
@@ -84,7 +90,7 @@ class Race:
         for trial in self.members:
             sweeps, first = trial.report["sweeps"], self.folds[0]
             if len(first.train) > _FIRST_ROWS:
-                self._advance(trial, 0, first, self._sweeps(trial, first, self._glance(first) / 5))
+                self._advance(trial, 0, first, self._sweeps(trial, first, self._glance(first, 0.2)))
             for number, fold in enumerate(self.folds[1:], 1):
                 self._advance(trial, number, fold, sweeps)
         self._held_out = self.task.rows[np.concatenate([fold.test for fold in self.folds])]
@@ -117,7 +123,7 @@ class Race:
             each.cost(len(self.task.rows)) / (1 if each.candidate.learner.iterates else SWEEPS[1])
             for each in (trial, self.tried[0])
         )
-        return _PRICE * math.log2(max(own / first, 0.5))
+        return _PRICE / self.promise * math.log2(max(own / first, 0.5))
 
     def _best(self, members: Sequence[Trial]) -> tuple[np.ndarray, float]:
         weights = (pool := self._pool(members)).weights()
@@ -126,8 +132,8 @@ class Race:
     def _pool(self, members: Sequence[Trial]) -> Pool:
         return self.kind(self._held_out, [member.held_out for member in members])
 
-    def _glance(self, fold: Fold) -> float:
-        return min(_GLANCE * self.tried[0].cost(len(fold.train)), self.work / 10)
+    def _glance(self, fold: Fold, factor: float) -> float:
+        return min(factor * _GLANCE * self.tried[0].cost(len(fold.train)), self.work / 10)
 
     def _sweeps(self, trial: Trial, fold: Fold, allowed: float) -> int:
         affordable = np.clip(allowed / trial.cost(len(fold.train)), *SWEEPS)
