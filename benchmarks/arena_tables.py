@@ -29,7 +29,7 @@ def _from_openml(task: int) -> pd.DataFrame:
     import openml
 
     own = openml.tasks.get_task(task)
-    X, y = own.get_X_and_y()
+    X, y = own.get_X_and_y(dataset_format="dataframe")
     fold = np.zeros(len(y), int)
     for number in range(3):
         fold[own.get_train_test_split_indices(fold=number, repeat=0)[1]] = number

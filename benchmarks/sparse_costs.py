@@ -59,6 +59,20 @@ def noise(options):
         yield name, "sparse", {"change": noisy / clean - 1}
 
 
+def long_noise(options):
+    """The score with one more column, a random category of so many levels, over that without."""
+    for name in ("diamonds", "computers", "credit", "hpc"):
+        split, rng = mixed_split(MIXED[name]), np.random.default_rng(0)
+        clean = mixed_scores("sparse", split)["score"]
+        for levels in 100, 1000:
+            X, X_test = (
+                frame.assign(noise=pd.Categorical(rng.integers(levels, size=len(frame))))
+                for frame in (split.X, split.X_test)
+            )
+            noisy = mixed_scores("sparse", replace(split, X=X, X_test=X_test))["score"]
+            yield name, f"{levels:,} levels", {"change": noisy / clean - 1}
+
+
 def interaction(options):
     """A pure interaction of three columns among twenty."""
     rng = np.random.default_rng(0)
@@ -93,4 +107,4 @@ def bases(options):
 
 
 if __name__ == "__main__":
-    run(costs, noise, interaction, bases)
+    run(costs, noise, long_noise, interaction, bases)

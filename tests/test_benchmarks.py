@@ -23,7 +23,7 @@ VALUES, FOLDS = np.arange(12.0).reshape(4, 3) / 7, np.array([1, 0, 0, 1])
 def bench(monkeypatch):
     """The scripts' modules, whose plain names must not outlive the test."""
     monkeypatch.syspath_prepend(FOLDER)
-    names = ("studies", "publish", "tables")
+    names = ("studies", "publish", "tables", "mixed_tables", "arena_tables")
     yield SimpleNamespace(**{name: import_module(name) for name in names})
     for name in names:
         del sys.modules[name]
@@ -46,6 +46,19 @@ def test_a_rerun_replaces_its_own_figures(bench, tmp_path, monkeypatch):
         bench.publish.render("value", 'toy fits "{error}" method=other')
     with pytest.raises(LookupError, match="typo"):
         bench.publish.render("grid", 'toy fits Table "{typo}"')
+
+
+def test_an_openml_task_is_split_by_its_own_folds(bench, monkeypatch):
+    X, y = pd.DataFrame({"x": np.arange(6.0)}), pd.Series(list("ababab"), dtype="category")
+    task = SimpleNamespace(
+        get_X_and_y=lambda dataset_format: {"dataframe": (X, y)}[dataset_format],
+        get_train_test_split_indices=lambda fold, repeat: (None, np.array([fold, 5 - fold])),
+    )
+    openml = SimpleNamespace(tasks=SimpleNamespace(get_task={363621: task}.get))
+    monkeypatch.setitem(sys.modules, "openml", openml)
+    split = bench.arena_tables.arena_split("blood", None, 1)
+    assert (split.X_test.x.tolist(), split.y_test.tolist()) == ([1, 4], ["b", "a"])
+    assert (split.classes, list(split.X), len(split.y)) == (True, ["x"], 4)
 
 
 @pytest.fixture
