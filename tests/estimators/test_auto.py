@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tnframe import AutoTensorClassifier, AutoTensorRegressor, LearntNothingWarning, load
@@ -252,11 +252,13 @@ def test_a_pool_predicts_in_float32_on_torch():
     assert_allclose(model.to("torch", dtype="float32").predict_interval(X), expected, atol=1e-4)
 
 
-def test_copies_are_never_parted_so_intervals_hold_on_new_rows():
+@pytest.mark.parametrize("splitter", [None, 3, KFold(8, shuffle=True, random_state=0)])
+def test_copies_are_never_parted_so_intervals_hold_on_new_rows(splitter):
     (X, y), (X_new, y_new) = table(150, 0), table(1000, 1)
-    model = AutoTensorRegressor(0.4, keep_rows=True, n_jobs=1, random_state=0)
+    model = AutoTensorRegressor(0.4, splitter, keep_rows=True, n_jobs=1, random_state=0)
     model.fit(pd.concat([X] * 4), np.tile(y, 4))
-    assert model.leaderboard_.error.min() > 0.1**2
+    # The mean square of 150 normal errors has a relative deviation of 0.115.
+    assert model.leaderboard_.error.min() > 0.15**2 * (1 - 2 * 0.115)
     low, high = model.predict_interval(X_new).T
     assert np.mean((low < y_new) & (y_new < high)) >= 0.905
 

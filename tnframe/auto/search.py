@@ -14,7 +14,7 @@ from tnframe.auto.ranges import ranges_of
 from tnframe.fitting.choice import choose_likelihood
 from tnframe.fitting.target import Scales
 from tnframe.learners.base import Candidate, Learner, likelihood_for
-from tnframe.learners.folds import make_folds
+from tnframe.learners.folds import Fold, in_parts, make_folds
 from tnframe.learners.network.recipes import default_recipe
 from tnframe.learners.sparse import SparseSampler
 from tnframe.learners.task import Task
@@ -30,7 +30,6 @@ from tnframe.tables.pieces import is_dask
 
 _MAX_ROWS, _SEARCHED_ROWS = 2**18, 2**16
 _FIT_SWEEPS = 150  # of each chain, in the dense fit that a budget counts
-_PARTS = 8  # the most that a row of a table of frequencies is cut into
 
 
 @dataclass(eq=False, repr=False)
@@ -50,10 +49,10 @@ class Search(Learner):
         """Where y is f plus noise, and for classes, each candidate brings its own likelihood."""
         task = replace(task, starts=(), sweeps=None)
         whole = task if self._samples(task) else None
-        task = replace(task, rows=self._units(task, bool(whole)))
+        rows, folds = self._folded(task, bool(whole))
+        task = replace(task, rows=rows)
         shared = likelihood if task.rows.facts or not likelihood.is_additive else None
         kind = OfClasses if task.classes else OfDensities if shared else OfMeans
-        folds = make_folds(task.rows, self.splitter, task.rng("folds"))
         learners = list(self._learners(task, shared, bool(whole)))
         ranges = ranges_of(task, folds) if learners[0][1].extrapolates else ()
         race = Race(Scales(task), folds, kind, self._work(task), bool(ranges))
@@ -109,21 +108,18 @@ class Search(Learner):
         given = () if self.candidates_from is None else self.candidates_from
         return list(given) if isinstance(given, list | tuple) else [given]
 
-    def _units(self, task: Task, sampled: bool) -> Rows:
-        """The rows as folds may part them: copies are one row, unless they are observations."""
+    def _folded(self, task: Task, sampled: bool) -> tuple[Rows, list[Fold]]:
+        """The rows and their folds, which part copies of a row only if those are observations."""
         rows = task.rows.sample(_SEARCHED_ROWS) if sampled else task.rows.loaded()
-        if rows.groups is not None or not isinstance(self.splitter, int | None):
-            return rows
-        independent = Copies.of(rows, task.columns, task.schema.kinds).are_independent()
-        if self.splitter is not None:  # its folds follow the rows' order
-            return rows if independent else without_copies(rows)
-        rows = without_copies(rows).canonical()
-        if not independent or (rows.weight % 1).any():
-            return rows
-        parts = rows.weight.clip(1, _PARTS).astype(int)
-        own = np.repeat(np.arange(len(rows)), parts)
-        turn = np.arange(len(own)) - np.searchsorted(own, own)
-        return replace(rows[own], weight=(rows.weight[own] + turn) // parts[own])
+        copies = Copies.of(rows, task.columns, task.schema.kinds)
+        independent = not rows.has_copies and copies.are_independent()
+        if rows.groups is None and self.splitter is None:
+            rows = without_copies(rows).canonical()
+            rows = in_parts(rows) if independent else rows
+        elif rows.groups is None and isinstance(self.splitter, int) and not independent:
+            rows = without_copies(rows)
+        folds = make_folds(rows, self.splitter, task.rng("folds"))
+        return rows, folds if independent else [fold.without_leaks(rows) for fold in folds]
 
     def _work(self, task: Task) -> float:
         sweeps = math.prod(Gibbs(_FIT_SWEEPS).length(task.total_weight))

@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
 from tnframe.tables import Rows
+from tnframe.tables.copies import hashes
 
 _FOLDS, _MAX_SPLITS = 4, 5
 _HELD_OUT = (2000, 5000)
@@ -20,6 +21,22 @@ class Fold:
 
     train: np.ndarray
     test: np.ndarray
+
+    def without_leaks(self, rows: Rows) -> "Fold":
+        """Without the training rows that are copies of a test row, unless all of them are."""
+        own = hashes(rows.X, rows.y, *rows.facts.values())
+        train = self.train[~np.isin(own[self.train], own[self.test])]
+        return Fold(train, self.test) if len(train) else self
+
+
+def in_parts(rows: Rows) -> Rows:
+    """A table of frequencies with each row cut into a few, so that every fold gets its share."""
+    if (rows.weight % 1).any():
+        return rows
+    parts = rows.weight.clip(1, 2 * _FOLDS).astype(int)
+    own = np.repeat(np.arange(len(rows)), parts)
+    turn = np.arange(len(own)) - np.searchsorted(own, own)
+    return replace(rows[own], weight=(rows.weight[own] + turn) // parts[own])
 
 
 def make_folds(rows: Rows, splitter: Any, rng: np.random.Generator) -> list[Fold]:
