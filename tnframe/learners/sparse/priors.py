@@ -94,7 +94,8 @@ def priors_of(ordered: np.ndarray, amplitudes: np.ndarray, shapes: Shapes | None
 def _processes(bins: int) -> tuple[np.ndarray, ...]:
     """The (5, 3, processes) bands at variance 1, their log-determinants and their closures."""
     bands, logs = np.zeros((BAND_ROWS, 3, len(PROCESSES))), np.zeros(len(PROCESSES))
-    bands[2, 0], size, closures = 1.0, min(bins, BAND_ROWS), np.full((2, len(PROCESSES)), 1e30)
+    bands[2, 0], size = 1.0, min(bins, BAND_ROWS)
+    closures = np.repeat([[1e30], [0.0]], len(PROCESSES), 1)
     for number, (order, lengthscale) in enumerate(PROCESSES if bins else ()):
         rho, lags = np.exp(-1 / (lengthscale * bins)) if lengthscale else 0.0, np.r_[1, bins - 1]
         if rho:  # independent bins have no ends to meet
