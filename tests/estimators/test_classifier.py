@@ -96,8 +96,9 @@ def test_the_gaussian_likelihood_is_least_squares_on_plus_and_minus_one():
 @pytest.mark.parametrize("solver", [ALS(), Gibbs(60, 2)], ids=["als", "gibbs"])
 def test_separable_classes_get_sharp_probabilities(solver):
     (X, y), test = IRIS, np.arange(150) % 3 == 0
-    model = classifier(solver=solver).fit(X[~test], y[~test])
-    assert log_loss(y[test], model.predict_proba(X[test])) < 0.2
+    models = (classifier(solver=solver).set_params(random_state=seed) for seed in range(8))
+    chances = (model.fit(X[~test], y[~test]).predict_proba(X[test]) for model in models)
+    assert np.mean([log_loss(y[test], each) for each in chances]) < 0.2
 
 
 def test_without_uncertainty_there_are_probabilities_but_no_intervals():

@@ -175,7 +175,7 @@ def test_workers_reuse_their_messages_and_send_as_much_for_any_number_of_rows(cl
 
     monkeypatch.setattr(client, "gather", measured)
     sent, rng = [], np.random.default_rng(0)
-    for count in (9000, 90_000):
+    for count in (20_000, 100_000):  # both long enough for λ to be checked on a sample
         X = rng.uniform(size=(count, 8))
         client.run(count_passes)
         regressor(uncertainty=None).fit(da.from_array(X, 5000), X.sum(1))
