@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -136,7 +136,8 @@ def learn(
     rates, precisions = np.zeros((2, len(own.values)))
     scales, count = own.parts()[0], own.owners[-1] + 1
     bent = np.bincount(own.owners)[list(own.owners)] > 1
-    for part, rate in zip(own.parts(rates), (1, 0.7 * bent, 0.6 / count**0.5, 2, 2), strict=True):
+    paces: tuple[Any, ...] = 1, 0.7 * bent, 0.6 / count**0.5, 2, 2
+    for part, rate in zip(own.parts(rates), paces, strict=True):
         part[:] = _RATE * rate
     for part, precision in zip(own.parts(precisions), priors, strict=False):
         part[:] = precision * min(size / len(B), 1)
