@@ -48,7 +48,7 @@ def uploads(work):
 
 def on_meta(blocks, monkeypatch, **parts):
     monkeypatch.setattr(layout, "GPU_BLOCK_ROWS", 1024)
-    monkeypatch.setattr(gram, "_TILE_ENTRIES", 1)
+    monkeypatch.setattr(gram, "_TILE_ENTRIES", 2**13)
     rows = random_rows(1024 * blocks, 3)
     rows = replace(rows, X=np.round(rows.X, 1))
     return small_problem(rows, backend=get_backend("torch", "meta"), **parts)

@@ -61,6 +61,8 @@ class Part(BaseEstimator, ABC):
     kind: ClassVar[str]
     needs: ClassVar[tuple[Capability, ...]] = ()
     """What some other part of the model must offer. It is checked before any work."""
+    approximation: ClassVar[str] = ""
+    """Why the spread that it gives is not the posterior's, however many rows there are."""
 
     def offers(self) -> set[Capability]:
         """What other parts may need of this one."""

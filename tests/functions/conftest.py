@@ -1,5 +1,6 @@
 """Small fitted models, and their values on the whole grid of their columns' values."""
 
+from functools import partial
 from itertools import product
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ from tnframe.features import Cosine, Legendre, QuantizedPower
 from tnframe.solvers import Gibbs
 
 
-def _case(kind, backend, seed):
+def _case(kind, backend, seed, max_rank=3):
     rng = np.random.default_rng(seed)
     levels = [rng.normal(size=rng.integers(2, 5)) for _ in range(rng.integers(1, 5))]
     X = np.column_stack([rng.choice(each, 60) for each in levels])
@@ -24,7 +25,7 @@ def _case(kind, backend, seed):
     else:
         features = (Legendre(3), Cosine(4), QuantizedPower(4))[rng.integers(3)]
         model = TensorRegressor(kind, features, solver=Gibbs(6, 1), **common)
-        model.set_params(decomposition__rank=int(rng.integers(1, 4)))
+        model.set_params(decomposition__rank=int(rng.integers(1, max_rank + 1)))
     model.fit(X, y)
     values, counts = zip(*(np.unique(x, return_counts=True) for x in X.T), strict=True)
     grid = np.array(list(product(*values)))
@@ -47,7 +48,7 @@ def case(request):
         pytest.skip("the ring plugin is not installed")
     if backend == "torch":
         pytest.importorskip("torch")
-    return lambda seed: _case(kind, backend, seed)
+    return partial(_case, kind, backend)
 
 
 @pytest.fixture(scope="session")

@@ -121,7 +121,7 @@ def test_gradients_are_autograds(case, seed):
 
 @over_seeds
 def test_sums_products_and_rounding_are_the_dense_tensors(case, seed):
-    c = case(seed)
+    c = case(seed, max_rank=2)  # a ring's product is a train of this rank to the fourth power
     (f, g), (a, b) = c.model.sample_functions(2, 0), dense_draws(c, 2)
     for function, dense in (f + g, a + b), (2 - f * g / 4, 2 - a * b / 4):
         assert function.exact

@@ -45,7 +45,10 @@ def test_functions_and_shapley_values_follow_the_model(decomposition, features, 
     y = X[:, 0] * X[:, 3] + np.sin(3 * X[:, 1]) * X[:, 2] + 0.05 * np.cos(np.arange(81) ** 2)
     parts = Combination(decomposition, features, solver=solver)
     parts = parts.with_settings(rank=3, size=4, sweeps=6, chains=1)
-    model = TensorRegressor(**vars(parts) | {"uncertainty": "auto"}, random_state=0).fit(X, y)
+    model = TensorRegressor(
+        parts.decomposition, parts.features, solver=parts.solver, random_state=0
+    )
+    model.fit(X, y)
 
     mean, (draw,) = model.mean_function(), model.sample_functions(1, random_state=0)
     assert mean.exact == draw.exact == exact

@@ -51,9 +51,10 @@ class WaveLearner(Learner):
 
     def fit(self, task, likelihood):
         Z, y = design(task.rows.X), task.rows.y
-        mean, (squares,), *_ = np.linalg.lstsq(Z, y)
-        noise = float(squares) / len(y)
-        model = Waves(mean, np.linalg.cholesky(noise * np.linalg.inv(Z.T @ Z)), noise)
+        inverse = np.linalg.inv(Z.T @ Z + 1e-6 * np.eye(5))
+        mean = inverse @ (y @ Z)
+        noise = float(np.mean((y - Z @ mean) ** 2))
+        model = Waves(mean, np.linalg.cholesky(noise * inverse), noise)
         return model.on(task.backend.accurate)
 
 

@@ -57,6 +57,18 @@ class TestBeta(LikelihoodContract):
     part = Beta()
 
 
+class Geometric(ParametricLikelihood):
+    """Trials until a success, whose noise is never small."""
+
+    def distribution(self, f):
+        return stats.geom(special.expit(-f))
+
+
+@pytest.mark.slow
+class TestGeometric(LikelihoodContract):
+    part = Geometric()
+
+
 @pytest.mark.slow
 class TestFailures(LikelihoodContract):
     part = Failures()

@@ -12,16 +12,25 @@ from tnframe import testing
 from tnframe.backend import backend_of, to_numpy
 from tnframe.decompositions import CP, TT, Network
 from tnframe.distributions import Forecast, Mixture
-from tnframe.engine import State
+from tnframe.engine import Response, Run, State
 from tnframe.features import Legendre, Power, ProductBasis
 from tnframe.hookspecs import KINDS
 from tnframe.learners import Learner, SingleNetwork
-from tnframe.likelihoods import Gaussian, Noise, StudentT, Working
+from tnframe.likelihoods import (
+    Gaussian,
+    NegativeBinomial,
+    Noise,
+    Poisson,
+    Probit,
+    StudentT,
+    Working,
+)
 from tnframe.models import FittedModel
-from tnframe.solvers import ALS, CorePrior, Gibbs, Step
+from tnframe.solvers import ALS, Adam, CorePrior, Gibbs, Solution, Solver, Step, initial_state
 from tnframe.solvers.als import sweep
+from tnframe.solvers.priors import Conditional
 from tnframe.testing import dense
-from tnframe.uncertainty import Delta, LowRankPosterior, Posterior
+from tnframe.uncertainty import Delta, LowRankPosterior, Posterior, Uncertainty, Unscented
 
 CONTRACTS = {contract.kind: contract for contract in testing.Contract.__subclasses__()}
 CONTRACTS["learner"] = testing.LearnerContract
@@ -199,6 +208,98 @@ class UpdateIgnoresWeights(Gaussian):
     def update(self, table, noise, rng):
         squares, count = table.total(lambda rows: (((rows.y - rows.f) ** 2).sum(), len(rows.y)))
         return Noise(squares / count)
+
+
+@breaks("predictive includes the variance of f")
+class SureOfItsRate(Poisson):
+    def predictive_distribution(self, rows):
+        known = Mixture.normal(rows.f.mean(), 0 * rows.f.var())
+        return super().predictive_distribution(replace(rows, f=known))
+
+
+@breaks("parameter draws have the posteriors spread")
+class WideDispersions(NegativeBinomial):
+    factor = 5
+
+    def update(self, table, noise, rng):
+        best, drawn = (NegativeBinomial.update(self, table, noise, own) for own in (None, rng))
+        ratio = drawn.coefficients / best.coefficients
+        return replace(drawn, coefficients=best.coefficients * ratio**self.factor)
+
+
+@breaks("parameter draws have the posteriors spread")
+class NarrowDispersions(WideDispersions):
+    factor = 0.5
+
+
+@breaks("posterior is exact")
+class CountsRowsTwice(Probit):
+    def working(self, rows, noise):
+        working = super().working(rows, noise)
+        return Working(working.target, 4 * working.weight)
+
+
+@breaks("ends at a stationary point")
+@breaks("priors state the objective")
+class DropsThePenaltysGradient(Adam):
+    def objective_gradient(self, problem, state, batch=None):
+        return problem.gradient(state, batch) * (-2 * state.noise.variance / problem.total_weight)
+
+
+class Hamiltonian(Solver):
+    """Hamiltonian Monte Carlo for one core at a time, whose motion under a normal is exact."""
+
+    uncertainty = ("samples",)
+    believed = 0.5
+
+    def solve(self, problem):
+        state, rng, draws = initial_state(problem), problem.rng("momenta"), []
+        cores = state.network.cores[:-1]
+        for number in range(120):
+            network, response = state.network, Response(state, (number,))
+            for index, core in enumerate(cores):
+                sums = problem.core_sums(network, index, response)
+                own = CorePrior.independent(0 * core, self.believed)
+                given = Conditional.of(network.cores[index], sums, own)
+                network = network.with_core(index, given.relaxed(given.step, -np.cos(1.4), rng))
+            draws.append(state := problem.update_noise(network, state.noise, (number, "noise")))
+        priors = tuple(CorePrior.independent(0 * core, 0.5) for core in cores)
+        return Solution(tuple(draws[20:]), priors, Run((state,), np.zeros((1, 120)), True, True))
+
+
+@breaks("draws follow the prior")
+class IgnoresItsPrior(Hamiltonian):
+    believed = 100.0
+
+
+@breaks("draws follow the prior")
+class NarrowerThanItsPrior(Hamiltonian):
+    believed = 0.25
+
+
+def test_the_sampler_that_follows_its_prior_obeys_the_laws():
+    suite = testing.SolverContract()
+    suite.part = Hamiltonian()
+    assert suite.test_draws_follow_the_prior() is suite.test_posterior_is_exact() is None
+
+
+@breaks("runs on a device")
+class MakesHostTensors(Power):
+    def unit(self, x):
+        return super().unit(x) * replace(backend_of(x), device="cpu").ones(len(x))
+
+
+@breaks("posterior is exact")
+class StatesNoFormula(Uncertainty):
+    approximation = "The cores are independent."
+
+    def fit(self, problem, solver):
+        return Unscented().fit(problem, solver)
+
+
+@breaks("posterior is exact")
+class CountsCoresTwice(StatesNoFormula):
+    approximation = ""
 
 
 @breaks("cores lie in their posterior", regularization=1e-4)

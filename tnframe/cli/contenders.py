@@ -12,8 +12,8 @@ from tnframe.cli.answers import Answers
 from tnframe.cli.report.means import Means, column_of
 from tnframe.cli.settings import parse
 from tnframe.cli.training import fit_to
-from tnframe.estimators import TensorClassifier, TensorRegressor
 from tnframe.estimators.base import TensorEstimator
+from tnframe.estimators.shells import shell_of
 from tnframe.learners import Learner, SingleNetwork
 from tnframe.metrics.calibration import PitRange
 from tnframe.metrics.densities import log_likelihoods
@@ -21,23 +21,6 @@ from tnframe.registry import resolve
 from tnframe.tables.files import TableFile
 from tnframe.tables.files.arguments import rows
 from tnframe.tables.pieces import PIECE_ROWS
-
-
-class _GivenLearner:
-    """Makes an estimator the shell of any learner."""
-
-    learner: Learner
-
-    def _learner(self) -> Learner:
-        return resolve("learner", self.learner)
-
-
-class _Regressor(_GivenLearner, TensorRegressor):
-    pass
-
-
-class _Classifier(_GivenLearner, TensorClassifier):
-    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +41,12 @@ class Contender:
         seed: int,
     ) -> dict[str, float]:
         """Means over all held-out rows, and a fit's median time, which leaves out compiling."""
-        shell, measure = (_Classifier, _of_classes) if classifies else (_Regressor, _of_numbers)
-        means, seconds = Means(), []
+        measure, means, seconds = _of_classes if classifies else _of_numbers, Means(), []
         for fitted, held_out in folds:
-            model, start = shell(likelihood=self.likelihood, random_state=seed), time.perf_counter()
-            model.learner = self.learner
+            model = shell_of(
+                self.learner, not classifies, likelihood=self.likelihood, random_state=seed
+            )
+            start = time.perf_counter()
             fit_to(model, rows(data, fitted), file)
             seconds.append(time.perf_counter() - start)
             for at in range(0, len(held_out), PIECE_ROWS):

@@ -11,8 +11,8 @@ from tnframe.backend import Array, Backend, get_backend, to_numpy
 from tnframe.distributions.base import Distribution
 from tnframe.distributions.bisection import bisect
 
-# A variance of the log mean up to this, and this share of the rest, goes into the dispersion. More
-# would make the lower tail far too heavy, and less would leave ripples between the nodes.
+# A variance of the log mean up to this goes into the dispersion, which needs no nodes. Of a larger
+# one, a small dispersion takes this share: less would leave ripples between the nodes.
 _ABSORBED, _ABSORBED_SHARE = 0.04, 0.2
 _NODES, _WEIGHTS = special.roots_hermitenorm(12)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
@@ -86,7 +86,9 @@ class UncertainRate(Distribution):
     @cached_property
     def _spread(self) -> np.ndarray:
         """The standard deviation of log μ that is left to the nodes."""
-        return np.sqrt((1 - _ABSORBED_SHARE) * (self.log_variance - _ABSORBED).clip(0))
+        rest = (self.log_variance - _ABSORBED).clip(0)
+        smooth = (1 - _ABSORBED_SHARE) * rest + self.dispersion
+        return np.sqrt(np.minimum(np.minimum(smooth, 2 * rest), self.log_variance))
 
     @cached_property
     def _dispersions(self) -> np.ndarray:

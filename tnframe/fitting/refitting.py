@@ -9,7 +9,7 @@ from typing import Any
 from tnframe.learners import Learner, Task
 from tnframe.models import Described, Details, FittedModel
 from tnframe.models.wrappers import PointEstimate
-from tnframe.part import Part
+from tnframe.part import IncompatibleParts, Part
 from tnframe.posteriors import Samples
 from tnframe.registry import name_of, resolve
 
@@ -41,7 +41,7 @@ def with_uncertainty(
     method = None if given == "auto" else resolve("uncertainty", given)
     if not isinstance(method, Refitting):
         if method and not (learner.poses_problem or isinstance(method, Samples)):
-            raise ValueError(
+            raise IncompatibleParts(
                 f"The uncertainty method {type(method).__name__} needs the cores of a dense "
                 "network. Use uncertainty='auto' or 'conformal'."
             )

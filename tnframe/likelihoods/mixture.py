@@ -44,6 +44,7 @@ class WarpedStudentT(PowerWarped):
     """
 
     facts = ("censored",)
+    approximation = "The far components are estimated at each sweep, and not drawn."
     has_noise_functions = predicts_mean = True
 
     def latent(self, rows: Observations, noise: Noise) -> Memberships:

@@ -182,7 +182,7 @@ class PosteriorModel(LikelihoodModel):
         if scores.any():
             columns = list(dict(bases).items())[: len(self.slopes)]
             blocks.append(extrapolation(columns, scores.reshape(2, -1) * to_numpy(self.slopes)))
-        return Expansion.of_blocks(self._levels[output], blocks)
+        return Expansion.of_blocks(self._levels[output] + function.constant, blocks)
 
     def _drawn(
         self, function: Callable[[Bases], Array], scores: np.ndarray, output: int, X: Array

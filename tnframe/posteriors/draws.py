@@ -25,10 +25,13 @@ class Draws(LowRankPosterior):
     decomposition : Decomposition
     stacks : tuple of array
         Each holds one core of every network, as (\\*bonds, S, M).
+    levels : array of shape (S,), optional
+        Added to the networks. Their mean is zero.
     """
 
     decomposition: Decomposition
     stacks: tuple[Array, ...]
+    levels: Array = None
 
     @classmethod
     def of(cls, networks: Sequence[Network]) -> Self:
@@ -61,7 +64,8 @@ class Draws(LowRankPosterior):
             return _slices(self.stacks[index], bases[index] if index < len(bases) else ones)
 
         environment = self.network(0).head_environment(slices_of)
-        return close(slices_of(len(self.stacks) - 1), environment).reshape(len(self), -1)
+        values = close(slices_of(len(self.stacks) - 1), environment).reshape(len(self), -1)
+        return values if self.levels is None else values + self.levels[:, None]
 
     def mean(self, bases: Bases) -> Array:
         return self.values(bases).mean(0)
@@ -72,7 +76,9 @@ class Draws(LowRankPosterior):
         return mean, (values - mean) / math.sqrt(len(self))
 
     def draw(self, rng: np.random.Generator) -> Callable[[Bases], Array]:
-        return NetworkSum.mean_of([self.network(int(rng.integers(len(self))))])
+        number = int(rng.integers(len(self)))
+        level = 0.0 if self.levels is None else float(self.levels[number])
+        return NetworkSum((self.network(number),), (1.0,), constant=level)
 
     def mean_function(self) -> NetworkSum:
         return NetworkSum.mean_of([self.network(number) for number in range(len(self))])

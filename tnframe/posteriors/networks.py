@@ -19,11 +19,14 @@ class NetworkSum:
     weights : tuple of float
     tangents : tuple, default ()
         Further terms, from `plus_tangent`: each a network, and the steps of its cores by index.
+    constant : float, default 0
+        Added to the sum.
     """
 
     networks: tuple[Network, ...]
     weights: tuple[float, ...]
     tangents: tuple[tuple[Network, dict[int, Array]], ...] = ()
+    constant: float = 0.0
 
     @classmethod
     def mean_of(cls, networks: Sequence[Network]) -> Self:
@@ -39,7 +42,7 @@ class NetworkSum:
 
     def __call__(self, bases: Sequence[Array]) -> Array:
         pairs = zip(self.weights, self.networks, strict=True)
-        total = sum(weight * network.predict(bases) for weight, network in pairs)
+        total = self.constant + sum(weight * network.predict(bases) for weight, network in pairs)
         for network, steps in self.tangents:
             messages = Messages(bases)
             total = total + sum(step @ messages.design(network, d) for d, step in steps.items())

@@ -29,6 +29,7 @@ class Unscented(AroundSolution):
     """
 
     needs = (MULTILINEAR,)
+    approximation = "The cores are independent, so what several could explain counts for each."
 
     def linearize(self, problem: Problem, solution: Solution, response: Response) -> Predictor:
         roots, degrees = _conditionals(problem, solution, response)
@@ -54,6 +55,7 @@ class SingleCore(AroundSolution):
     """
 
     needs = (MULTILINEAR,)
+    approximation = "All cores but one are known."
 
     def __init__(
         self, prior_variance: float = 10.0, core: int = -1, correct_noise: bool = True

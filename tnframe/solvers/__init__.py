@@ -9,7 +9,7 @@ from tnframe.solvers.gauss_newton import GaussNewton
 from tnframe.solvers.gibbs import Gibbs
 from tnframe.solvers.neutral import initial_state, neutral_core
 from tnframe.solvers.penalized import PenalizedSolver
-from tnframe.solvers.priors import CorePrior
+from tnframe.solvers.priors import CorePrior, add_priors
 from tnframe.solvers.variational import Variational
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Solver",
     "Step",
     "Variational",
+    "add_priors",
     "initial_state",
     "neutral_core",
 ]

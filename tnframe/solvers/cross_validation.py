@@ -7,7 +7,7 @@ much in variance as it loses in bias.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tnframe.decompositions import Network
 from tnframe.engine import Problem, Response, State
@@ -30,9 +30,14 @@ class Balance:
 
 
 def sample_for(problem: Problem, network: Network) -> Problem:
-    """Enough of a long table's rows to tell the Gram matrices, which cost as much as a sweep."""
+    """Enough of a long table's rows to tell the Gram matrices, which cost as much as a sweep.
+
+    They are in float64, since rounding would pass for the variance of directions that no row sees.
+    """
     rows = max(_ROWS_EACH * max(math.prod(core.shape) for core in network.cores), _LEAST_ROWS)
-    return problem.share(rows / problem.n_rows) if 2 * rows < problem.n_rows else problem
+    sample = problem.share(rows / problem.n_rows) if 2 * rows < problem.n_rows else problem
+    accurate = sample.row_backend == sample.backend
+    return sample if accurate else replace(sample, row_backend=sample.backend)
 
 
 def penalty_factor(

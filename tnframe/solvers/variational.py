@@ -47,6 +47,7 @@ class Variational(Solver):
 
     needs = (MULTILINEAR, SQUARES)
     uncertainty = ("samples",)
+    approximation = "The cores are independent and normal: a mean field."
     parameters_per_row = 8.0
     centers_target = False
 

@@ -132,6 +132,12 @@ class Contract(PartContract):
         self.combination().check_backends_agree()
 
     @law
+    def test_runs_on_a_device(self) -> None:
+        """On a device that refuses host tensors and NumPy, a fit forecasts as on the CPU."""
+        for combination in self.combinations():
+            combination.check_device()
+
+    @law
     def test_predictions_are_differentiable(self) -> None:
         """Moved to torch, a model's mean and deviation have the gradients of finite differences."""
         xp, combination = torch_backend(), self.combination().with_settings(sweeps=3)

@@ -11,9 +11,11 @@ from tnframe.backend import get_backend
 from tnframe.fitting.path import fit_output
 from tnframe.fitting.target import Scales
 from tnframe.learners import Task
+from tnframe.likelihoods import Gaussian
 from tnframe.models import FittedModel
 from tnframe.models.base import draw_in_target_units
 from tnframe.tables.table import Reader
+from tnframe.testing.combination import Combination
 from tnframe.testing.contract import PartContract, law
 from tnframe.testing.expect import assert_close, require, torch_backend
 from tnframe.testing.problems import random_rows, simple_function
@@ -25,6 +27,10 @@ class LearnerContract(PartContract):
     """The laws of a learner. Give `part` settings that learn a smooth function from 200 rows."""
 
     kind = "learner"
+
+    def combination(self) -> Combination:
+        """The learner with its own parts, and normal noise."""
+        return Combination("auto", "auto", Gaussian(), "auto", "auto", self.fresh())
 
     def fitted(self) -> FittedModel:
         """The model of two columns, with normal noise of standard deviation 0.3."""
@@ -49,6 +55,16 @@ class LearnerContract(PartContract):
         error = np.mean((function.mean() - simple_function(_NEW.X)) ** 2)
         ratio = (function.var().mean() / error) ** 0.5
         require(1 / 3 < ratio < 3, f"the deviation is {ratio:.2g} times the error")
+
+    @law
+    def test_posterior_is_exact(self) -> None:
+        """On a saturated table, f has the exact mean, and deviation unless it is approximate."""
+        self.combination().check_posterior()
+
+    @law
+    def test_runs_on_a_device(self) -> None:
+        """On a device that refuses host tensors and NumPy, a fit forecasts as on the CPU."""
+        self.combination().check_device()
 
     @law
     def test_answers_agree(self) -> None:

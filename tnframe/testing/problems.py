@@ -1,14 +1,18 @@
 """Small random networks and problems, each made from a seed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tnframe.backend import Backend, get_backend
 from tnframe.decompositions import Decomposition, Network
+from tnframe.distributions import Forecast, Mixture
 from tnframe.engine import Problem, Resources
+from tnframe.engine.functions import with_function_mode
 from tnframe.features import Encoder
+from tnframe.likelihoods import Likelihood, NewRows, Noise
 from tnframe.part import TableShape
 from tnframe.registry import resolve
 from tnframe.tables import Rows
@@ -96,7 +100,8 @@ def small_problem(
     rows : Rows, optional
         `random_rows` by default.
     decomposition, features, likelihood : str or Part, default "cp", "legendre" and "gaussian"
-        A likelihood of classes alone gets the targets' signs.
+        A likelihood of classes alone gets the targets' signs, and one whose domain they leave gets
+        `drawn_targets`.
     backend : str or Backend, default "numpy"
     resources : Resources, optional
     seed : int, default 0
@@ -104,16 +109,54 @@ def small_problem(
     rows = random_rows(seed=seed) if rows is None else rows
     likelihood = resolve("likelihood", likelihood)
     if "number" not in likelihood.target_types:
-        rows = Rows(rows.X, np.where(rows.y > 0, 1.0, -1.0), rows.weight, rows.groups)
+        rows = replace(rows, y=np.where(rows.y > 0, 1.0, -1.0))
+    elif not (
+        likelihood.is_additive or (likelihood.domain and likelihood.domain.holds(rows.y).all())
+    ):
+        rows = replace(rows, y=drawn_targets(likelihood, simple_function(rows.X), seed))
     table = TableShape(rows.total_weight, rows.X.shape[1], SMALL_TABLE.budget)
     maps = [resolve("features", features) for _ in range(table.columns)]
+    count, levels = likelihood.count_functions(0), likelihood.prior_levels(rows.summarize_target())
+    centres = np.resize([level.centre for level in levels], count).tolist()
     return Problem(
         rows,
-        Encoder.fit(maps, rows.summarize_inputs(), table),
+        with_function_mode(Encoder.fit(maps, rows.summarize_inputs(), table), count, table),
         resolve("decomposition", decomposition),
         likelihood,
         table,
         get_backend(backend) if isinstance(backend, str) else backend,
         (seed,),
         resources or Resources(),
+        offset=tuple(centres) if count > 1 else centres[0],
     )
+
+
+def known_forecast(likelihood: Likelihood, f: np.ndarray, noise: Noise) -> Forecast:
+    """That of rows at which each of the likelihood's functions is f.
+
+    Parameters
+    ----------
+    likelihood : Likelihood
+    f : array of shape (n,)
+    noise : Noise
+    """
+    if (count := likelihood.count_functions(0)) > 1:
+        f = np.repeat(f[:, None], count, 1)
+    rows = NewRows(Mixture.normal(f, 0 * f), [noise], [], [np.ones((1, len(f)))])
+    return rows.forecast(likelihood)
+
+
+def drawn_targets(likelihood: Likelihood, f: np.ndarray, seed: int = 0) -> np.ndarray:
+    """Numbers from the likelihood at its first parameters.
+
+    Parameters
+    ----------
+    likelihood : Likelihood
+    f : array of shape (n,)
+    seed : int, default 0
+
+    Returns
+    -------
+    array of shape (n,)
+    """
+    return known_forecast(likelihood, f, likelihood.start()).target.rvs(random_state=seed)

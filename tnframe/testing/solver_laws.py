@@ -7,15 +7,16 @@ import numpy as np
 
 from tnframe.backend import inverse_root
 from tnframe.decompositions import TT
-from tnframe.engine import Problem, Response
+from tnframe.engine import Problem
 from tnframe.features import Legendre
-from tnframe.likelihoods import StudentT
-from tnframe.solvers import Solution
+from tnframe.likelihoods import Gaussian, StudentT
+from tnframe.solvers import PenalizedSolver, Solution, initial_state
 from tnframe.testing import dense
 from tnframe.testing.contract import Contract, law
 from tnframe.testing.expect import assert_close, require
 from tnframe.testing.linear_gaussian import SIZE, check_posterior, linear_rows
 from tnframe.testing.problems import random_rows, simple_function, small_problem
+from tnframe.testing.saturated import STANDARD_ERRORS
 from tnframe.uncertainty import Predictor, choose
 
 
@@ -67,14 +68,61 @@ class SolverContract(Contract):
         """Given the rows and the reported prior, each core is near its mode, or a likely draw."""
         problem = self.problem()
         solution = self.fresh().solve(problem)
-        network, response = solution.state.network, Response(solution.state)
-        for index, prior in enumerate(solution.priors):
-            sums, core = problem.core_sums(network, index, response), network.cores[index]
-            step = inverse_root(prior.add_to(sums.gram)).whiten(
-                sums.gradient + prior.gradient(core)
-            )
+        for index, step in enumerate(_steps(problem, solution)):
             squared = float(step @ step) / len(step)
             require(squared < 4, f"core {index} is {squared**0.5:.1f} deviations from its mode")
+
+    @law
+    def test_ends_at_a_stationary_point(self) -> None:
+        """Under a heavy penalty, a point solver ends within half a deviation of each mode."""
+        solver = self.combination().with_settings(regularization=0.03, tol=0.0, sweeps=60).solver
+        problem = self.problem()
+        solution = solver.solve(problem)
+        if solution.run.sampled or solution.posterior is not None:
+            return
+        for index, step in enumerate(_steps(problem, solution)):
+            distance = np.linalg.norm(step)
+            require(distance < 0.5, f"core {index} is {distance:.2g} deviations from its mode")
+
+    @law
+    def test_priors_state_the_objective(self) -> None:
+        """A penalised solver's `objective_gradient` is the slope of its `objective`."""
+        solver, problem = (
+            self.combination().with_settings(regularization=0.03).solver,
+            self.problem(),
+        )
+        if not isinstance(solver, PenalizedSolver):
+            return
+        state = initial_state(problem)
+        vector = state.network.to_vector()
+        step = 1e-6 * problem.rng("step").standard_normal(len(vector))
+        ahead, behind = (
+            solver.objective(problem, replace(state, network=state.network.with_vector(vector + s)))
+            for s in (step, -step)
+        )
+        found = solver.objective_gradient(problem, state) @ step
+        assert_close(1e6 * found, 1e6 * (ahead - behind) / 2, "the slope", 1e-6)
+
+    @law
+    def test_draws_follow_the_prior(self) -> None:
+        """On six rows, a sampler's last cores have the spread that its reported prior gives."""
+        parts = {"features": Legendre(8), "likelihood": Gaussian(0.3)}
+        steps = []
+        for seed in range(10):
+            problem = self.problem(rows=random_rows(6, seed=seed), seed=seed, **parts)
+            if not (solution := self.fresh().solve(problem)).run.sampled:
+                return
+            steps += _steps(problem, solution)
+        squares = np.concatenate(steps) ** 2
+        bound = STANDARD_ERRORS * (2 / len(squares)) ** 0.5
+        require(abs(np.log(squares.mean())) < bound, f"their variance is {squares.mean():.2g}")
+
+    @law
+    def test_posterior_is_exact(self) -> None:
+        """On a saturated table, "auto" has the exact mean, and deviation or else its formula's."""
+        parts = self.combination(uncertainty="auto")
+        parts.with_settings(sweeps=260, tol=1e-7, chains=1, burn_in=0.25).check_posterior()
+        parts.check_formula()
 
     @law
     def test_linear_regression_is_exact(self) -> None:
@@ -105,6 +153,21 @@ class SolverContract(Contract):
     def test_auto_uncertainty_exists(self) -> None:
         """The class's `uncertainty` names a registered method that accepts a small problem."""
         choose("auto", self.problem(), self.fresh())
+
+
+def _steps(problem: Problem, solution: Solution) -> list[np.ndarray]:
+    """From each core to its mode given the others, under normal noise and in deviations."""
+    network, rows, steps = solution.state.network, problem.rows, []
+    bases, precision = problem.bases(rows), 1 / solution.state.noise.variance
+    for index, prior in enumerate(solution.priors):
+        C, P = (
+            dense.design(network, bases, index),
+            np.kron(np.diag(prior.by_feature), prior.by_bond),
+        )
+        gradient = precision * (rows.y - dense.predict(network, bases)) @ C
+        gradient += P @ (prior.mean - network.cores[index]).ravel()
+        steps.append(inverse_root(precision * C.T @ C + P).whiten(gradient))
+    return steps
 
 
 def _error(problem: Problem, solution: Solution) -> float:

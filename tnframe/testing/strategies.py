@@ -1,19 +1,27 @@
 """Small hypothesis strategies that compose. Arrays come from a drawn seed, so they are generic."""
 
+from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
 
 from tnframe.backend import Backend
 from tnframe.decompositions import Decomposition, Network
 from tnframe.engine import Problem, State
 from tnframe.features import FeatureMap
+from tnframe.hookspecs import HOOKS
 from tnframe.likelihoods import Noise
-from tnframe.part import Part
-from tnframe.registry import available
+from tnframe.part import IncompatibleParts, Part
+from tnframe.registry import available, resolve
 from tnframe.tables import Rows
+from tnframe.testing.combination import Combination
 from tnframe.testing.problems import random_bases, random_network, random_rows, small_problem
+from tnframe.uncertainty import Refitting, Uncertainty
+
+_PLAINEST = {"network", "cp", "legendre", "gaussian", "als", "laplace", "auto", "numpy", "float64"}
 
 
 def seeds() -> st.SearchStrategy[int]:
@@ -102,6 +110,71 @@ def problems(
     """
     usual = {"rows": rows(), "decomposition": decompositions(), "features": feature_maps()}
     return st.builds(small_problem, backend=st.just(backend), seed=seeds(), **(usual | overrides))
+
+
+@st.composite
+def combinations(draw: st.DrawFn, *parts: Part) -> Combination:
+    """Installed parts of every kind, on any backend and dtype. They shrink to the plainest.
+
+    Parameters
+    ----------
+    *parts : Part
+        These are in every one.
+    """
+    chosen: dict[str, Any] = {part.kind: part for part in parts}
+    # Other learners have no use for a network's parts.
+    if chosen.keys() & {"decomposition", "solver"} or isinstance(
+        chosen.get("uncertainty"), Uncertainty
+    ):
+        chosen.setdefault("learner", "network")
+
+    def choice(kind: str, options: Iterable[str]) -> Any:
+        plainest_first = sorted(options, key=lambda name: (name not in _PLAINEST, name))
+        return chosen.setdefault(kind, chosen.get(kind) or draw(st.sampled_from(plainest_first)))
+
+    learner = resolve("learner", choice("learner", available("learner")))
+    choice("likelihood", available("likelihood"))
+    if learner.poses_problem:
+        for kind in HOOKS:
+            choice(kind, available(kind))
+    else:
+        methods = available("uncertainty")
+        choice("uncertainty", ["auto", *(n for n in methods if issubclass(methods[n], Refitting))])
+        choice(
+            "features", ["auto", *(available("features") if "features" in vars(learner) else ())]
+        )
+        chosen |= {"decomposition": "auto", "solver": "auto"}
+    choice("backend", ["numpy", *["torch"] * bool(find_spec("torch"))])
+    choice("dtype", ["float64", "float32"])
+    return Combination(**chosen)
+
+
+def check_combinations(*parts: Part, examples: int = 20) -> None:
+    """Check parts with installed ones of every other kind, and raise for the plainest that fails.
+
+    Parameters
+    ----------
+    *parts : Part
+        They need not be registered.
+    examples : int, default 20
+        Combinations whose parts refuse each other do not count.
+    """
+
+    @settings(
+        max_examples=examples,
+        deadline=None,
+        derandomize=True,
+        report_multiple_bugs=False,
+        suppress_health_check=[HealthCheck.too_slow, HealthCheck.filter_too_much],
+    )
+    @given(combinations(*parts))
+    def check(combination: Combination) -> None:
+        try:
+            combination.check()
+        except IncompatibleParts:
+            reject()
+
+    check()
 
 
 @st.composite

@@ -30,7 +30,7 @@ class _Unbalanced(Gaussian):
 
 
 class UncertaintyContract(Contract):
-    """Give `part` enough draws, if it takes any, to estimate a variance within a third."""
+    """Give `part` 50 effective draws, if it takes any."""
 
     kind = "uncertainty"
 
@@ -57,6 +57,14 @@ class UncertaintyContract(Contract):
             problem = small_problem(rows, decomposition=CP(1), features=Legendre(SIZE))
             function, covariance = model.forecast(rows.X).function, model.covariance(rows.X)
             check_moments(function.mean(), function.var(), covariance, problem, f"after {name}")
+
+    @law
+    def test_posterior_is_exact(self) -> None:
+        """On a saturated table, f has the exact mean, and deviation or else its formula's."""
+        for solver in ALS(), Gibbs(260, 1, 0.25):
+            parts = self.combination(solver=solver)
+            parts.check_posterior()
+            parts.with_settings(sweeps=4).check_formula()
 
     @law
     def test_noise_is_estimated(self) -> None:

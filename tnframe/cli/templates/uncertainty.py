@@ -5,23 +5,22 @@ from dataclasses import replace
 from tnframe import hookimpl
 from tnframe.backend import inverse_root
 from tnframe.engine import Problem, Response
-from tnframe.solvers import Solver
+from tnframe.solvers import Solver, add_priors
 from tnframe.uncertainty import Draws, Linearized, Predictor, Uncertainty
 
 
 class Template(Uncertainty):
-    """A normal distribution of each core given the others, around the solver's last network."""
+    """A normal distribution of all cores together, around the solver's last network."""
 
     def fit(self, problem: Problem, solver: Solver) -> Predictor:
         # To refit on other rows, hand the solver `problem.subset(rows, "purpose")`.
         solution = solver.solve(problem)
         network, response = solution.state.network, Response(solution.state, fisher=True)
-        roots = {}
-        for index, prior in enumerate(solution.priors):
-            precision = prior.add_to(problem.core_sums(network, index, response).gram)
-            roots[index,] = inverse_root(precision).color(problem.backend.eye(len(precision)))
+        # The information of the rows, and that of each core's prior.
+        precision = add_priors(problem.joint_gram(response), solution.priors)
+        root = inverse_root(precision).color(problem.backend.eye(len(precision)))
         mean = Draws.of([state.network for state in solution.draws])
-        posterior = Linearized(mean, network, tuple(roots), tuple(roots.values()))
+        posterior = Linearized(mean, network, (tuple(range(network.n_modes)),), (root,))
         return replace(Predictor.of(solution), posterior=posterior)
 
 

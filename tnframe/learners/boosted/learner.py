@@ -10,7 +10,7 @@ from tnframe.learners.folds import make_folds
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood
 from tnframe.models import FittedModel
-from tnframe.part import check_number
+from tnframe.part import IncompatibleParts, check_number
 from tnframe.registry import resolve
 
 
@@ -36,7 +36,9 @@ class Boosted(Learner):
 
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         if not task.scales(likelihood):
-            raise ValueError("Boosting fits residuals, so it needs numbers with additive noise.")
+            raise IncompatibleParts(
+                "Boosting fits residuals, so it needs numbers with additive noise."
+            )
         base, task = resolve("learner", self.base), replace(task, starts=())
         rows, fold = task.rows, make_folds(task.rows, None, task.rng("folds"))[0]
         first = base.fit(task.subset(rows[fold.train], "trial"), likelihood)

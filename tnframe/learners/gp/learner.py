@@ -16,7 +16,7 @@ from tnframe.learners.network.setup import check_continuation, continued, model_
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Gaussian, Likelihood
 from tnframe.models import Described, Details, FittedModel
-from tnframe.part import Part, check_count, check_number
+from tnframe.part import IncompatibleParts, Part, check_count, check_number
 from tnframe.registry import resolve
 from tnframe.solvers import ALS, Solver
 from tnframe.solvers.neutral import initial_state
@@ -41,6 +41,8 @@ class KernelGP(Settings, Learner):
         As in `TensorKernelGP`.
     """
 
+    approximation = "The network is an estimate, and the process on its outputs is variational."
+
     def check_settings(self) -> None:
         check_count(self, "latent_size", 1, MAX_LATENT_SIZE)
         check_number(self, "inducing_points", 1, MAX_INDUCING_POINTS, integer=True)
@@ -54,7 +56,7 @@ class KernelGP(Settings, Learner):
 
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         if task.classes or task.rows.facts or repr(likelihood) != repr(Gaussian()):
-            raise ValueError(
+            raise IncompatibleParts(
                 "Kernel learning models numbers with normal noise of unknown variance."
             )
         get_backend("torch")

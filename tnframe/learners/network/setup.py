@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood, Noise
 from tnframe.models import PosteriorModel
 from tnframe.part import TableShape
-from tnframe.posteriors import Posterior
+from tnframe.posteriors import Draws, Posterior
 from tnframe.registry import resolve
 from tnframe.tables import Rows
 
@@ -93,6 +94,10 @@ def model_of(
 ) -> PosteriorModel:
     """With the slopes of this network beyond the data."""
     slopes = problem.slopes(network)
+    # A chain may trade the network's level against the noise's mean, while their sum is firm.
+    means = np.array([problem.likelihood.noise_mean([each]) for each in noises])
+    if np.ptp(means) and isinstance(posterior, Draws) and len(posterior) == len(means):
+        posterior = replace(posterior, levels=means - means.mean())
     parts = (
         _steadied(problem, network, to_numpy(slopes)),
         posterior,

@@ -18,7 +18,7 @@ from tnframe.learners.gp.matern.posterior import Posterior
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Gaussian, Likelihood, Ordinal, WarpedStudentT
 from tnframe.models import Details, FittedModel
-from tnframe.part import check_number
+from tnframe.part import IncompatibleParts, check_number
 from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
 
 # The precisions of `learn`. Bent columns have more to overfit with, and need less mixing.
@@ -64,7 +64,7 @@ class MaternGP(Learner):
 
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         if not self.takes(task, likelihood):
-            raise ValueError(
+            raise IncompatibleParts(
                 "matern_gp models classes, grades, and numbers with normal noise of one size."
             )
         task = replace(task, rows=task.rows.loaded().canonical())
