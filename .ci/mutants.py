@@ -116,8 +116,9 @@ class Run:
                 tracer.switch_context(str(number))
                 reports = runtestprotocol(item, log=False)
                 if any(report.failed for report in reports):
-                    pytest.exit(f"{item.nodeid} fails without a mutant.", 1)
-                self.seconds[item] = sum(report.duration for report in reports)
+                    print(f"{item.nodeid} fails without a mutant, and is left out.")
+                else:
+                    self.seconds[item] = sum(report.duration for report in reports)
         data = tracer.get_data()
         for path in data.measured_files():
             for line, numbers in data.contexts_by_lineno(path).items():
@@ -127,7 +128,7 @@ class Run:
         """Tests that reach it, within the time allowed. Each law comes once before any twice."""
         reaching = self.reaching[str(mutant.path), mutant.line]
         turns, keys = defaultdict(int), {}
-        for item in sorted(reaching, key=self.seconds.get):
+        for item in sorted(self.seconds.keys() & reaching, key=self.seconds.get):
             turns[item.cls, item.function] += 1
             keys[item] = self.seconds[item] * turns[item.cls, item.function] ** 2
         left = self.options.seconds

@@ -1,12 +1,12 @@
-"""Thompson sampling beside a Gaussian process, on Hartmann's function of six inputs."""
+"""Thompson sampling and BoTorch beside a Gaussian process, on Hartmann's function of six inputs."""
 
 import numpy as np
 from scipy import optimize, stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
-from studies import run
+from studies import cpu_seconds, run
 
 import tnframe
-from tnframe import TensorRegressor
+from tnframe import AutoTensorRegressor, SparseTensorRegressor, TensorRegressor
 
 HARTMANN_SCALES = np.array(
     [
@@ -65,7 +65,42 @@ def by_expected_improvement(X, y, rng):
     return min(found, key=lambda each: each.fun).x[None]
 
 
+MODELS = {
+    "`TensorRegressor`": TensorRegressor(),
+    "`SparseTensorRegressor`": SparseTensorRegressor(likelihood="gaussian"),
+    "`matern_gp`": AutoTensorRegressor(0.05, 2, candidates=["matern_gp"], keep_rows=True),
+}
+
+
+def botorch_model(name, X, y, rng):
+    import torch
+    from botorch import fit_gpytorch_mll, models
+    from gpytorch.mlls import ExactMarginalLogLikelihood
+
+    torch.manual_seed(rng.integers(2**31))
+    if name in MODELS:
+        return MODELS[name].set_params(n_jobs=1, random_state=rng).fit(X, y).to_botorch()
+    process = models.SingleTaskGP(torch.tensor(X), torch.tensor(y[:, None]))
+    fit_gpytorch_mll(ExactMarginalLogLikelihood(process.likelihood, process))
+    return process
+
+
+def acquired(model, best, q):
+    """By the logarithm of expected improvement: analytic for one point, and sampled for more."""
+    import torch
+    from botorch import acquisition, optim
+
+    kind = acquisition.qLogExpectedImprovement if q > 1 else acquisition.LogExpectedImprovement
+    bounds = torch.tensor([[0.0] * 6, [1.0] * 6], dtype=torch.float64)
+    return optim.optimize_acqf(kind(model, best), bounds, q, 5, 256, {"maxiter": 50})[0].numpy()
+
+
+def by_botorch(X, y, rng):
+    return acquired(botorch_model("`matern_gp`", X, y, rng), y.max(), 1)
+
+
 METHODS = {
+    "`matern_gp` in BoTorch": by_botorch,
     "`suggest`, in batches of four": by_thompson_sampling,
     "A GP with expected improvement": by_expected_improvement,
 }
@@ -78,5 +113,14 @@ def hartmann(options):
         yield case, method, {"median": np.median(regrets), "stuck": (regrets > 0.1).sum()}
 
 
+def acquisition_times(options):
+    """CPU seconds of `optimize_acqf` after 60 points: the median of three."""
+    X, rng = stats.qmc.LatinHypercube(6, rng=0).random(60), np.random.default_rng(0)
+    for case, name in options.pairs(["Hartmann-6"], [*MODELS, "`SingleTaskGP`"]):
+        model, best = botorch_model(name, X, hartmann6(X), rng), hartmann6(X).max()
+        each = [[cpu_seconds(acquired, model, best, q) for q in (1, 4)] for _ in range(3)]
+        yield case, name, dict(zip(["analytic", "monte_carlo"], np.median(each, 0), strict=True))
+
+
 if __name__ == "__main__":
-    run(hartmann)
+    run(hartmann, acquisition_times)

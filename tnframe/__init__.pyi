@@ -37,10 +37,12 @@ from .hookspecs import hookimpl
 from .learners import LearntNothingWarning
 from .registry import PluginError, PluginWarning, available, register
 from .storage import ModelFileError
+from .tables import Functional
 
 __all__ = [
     "AutoTensorClassifier",
     "AutoTensorRegressor",
+    "Functional",
     "LearntNothingWarning",
     "ModelFileError",
     "PluginError",

@@ -16,6 +16,7 @@ from tnframe.calculus.expansion import Expansion
 from tnframe.calculus.factors import ColumnFactors, pass_left
 from tnframe.calculus.measure import Measure, narrowed
 from tnframe.calculus.trains import Trains, chain
+from tnframe.decompositions.bonds import rank_within
 from tnframe.records import record
 
 MAX_RANK = 128
@@ -79,7 +80,7 @@ def rounded(function: Expansion, measure: Measure, tol: float, rank: int | None)
 
 
 def _kept(values: np.ndarray, budget: float, rank: int | None) -> int:
-    needed = max(int((np.cumsum(values[::-1] ** 2) > budget**2).sum()), 1)
+    needed = rank_within(values, budget)
     if min(needed, rank or needed) > MAX_RANK:
         raise ValueError(
             f"This tolerance needs a rank of {needed}, and the limit is {MAX_RANK}. Raise tol, or "

@@ -6,6 +6,7 @@ from tnframe.decompositions.einsum import EinsumDecomposition
 from tnframe.decompositions.interop import for_tensorly
 from tnframe.decompositions.network import Network
 from tnframe.decompositions.sum import Sum
+from tnframe.decompositions.tangent import TangentSpace
 from tnframe.decompositions.tree import TreeDecomposition
 from tnframe.decompositions.tt import TT
 
@@ -19,6 +20,7 @@ __all__ = [
     "EinsumDecomposition",
     "Network",
     "Sum",
+    "TangentSpace",
     "TreeDecomposition",
     "for_tensorly",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tnframe.backend import Array
 from tnframe.decompositions.topology import Topology, chain
-from tnframe.part import Capability, Part, TableShape
+from tnframe.part import Capability, IncompatibleParts, Part, TableShape
 
 MULTILINEAR = Capability(
     "a network that is linear in each core. For tied cores, use the solver 'gauss_newton' or "
@@ -73,6 +73,12 @@ class Decomposition(Part):
     def summands(self, cores: Sequence[Array]) -> "list[tuple[Decomposition, list[Array]]]":
         """The decomposition and the cores of each network that this one is the sum of."""
         return [(self, list(cores))]
+
+    def added(self, first: Sequence[Array], second: Sequence[Array]) -> list[Array]:
+        """The cores of the sum of two networks, whose ranks add up."""
+        raise IncompatibleParts(
+            f"The sum of two {type(self).__name__} networks is no such network."
+        )
 
     def first_head(self, shape: tuple[int, ...]) -> np.ndarray:
         """The head that solvers start from, and that point solvers keep."""

@@ -11,6 +11,7 @@ import opt_einsum
 
 from tnframe.backend import Array, backend_of, contract, to_numpy
 from tnframe.decompositions.base import NO_LOOPS, SQUARES, Decomposition
+from tnframe.decompositions.bonds import direct_sum
 from tnframe.part import Capability
 
 
@@ -100,6 +101,14 @@ class EinsumDecomposition(Decomposition):
     def identity(self, bonds: tuple[int, ...]) -> np.ndarray:
         indices = parse(self.equation)
         return _deltas(indices.core, bonds, indices.bonds)
+
+    def added(self, first: Sequence[Array], second: Sequence[Array]) -> list[Array]:
+        indices, shared = parse(self.equation), [list[int]() for _ in first]
+        if set(indices.left) <= set(indices.core):  # the ends are open, and not a ring's
+            shared[0], shared[-1] = (
+                [1 + indices.core.index(bond[end]) for bond in indices.bonds] for end in (0, 1)
+            )
+        return list(map(direct_sum, first, second, shared))
 
     def ends(self, cores: Sequence[Array]) -> tuple[Array, Array]:
         indices, xp = parse(self.equation), backend_of(cores[0])

@@ -16,13 +16,27 @@ class Messages(MessagePassing):
     Every call names its network. Messages through cores that are the same objects as in the
     previous call are reused, so a sweep costs O(D) message passes. This is only a cache: a fresh
     instance gives the same answers.
+
+    A row that is the sum of several `terms` has a column of `bases` for each, term after term.
+    `values` and `design` are of rows, and all else is of terms.
     """
 
-    def __init__(self, bases: Sequence[Array]) -> None:
+    def __init__(self, bases: Sequence[Array], terms: int = 1) -> None:
         super().__init__()
+        self.terms = terms
         self._backend, self._rows = backend_of(bases[0]), bases[0].shape[1]
         self._bases, self._ones = list(bases), self._backend.ones(1, self._rows)
         self._values: Array | None = None
+
+    def summed(self, values: Array) -> Array:
+        """From a last axis over terms to one over rows."""
+        if self.terms == 1:
+            return values
+        return values.reshape(*values.shape[:-1], self.terms, -1).sum(-2)
+
+    def spread(self, values: Array) -> Array:
+        """Each row's value, for each of its terms."""
+        return values if self.terms == 1 else self._backend.concatenate([values] * self.terms)
 
     def basis(self, index: int) -> Array:
         """The features of the core at `index`. Inner cores and the head have the constant 1."""
@@ -58,14 +72,15 @@ class Messages(MessagePassing):
 
     def design(self, network: Network, index: int) -> Array:
         """Cᵀ, of shape (M·K, n): the derivative of f at each row by the core at `index`."""
-        return row_products([self.basis(index), *self.environment(network, index)])
+        return self.summed(row_products([self.basis(index), *self.environment(network, index)]))
 
     def values(self, network: Network) -> Array:
         """f at each row, closed at the core where the remembered messages meet."""
         self._follow(network)
         if self._values is None:
             index = next(core for core in self._topology.upward if core not in self._ups)
-            self._values = close(self.slices(network, index), self.environment(network, index))
+            values = close(self.slices(network, index), self.environment(network, index))
+            self._values = self.summed(values)
         return self._values
 
     def with_bases(self, network: Network, bases: Mapping[int, Array]) -> Self:

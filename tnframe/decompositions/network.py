@@ -7,8 +7,10 @@ from itertools import accumulate, pairwise
 from typing import Any, Self
 
 from tnframe.backend import Array, Backend, backend_of, check_real, row_products
-from tnframe.decompositions.base import Decomposition
+from tnframe.decompositions.base import MULTILINEAR, NO_LOOPS, SQUARES, Decomposition
+from tnframe.decompositions.bonds import paired_core, times, truncated_factors
 from tnframe.decompositions.topology import Topology
+from tnframe.part import Capability, IncompatibleParts
 from tnframe.records import moved, record
 
 
@@ -17,6 +19,7 @@ from tnframe.records import moved, record
 class Network:
     """A weight tensor, kept as cores that are never changed in place.
 
+    Networks of one decomposition add and subtract, and a number scales one.
     `bases` below is one (M_d, n) array of features per mode.
 
     Parameters
@@ -28,6 +31,8 @@ class Network:
 
     decomposition: Decomposition
     cores: tuple[Array, ...]
+
+    __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to this class
 
     @classmethod
     def from_tensorly(cls, decomposition: Decomposition, tensor: Any) -> Self:
@@ -110,6 +115,74 @@ class Network:
         for source, target in pairwise(topology.path(start, stop)):
             cores[source], cores[target] = self.decomposition.shift(cores, topology, source, target)
         return replace(self, cores=tuple(cores))
+
+    def __add__(self, other: Self) -> Self:
+        self._check_alike(other)
+        return replace(self, cores=tuple(self.decomposition.added(self.cores, other.cores)))
+
+    def __mul__(self, factor: float) -> Self:
+        return self.with_core(-1, factor * self.head)
+
+    __rmul__ = __mul__
+
+    def __sub__(self, other: Self) -> Self:
+        return self + other * -1.0
+
+    def paired(self, other: Self) -> "Network":
+        """The network, of one feature in each mode, whose value is `inner`. It needs `SQUARES`."""
+        self._check_alike(other)
+        self._require(SQUARES)
+        return Network(
+            self.decomposition.squared(), tuple(map(paired_core, self.cores, other.cores))
+        )
+
+    def inner(self, other: Self) -> Array:
+        """⟨W, V⟩ of the two full tensors, which are never built."""
+        return self.paired(other).predict([backend_of(self.head).ones(1, 1)])[0]
+
+    def orthogonalized(self, centre: int) -> Self:
+        """The same function, with all other cores normalised towards the one at `centre`.
+
+        Under `NO_LOOPS` they are orthonormal, and the centre has the norm of the full tensor.
+        """
+        network, topology = self, self.topology
+        for index in topology.upward[:-1]:
+            network = network.shifted(index, topology.parents[index])
+        return network.shifted(self.n_modes, centre % len(self.cores))
+
+    def rounded(self, tol: float = 0.0, rank: int | None = None) -> Self:
+        """Nearly the same tensor at lower ranks, by an SVD of each bond. It needs `NO_LOOPS`.
+
+        Parameters
+        ----------
+        tol : float, default 0
+            The error allowed, as a share of the tensor's norm.
+        rank : int, optional
+            The highest rank, which overrides `tol`.
+        """
+        self._require(NO_LOOPS)
+        network, topology, centre = self.orthogonalized(-1), self.topology, self.n_modes
+        budget = tol * math.sqrt(float((network.head**2).sum()) / self.n_modes)
+        for index in reversed(topology.upward[:-1]):
+            parent = topology.parents[index]
+            network, axis = network.shifted(centre, parent), topology.axis(parent, index)
+            core, scale = truncated_factors(network.cores[parent], axis, budget, rank)
+            child = times(network.cores[index], -1, scale.T)
+            network, centre = network.with_cores({parent: core, index: child}), index
+        return network
+
+    def _require(self, capability: Capability) -> None:
+        if not {capability, MULTILINEAR} <= self.decomposition.offers():
+            name = type(self.decomposition).__name__
+            raise IncompatibleParts(f"This needs {capability.description}, and {name} is none.")
+
+    def _check_alike(self, other: Self) -> None:
+        own, theirs = (
+            f"{type(each.decomposition).__name__} with modes {[len(core) for core in each.cores]}"
+            for each in (self, other)
+        )
+        if own != theirs:
+            raise ValueError(f"The networks must be alike but for ranks; got {own} and {theirs}.")
 
     def norm_matrix(self, index: int) -> Array:
         """Γ for the core at `index`."""

@@ -11,7 +11,7 @@ import opt_einsum
 
 from tnframe.backend import Array, backend_of, row_products, to_numpy
 from tnframe.decompositions.base import NO_LOOPS, SQUARES, Decomposition
-from tnframe.decompositions.bonds import orthonormal_factors, times
+from tnframe.decompositions.bonds import direct_sum, orthonormal_factors, times
 from tnframe.decompositions.messages import absorb
 from tnframe.decompositions.topology import MessagePassing, Topology
 from tnframe.part import Capability, TableShape
@@ -62,6 +62,11 @@ class TreeDecomposition(Decomposition):
         signs = (-1.0) ** diagonal if bonds[-1] == 1 else 1.0
         slice_[tuple(diagonal % size for size in bonds)] = signs
         return slice_
+
+    def added(self, first: Sequence[Array], second: Sequence[Array]) -> list[Array]:
+        shared = [[] if children else [1] for children in self.children(len(first))]
+        shared[-1].append(first[-1].ndim - 1)
+        return list(map(direct_sum, first, second, shared))
 
     def ends(self, cores: Sequence[Array]) -> tuple[Array, Array]:
         one = backend_of(cores[0]).ones(1, 1)

@@ -52,7 +52,7 @@ class Block:
         self._forget()
 
     def _forget(self) -> None:
-        self.messages = Messages(self.bases)
+        self.messages = Messages(self.bases, self.encoder.terms)
         self._remembered: tuple[Response, Working] | None = None
 
     def fork(self) -> Self:
@@ -64,11 +64,14 @@ class Block:
     def select(self, index: np.ndarray) -> Self:
         """A block of some of these rows. It must not be asked for draws."""
         other, own = copy.copy(self), self.backend.indices(index)
-        index = self.backend.indices((len(self.y) * np.c_[: self.functions] + index).ravel())
+        index, terms = (
+            self.backend.indices((len(self.y) * np.c_[:count] + index).ravel())
+            for count in (self.functions, self.functions * self.encoder.terms)
+        )
         other.X, other.y, other.sample_weight = self.X[index], self.y[own], self.sample_weight[own]
         other.facts = {name: values[own] for name, values in self.facts.items()}
         other.offset = self.offset[index] if np.ndim(self.offset) else self.offset
-        other.bases, other._spans = [basis[:, index] for basis in self.bases], {}
+        other.bases, other._spans = [basis[:, terms] for basis in self.bases], {}
         other._forget()
         return other
 
@@ -114,6 +117,13 @@ class Block:
         summed = moments(self._span(index), environment, working.weight)
         return summed, gradient.reshape(len(basis), *sizes)
 
+    def design_sums(self, network: Network, index: int, response: Response) -> tuple[Array, Array]:
+        """CᵀWC and CᵀW(t − f) from the design itself, for rows that are no values at points."""
+        xp, working = self.backend.accurate, self.working(response)
+        design, f = self.messages.design(network, index), self.messages.values(network)
+        scaled = xp.asarray(design * working.weight**0.5)
+        return xp.inner(scaled, scaled), design @ (working.weight * (working.target - f))
+
     def core_rows(
         self, network: Network, index: int, response: Response, n_rows: int
     ) -> tuple[Array, ...]:
@@ -130,7 +140,7 @@ class Block:
     def gradient(self, state: State) -> Array:
         """JᵀW(t − f), for all cores but the head."""
         network, messages, working = state.network, self.messages, self.working(Response(state))
-        weighted = working.weight * (working.target - messages.values(network))
+        weighted = messages.spread(working.weight * (working.target - messages.values(network)))
         parts = (
             outer_sum([messages.basis(index), *messages.environment(network, index)], weighted)
             for index in range(network.n_modes)
@@ -139,18 +149,20 @@ class Block:
 
     def joint_gram(self, response: Response) -> Array:
         """JᵀWJ for all cores but the head, with J built a few rows at a time."""
-        xp, network = self.backend.accurate, response.state.network
+        xp, network, terms = self.backend.accurate, response.state.network, self.encoder.terms
         roots = xp.asarray(self.working(response).weight) ** 0.5
         step = _JACOBIAN_ROWS if xp.device == "cpu" else _GPU_JACOBIAN_ROWS
         total: Array = 0.0
         for start in range(0, len(roots), step):
             tile = slice(start, start + step)
-            messages = Messages([xp.asarray(basis[:, tile]) for basis in self.bases])
+            by_term = (basis.reshape(len(basis), terms, -1)[..., tile] for basis in self.bases)
+            messages = Messages([xp.asarray(z.reshape(len(z), -1)) for z in by_term], terms)
+            own = messages.spread(roots[tile])
             designs = (
-                row_products([messages.basis(d) * roots[tile], *messages.environment(network, d)])
+                row_products([messages.basis(d) * own, *messages.environment(network, d)])
                 for d in range(network.n_modes)
             )
-            jacobian = xp.concatenate(list(designs))
+            jacobian = messages.summed(xp.concatenate(list(designs)))
             total += jacobian @ jacobian.T
         return total
 

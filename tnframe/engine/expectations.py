@@ -82,7 +82,8 @@ class Expectations:
         entries = 2 * message_entries(self._squared, squares) * problem.functions
         layout = replace(layout, messages=layout.messages + 8 * entries, block_type=_SquaresBlock)
         self._holder = hold(problem.rows, layout, problem.resources)
-        tables = [*map(_span_coefficients, problem.encoder.modes)]
+        modes, of_points = problem.encoder.modes, problem.encoder.of_points
+        tables = [_span_coefficients(m) if of_points else np.eye(m.size**2) for m in modes]
         tables += [np.ones((1, 1))] * (len(problem.core_shapes) - len(tables))
         self._tables = list(map(xp.asarray, tables))
         self._known: dict[int, tuple[Array, Array, Array]] = {}
@@ -145,9 +146,16 @@ class _SquaresBlock(Block):
 
     def _forget(self) -> None:
         super()._forget()
-        pairs = enumerate(zip(self.encoder.modes, self.bases, strict=True))
-        spans = [product_span(mode, self.encoder.inputs(self.X, d), z) for d, (mode, z) in pairs]
-        self.squares = Messages(list(map(self.backend.asarray, spans)))
+        spans = [self.backend.asarray(self._products(index)) for index in range(len(self.bases))]
+        self.squares = Messages(spans, self.encoder.terms**2)
+
+    def _products(self, index: int) -> Array:
+        """A mode's `product_span`, or else z ⊗ z for each pair of a row's terms."""
+        encoder, z = self.encoder, self.bases[index]
+        if encoder.of_points:
+            return product_span(encoder.modes[index], encoder.inputs(self.X, index), z)
+        z = z.reshape(len(z), encoder.terms, -1)
+        return (z[:, None, :, None] * z[:, None]).reshape(len(z) ** 2, -1)
 
     def variance(self, network: Network, square: Network) -> Array:
         difference = self.squares.values(square) - self.messages.values(network) ** 2
@@ -159,7 +167,9 @@ def _core_sums(
 ) -> tuple[Array, ...]:
     working = block.working(response)
     return tuple(
-        outer_sum([messages.basis(index), *messages.environment(cores, index)], weight)
+        outer_sum(
+            [messages.basis(index), *messages.environment(cores, index)], messages.spread(weight)
+        )
         for messages, cores, weight in (
             (block.squares, square, working.weight),
             (block.messages, network, working.weight * working.target),

@@ -58,7 +58,9 @@ class Layout:
         widest = max(max(map(_span_size, modes)), *(math.prod(s[1:]) for s in core_shapes))
         inputs = 8 * len(encoder.maps)
         each = size * features + inputs, size * messages, 32 * widest
-        features, messages, temporaries = (np.size(offset) * count for count in each)
+        features, messages, temporaries = (
+            np.size(offset) * encoder.terms * count for count in each
+        )
         return cls(encoder, likelihood, backend, features, messages, temporaries, offset)
 
     @property

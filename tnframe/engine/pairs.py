@@ -95,20 +95,22 @@ def _gradient(
     block: Block, network: Network, index: int, response: Response, merged: Array
 ) -> tuple[Array]:
     xp, working, (u, v) = block.backend, block.working(response), _sides(block, network, index)
-    residual = working.target - xp.sum_products(u, xp.asarray(merged) @ v)
-    return (xp.inner(u * (working.weight * residual), v),)
+    residual = working.target - block.messages.summed(xp.sum_products(u, xp.asarray(merged) @ v))
+    return (xp.inner(u * block.messages.spread(working.weight * residual), v),)
 
 
 def _gram_product(
     block: Block, network: Network, index: int, response: Response, matrix: Array
 ) -> tuple[Array]:
     xp, working, (u, v) = block.backend, block.working(response), _sides(block, network, index)
-    return (xp.inner(u * (working.weight * xp.sum_products(u, xp.asarray(matrix) @ v)), v),)
+    values = block.messages.summed(xp.sum_products(u, xp.asarray(matrix) @ v))
+    return (xp.inner(u * block.messages.spread(working.weight * values), v),)
 
 
 def _gram_factors(
     block: Block, network: Network, index: int, response: Response
 ) -> tuple[Array, ...]:
     xp, working, (u, v) = block.backend, block.working(response), _sides(block, network, index)
-    scaled = (a * (working.weight * xp.sum_products(b, b)) ** 0.5 for a, b in ((u, v), (v, u)))
+    weight = block.messages.spread(working.weight)
+    scaled = (a * (weight * xp.sum_products(b, b)) ** 0.5 for a, b in ((u, v), (v, u)))
     return tuple(each @ each.T for each in scaled)

@@ -14,6 +14,7 @@ from tqdm.auto import tqdm
 
 from tnframe.backend import Array, Backend, backend_of, to_numpy
 from tnframe.decompositions import Decomposition, Network
+from tnframe.decompositions.messages import Messages
 from tnframe.engine.block import Block
 from tnframe.engine.functions import function_bases
 from tnframe.engine.gram import gram_matrix, product_table
@@ -151,6 +152,10 @@ class Problem:
         X = self.backend.asarray(loaded(rows.X))
         return function_bases(self.encoder, self.likelihood, X, self.functions)
 
+    def messages(self, rows: Rows) -> Messages:
+        """A network's values and designs at some rows."""
+        return Messages(self.bases(rows), self.encoder.terms)
+
     def observations(self, rows: Rows, bases: Sequence[Array], values: Array) -> Observations:
         """Rows in memory as the likelihood sees them, given a network's values there."""
         xp, count = self.backend, self.functions
@@ -162,19 +167,21 @@ class Problem:
 
     def core_sums(self, network: Network, index: int, response: Response) -> CoreSums:
         """The sums for the core at `index`. The head's index is `network.n_modes`."""
+        task = Block.core_sums if self.encoder.of_points else Block.design_sums
         summed, gradient = self._holder.total(
-            partial(Block.core_sums, network=network, index=index, response=response)
+            partial(task, network=network, index=index, response=response)
         )
-        size, *factor_sizes = gradient.shape
-        variance, coefficients = response.state.noise.variance, self._product_coefficients(index)
-        gram = gram_matrix(summed / variance, coefficients, size, tuple(factor_sizes))
+        variance, (size, *factor_sizes) = response.state.noise.variance, gradient.shape
+        gram = summed / variance
+        if self.encoder.of_points:
+            gram = gram_matrix(gram, self._product_coefficients(index), size, tuple(factor_sizes))
         if self.row_backend.dtype == "float32":
             gram = gram + self.backend.diag(_FLOAT32_GUARD * gram.diagonal())
         return CoreSums(gram, gradient.reshape(-1) / variance)
 
     def has_few_rows(self, coefficients: int) -> bool:
         """Whether N × N matrices are the cheaper way to this many coefficients."""
-        if coefficients <= _MIN_DUAL_SIZE or self._ties:
+        if coefficients <= _MIN_DUAL_SIZE or self._ties or self.encoder.terms > 1:
             return False
         return coefficients > 2 * self.functions * self.n_rows
 

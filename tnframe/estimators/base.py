@@ -33,6 +33,7 @@ from tnframe.models import FittedModel
 from tnframe.models.fit import Fit, fit_of
 from tnframe.part import check_number, check_positive
 from tnframe.registry import resolve
+from tnframe.tables.functionals import read_functionals, read_gradients
 from tnframe.tables.inputs import check_aligned, on_host
 from tnframe.tables.marginals import Marginals
 from tnframe.tables.table import Reader, Table
@@ -82,7 +83,16 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from a table."""
 
-    def _fit_table(self, X: Any, y: Any, weight: Any, groups: Any, facts: dict[str, Any]) -> Self:
+    def _fit_table(
+        self,
+        X: Any,
+        y: Any,
+        weight: Any,
+        groups: Any,
+        facts: dict[str, Any],
+        gradients: Any = None,
+        functionals: Any = None,
+    ) -> Self:
         backend, learner = get_backend(self.backend, self.device, self.dtype), self._learner()
         learner.check_settings()
         earlier = self.fit_ if self.warm_start and self.__sklearn_is_fitted__() else None
@@ -91,6 +101,8 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         shared = {"backend": backend, "resources": self._resources(), "seed": (seed, rounds)}
         starts = (continued.model,) if continued else ()
         tasks = [Task.of(table, n, **shared, starts=starts) for n in range(len(table.outputs))]
+        if gradients is not None or functionals is not None:
+            tasks = [self._with_functionals(learner, tasks, table, X, gradients, functionals)]
         with single_threaded(backend):
             if self.share_cores and len(tasks) > 1:
                 model: FittedModel = fit_shared(learner, tasks, self.likelihood, table.kept)
@@ -221,6 +233,18 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         fresh = reader.read(*data)
         same = covered and fresh.schema.kinds.count("empty") >= schema.kinds.count("empty")
         return (table, earlier) if same else (fresh, None)
+
+    def _with_functionals(
+        self, learner: Learner, tasks: list[Task], table: Table, X: Any, gradients: Any, others: Any
+    ) -> Task:
+        if not learner.takes_functionals or len(tasks) > 1:
+            raise ValueError("Gradients and functionals need TensorRegressor, and one target.")
+        rows, schema = tasks[0].rows.loaded(), table.schema
+        if gradients is not None:
+            known = read_gradients(gradients, X, rows.X, schema, table.kept)
+            rows = replace(rows, facts={**rows.facts, "gradients": known})
+        others = read_functionals(() if others is None else others, schema, type(self).__name__)
+        return replace(tasks[0], rows=rows, functionals=others)
 
     def _learner(self) -> Learner:
         """A fresh learner, with this estimator's values of its settings."""

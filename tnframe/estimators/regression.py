@@ -36,6 +36,8 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         exposure: Any = None,
         censored: Any = None,
         noise_std: Any = None,
+        gradients: Any = None,
+        functionals: Any = None,
     ) -> Self:
         """Learn from a table.
 
@@ -59,10 +61,15 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         noise_std : array of shape (n,), optional
             The known standard error of each y. It needs the likelihood "gaussian", which learns
             what scatter there is besides.
+        gradients : array or frame of shape (n, columns), optional
+            The derivative of y by each column, per raw unit, and NaN where it is unknown.
+        functionals : list of (Functional, values), optional
+            Further rows that observe derivatives, integrals or their sums. Each pair, like each
+            column's gradients, has its own noise. Both need `TensorRegressor` and normal noise.
         """
         given = {"exposure": exposure, "censored": censored, "noise_std": noise_std}
         facts = {name: values for name, values in given.items() if values is not None}
-        return self._fit_table(X, y, sample_weight, groups, facts)
+        return self._fit_table(X, y, sample_weight, groups, facts, gradients, functionals)
 
     def predict(
         self,
@@ -171,6 +178,20 @@ class Regression(MultiOutputMixin, RegressorMixin, TensorEstimator):
         model, inputs = self._at(on_host(X), exposure)
         samples = model.sample(inputs, n_samples, np.random.default_rng(random_state))
         return self.fit_.backend_for(X).asarray(backend_of(samples).moveaxis(samples, 0, -1))
+
+    def to_botorch(self) -> Any:
+        """The fitted model for Bayesian optimisation. It needs the ``botorch`` extra.
+
+        Returns
+        -------
+        botorch.models.model.Model
+            Its posterior is normal, with this model's mean and covariance. It takes (..., q,
+            columns) numbers, as `TensorFunction.to_torch` does, and is differentiable in them.
+        """
+        fit_of(self).require_uncertainty()
+        from tnframe.functions.botorch import BoTorchModel
+
+        return BoTorchModel(self.fit_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """R² of the mean. The arguments are as in `fit`."""

@@ -89,6 +89,13 @@ class FeatureMap(Part):
     def perturb_inputs(self, x: Array) -> tuple[Array, float]:
         """Nearby values, and their distance in the units above. This measures the slope."""
 
+    def learnable(self) -> dict[str, np.ndarray]:
+        """The fitted numbers that are to be learnt, each by name with rising values to try.
+
+        `modes` must read them afresh, and on torch take a tensor for one.
+        """
+        return {}
+
     def hold_level(self) -> None:
         """Keep the features constant beyond the range, if it can: a fit has swung wildly there."""
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
@@ -40,6 +40,14 @@ class Encoder:
     modes: tuple[Mode, ...] = field(init=False, repr=False)
     columns: tuple[tuple[int, ...], ...] = field(init=False, repr=False)
     """The columns that each mode reads: one, unless it comes from a `JointMap`."""
+
+    of_points: ClassVar[bool] = True
+    """Whether each row is the function's value at one point."""
+
+    @property
+    def terms(self) -> int:
+        """How many columns of `bases` add up to one row."""
+        return 1
 
     def __post_init__(self) -> None:
         pairs: list[tuple[Mode, tuple[int, ...]]] = []
@@ -104,7 +112,16 @@ class Encoder:
 
     def bases(self, X: Array) -> list[Array]:
         """The (M, n) features of each mode."""
-        return [mode.basis(self.inputs(X, index)) for index, mode in enumerate(self.modes)]
+        return [self.basis(X, index) for index in range(len(self.modes))]
+
+    def basis(self, X: Array, index: int) -> Array:
+        """Those of one mode."""
+        return self.modes[index].basis(self.inputs(X, index))
+
+    def modes_of(self, column: int) -> list[int]:
+        """The modes of a column's map."""
+        own = (index for index, read in enumerate(self.columns) if column in read)
+        return [index for index in own if self.modes[index] is not _MISSING_MODE]
 
     def extrapolation_distance(self, X: Array) -> Array:
         """(columns, n): how far each value lies beyond what its column's features can tell."""
@@ -119,9 +136,7 @@ class Encoder:
         moved, step = self.maps[column].perturb_inputs(x)
         if x.ndim > 1:
             moved = x + (moved - x) * backend_of(x).constant(np.equal(group, column))
-        pairs = enumerate(zip(self.modes, self.columns, strict=True))
-        own = {d: mode for d, (mode, read) in pairs if read == group and mode is not _MISSING_MODE}
-        return {index: mode.basis(moved) for index, mode in own.items()}, step
+        return {index: self.modes[index].basis(moved) for index in self.modes_of(column)}, step
 
     def _read(self, X: Array, column: int) -> Array:
         if isinstance(self.maps[column], JointMap):

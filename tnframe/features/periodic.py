@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tnframe.backend import Array, backend_of
+from tnframe.backend import Array, backend_of, is_tensor
 from tnframe.features.base import MAX_SIZE, FeatureMap, Mode, ProductBasis
 from tnframe.part import TableShape, check_count, check_number
 from tnframe.tables.summary import Column
 
 _DURATIONS = datetime.timedelta, np.timedelta64
+_MOST_CYCLES = 50
 
 
 class Periodic(FeatureMap):
@@ -29,6 +30,7 @@ class Periodic(FeatureMap):
         In the column's units, which are seconds for dates and durations. Those also take a
         duration, such as "7D" or "365.25D". By default the training values are taken for one whole
         cycle: their range plus the median gap between them, so 24 for the hours 0 to 23.
+        "learn" finds the period, `period_`, among those of up to 50 cycles in the range.
     """
 
     def __init__(self, size: int | None = None, period: Any = None) -> None:
@@ -37,6 +39,8 @@ class Periodic(FeatureMap):
 
     def check_settings(self) -> None:
         check_count(self, "size", 1, MAX_SIZE)
+        if self._learns:
+            return
         if isinstance(self.period, (str, *_DURATIONS)):
             _seconds(self.period)
         else:
@@ -51,16 +55,25 @@ class Periodic(FeatureMap):
 
     def fit(self, column: Column, table: TableShape) -> Self:
         values = column.values
-        if isinstance(self.period, (str, *_DURATIONS)):
-            self.period_ = _seconds(self.period)
-        elif self.period is not None:
-            self.period_ = float(self.period)
-        else:
+        if self.period is None or self._learns:
             gaps = np.diff(values)
             self.period_ = float(np.ptp(values) + np.median(gaps)) if len(gaps) else 1.0
+        elif isinstance(self.period, (str, *_DURATIONS)):
+            self.period_ = _seconds(self.period)
+        else:
+            self.period_ = float(self.period)
+        if self._learns:  # a cycle needs a few values
+            self.span_, self.cycles_ = self.period_, max(min(len(values) / 3, _MOST_CYCLES), 1)
         self.origin_ = float(values[0] % self.period_)
         self.size_ = int(self.size or min(table.size, 2 * len(values)) | 1)
         return self
+
+    def learnable(self) -> dict[str, np.ndarray]:
+        return {"period_": self.span_ / np.arange(self.cycles_, 0.4, -0.2)} if self._learns else {}
+
+    @property
+    def _learns(self) -> bool:
+        return isinstance(self.period, str) and self.period == "learn"
 
     def modes(self) -> list[Mode]:
         products = ProductBasis(partial(self._waves, self._span_size), self._coefficients)
@@ -84,7 +97,8 @@ class Periodic(FeatureMap):
         xp = backend_of(x)
         frequencies, phases = (xp.constant(v[:, None]) for v in _frequencies_and_phases(count))
         # The remainder is exact, so values a whole number of periods apart get the same bits.
-        angle = (x % self.period_ - self.origin_) * (2 * np.pi / self.period_)
+        period = xp.asarray(self.period_) if is_tensor(self.period_) else self.period_
+        angle = (x % period - self.origin_) * (2 * np.pi / period)
         return xp.cos(frequencies * angle - phases)
 
     def _coefficients(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:

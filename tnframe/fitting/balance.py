@@ -30,7 +30,8 @@ def balanced(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedMo
     A GLM's intercept does the same. Censored rows have no total, and that of rows with a known
     noise is no better than its noisiest.
     """
-    if task.classes or not likelihood.predicts_mean or task.rows.facts.keys() - {"exposure"}:
+    knows_more = task.functionals or task.rows.facts.keys() - {"exposure"}
+    if task.classes or not likelihood.predicts_mean or knows_more:
         return model
     task = as_new_rows(task, model)
     rows = task.rows.sample(_ROWS)

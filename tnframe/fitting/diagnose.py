@@ -39,7 +39,10 @@ def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedM
             skill = probe.skill(details[0])
     for own in details:
         _warn_if_unsettled(own, probe)
-    if skill < min(_MIN_SKILL, _CHANCE_SKILL / min(len(task.rows), _MOST_ROWS)):
+    if (
+        skill < min(_MIN_SKILL, _CHANCE_SKILL / min(len(task.rows), _MOST_ROWS))
+        and not task.functionals
+    ):
         warn(
             "The model learnt nothing: it predicts about as well as a constant. The columns may "
             "say nothing about the target, the rows may be too few, or the regularization too "

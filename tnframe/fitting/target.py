@@ -13,7 +13,7 @@ from tnframe.likelihoods import Likelihood, WarpedLikelihood
 from tnframe.models import FittedModel
 from tnframe.models.scale import LEAST_DOUBT, TargetScale
 from tnframe.models.target import ScaledTarget
-from tnframe.tables import Column, Rows
+from tnframe.tables import Column, Rows, functionals
 
 # In deviations. Further out, a prior that shrinks towards zero would do more harm than a rank.
 _NEAR_ZERO = 3.0
@@ -126,4 +126,7 @@ def on_scale(
 
 
 def _prepared(task: Task, scale: TargetScale) -> Task:
+    units = len(task.columns), scale.scaling.shift, scale.scaling.scale
+    others = tuple(functionals.scaled(rows, *units) for rows in task.functionals)
+    task = replace(task, functionals=others)
     return replace(task, rows=scale.rows(task.rows), target=scale.column(task.target))

@@ -203,8 +203,8 @@ class TensorFunction:
         Returns
         -------
         torch.nn.Module
-            Its parameters are the cores. It takes (..., columns) numbers: a category's position
-            among the sorted levels, and a time's seconds since 1970.
+            Its parameters are the cores, and the feature maps' own. It takes (..., columns)
+            numbers: a category's position among the sorted levels, and a time's seconds since 1970.
         """
         from tnframe.functions.module import FunctionModule
 

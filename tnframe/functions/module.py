@@ -1,7 +1,8 @@
 """A function as a torch module. Importing this imports torch."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,9 @@ from safetensors import numpy as safetensors
 from torch import Tensor
 
 from tnframe.calculus import Expansion
+from tnframe.calculus.bases import ModeBasis
+from tnframe.features import FeatureMap
+from tnframe.features.parameters import trainable
 from tnframe.storage.tree import Flattener, rebuild
 from tnframe.tables.fill_values import ValidRanges
 
@@ -18,8 +22,9 @@ from tnframe.tables.fill_values import ValidRanges
 class FunctionModule(torch.nn.Module):
     """Maps raw inputs (..., columns) to a function's values (...), or (..., outputs).
 
-    Its parameters are copies of the cores. Its `state_dict` holds the feature maps too, and loads
-    into any such module, or into an empty one.
+    Its parameters are copies of the cores, and then of any that the feature maps have or declare
+    learnable. Its `state_dict` holds the feature maps too, and loads into any such module, or into
+    an empty one.
     """
 
     def __init__(
@@ -30,18 +35,26 @@ class FunctionModule(torch.nn.Module):
         valid: ValidRanges | None = None,
     ) -> None:
         super().__init__()
-        self.cores = _parameters(map(torch.tensor, _cores(functions)))
-        self.layout: Any = (
-            _with_cores(functions, iter([None] * len(self.cores))),
-            columns,
-            flat,
-            valid,
-        )
+        cores = list(map(torch.tensor, _cores(functions)))
+        bare = deepcopy(_with_cores(functions, iter([None] * len(cores))))
+        # A map may stand in several factors, and keeps one set of parameters.
+        places, first = [], dict[Any, int]()
+        for number, (key, own) in enumerate(_maps(bare)):
+            for name, value in trainable(own).items():
+                if (key, name) not in first:
+                    first[key, name] = len(cores)
+                    cores.append(value.detach())
+                places.append((number, name, first[key, name]))
+        self.cores = _parameters(cores)
+        self.layout: Any = bare, columns, flat, valid, *places
         self.register_load_state_dict_pre_hook(_take_shapes)
 
     def forward(self, X: Tensor) -> Tensor:
         """The values, in the type of the parameters. They are computed in float64."""
-        functions, columns, flat, valid = self.layout
+        functions, columns, flat, valid, *places = self.layout
+        maps = _maps(functions) if places else []
+        for number, name, place in places:
+            setattr(maps[number][1], name, self.cores[place].double())
         if X.shape[-1:] != (columns,):
             raise ValueError(f"The function takes (..., {columns}) inputs; got {tuple(X.shape)}.")
         rows = X.reshape(-1, columns).double()
@@ -72,6 +85,15 @@ def _cores(functions: Sequence[Expansion]) -> Iterator[np.ndarray]:
         yield np.array(function.constant, float)
         for block in function.blocks:
             yield from (np.array(a) for a in (block.weights, *(f.core for f in block.factors)))
+
+
+def _maps(functions: Sequence[Expansion]) -> list[tuple[Hashable, FeatureMap]]:
+    """The feature map of each factor that has one, with a key that equal ones of a column share."""
+    found: list[tuple[Hashable, FeatureMap]] = []
+    for factor in (own for each in functions for block in each.blocks for own in block.factors):
+        if isinstance(basis := getattr(factor.basis, "inner", factor.basis), ModeBasis):
+            found.append(((factor.column, basis.key), basis.encoder.maps[0]))
+    return found
 
 
 def _with_cores(functions: Sequence[Expansion], cores: Iterator[Any]) -> list[Expansion]:

@@ -41,6 +41,8 @@ class Learner(Part):
         Whether it wants the target in its own units, with no scaling, warp or bounds around it.
     poses_problem : bool
         Whether it runs an `Uncertainty` method on a dense network's `Problem`. Others refuse one.
+    takes_functionals : bool
+        Whether it reads the fact "gradients" and `Task.functionals`. Others refuse them.
     uncertainty : str, Part or None
         If this is a `Refitting` method, it is run around the learner.
     """
@@ -53,6 +55,7 @@ class Learner(Part):
     minds_noise_columns: ClassVar[bool] = False
     raw_target: ClassVar[bool] = False
     poses_problem: ClassVar[bool] = False
+    takes_functionals: ClassVar[bool] = False
     uncertainty: Any = "auto"
 
     @property

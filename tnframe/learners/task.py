@@ -51,6 +51,8 @@ class Task:
         The classes' labels and order.
     exposure : float, default 1
         Its mean over the whole table.
+    functionals : tuple of Rows, default ()
+        Packed rows for each of the `functionals` of `fit`. Every `subset` keeps them all.
     """
 
     rows: Rows
@@ -66,6 +68,7 @@ class Task:
     sweeps: int | None = None
     targets: Targets = field(default_factory=Targets)
     exposure: float = 1.0
+    functionals: tuple[Rows, ...] = ()
 
     @classmethod
     def of(cls, table: Table, output: int = 0, **settings: Any) -> Self:

@@ -48,7 +48,7 @@ class Gaussian(NormalNoise):
     """
 
     target_types = ("number", "class")
-    facts = ("noise_std",)
+    facts = ("noise_std", "gradients")
     majorizes = True
 
     def __init__(self, noise_variance: float | None = None) -> None:

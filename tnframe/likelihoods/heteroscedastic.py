@@ -34,7 +34,7 @@ class Heteroscedastic(NormalNoise):
         return backend_of(rows.f).exp(-_log_ratios([noise], rows.modes, rows.bases)[0])
 
     def update(self, table: RowSums, noise: Noise, rng: np.random.Generator | None) -> Noise:
-        share = _fit_error_share(table) if rng is None else 0.0
+        share = fit_error_share(table) if rng is None else 0.0
 
         def sums(rows: Observations) -> tuple[Array, ...]:
             xp = backend_of(rows.f).accurate
@@ -70,7 +70,7 @@ class Heteroscedastic(NormalNoise):
         return Mixture(xp.constant(_NODE_WEIGHTS / _NODE_WEIGHTS.sum()), xp.zeros(1, 1), variances)
 
 
-def _fit_error_share(table: RowSums) -> float:
+def fit_error_share(table: RowSums) -> float:
     """The error variance of a fit of the smallest default rank, as a share of the noise's."""
     (count,) = table.total(lambda rows: (rows.sample_weight.sum(),))
     return 3 * sum(mode.size for mode in table.modes) / float(count)

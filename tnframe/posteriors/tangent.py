@@ -112,7 +112,7 @@ def _shrinkage(processes: Sequence[_Process]) -> float:
 def _process(problem: Problem, rows: Rows, state: State, rng: np.random.Generator) -> _Process:
     """Draws from the prior, each corrected by the rows' residuals (Matheron's rule)."""
     xp, network, bases = problem.backend, state.network, problem.bases(rows)
-    messages = Messages(bases)
+    messages = Messages(bases, problem.encoder.terms)
     seen = problem.observations(rows, bases, messages.values(network))
     working = flat_working(problem.likelihood, seen, state.noise)
     weight = (working.weight.reshape(problem.functions, -1) * seen.sample_weight).reshape(-1)

@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from tnframe.backend import Array, to_numpy
+from tnframe.backend import to_numpy
 from tnframe.decompositions import Network
+from tnframe.decompositions.messages import Messages
 from tnframe.engine import Problem, Response, Run, State
 from tnframe.engine.growth import Growth, Stage
 from tnframe.likelihoods.random import Key, generator
@@ -93,8 +94,8 @@ class Gibbs(Solver):
                 advance = partial(_advance, sweeps=stage.sweeps, tick=tick)
                 problem.share(stage.share).map(advance, chains)
         history = np.array([chain.losses for chain in chains])
-        bases = problem.bases(problem.rows[:: math.ceil(len(problem.rows) / _TRACED_ROWS)])
-        traces = np.array([[_traced(problem, s, bases) for s in c.draws] for c in chains])
+        traced = problem.messages(problem.rows[:: math.ceil(len(problem.rows) / _TRACED_ROWS)])
+        traces = np.array([[_traced(problem, s, traced) for s in c.draws] for c in chains])
         ends = tuple(chain.draws[-1] for chain in chains)
         run = Run(ends, history, sampled=True, converged=_stationary(history), traces=traces)
         draws = tuple(draw for chain in chains for draw in chain.draws)
@@ -137,8 +138,8 @@ class _Chain:
             self.draws.append(self.state)
 
 
-def _traced(problem: Problem, state: State, bases: Sequence[Array]) -> np.ndarray:
-    return to_numpy(state.network.predict(bases)) + problem.likelihood.noise_mean([state.noise])
+def _traced(problem: Problem, state: State, rows: Messages) -> np.ndarray:
+    return to_numpy(rows.values(state.network)) + problem.likelihood.noise_mean([state.noise])
 
 
 def _advance(problem: Problem, chain: _Chain, sweeps: range, tick: Callable[[], None]) -> None:

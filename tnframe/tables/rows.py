@@ -36,7 +36,7 @@ class Rows:
     groups : array of shape (n,), optional
         Labels for a splitter.
     facts : mapping of arrays of shape (n,), optional
-        Any of "exposure", "censored" and "noise_std".
+        Any of "exposure", "censored" and "noise_std", and "gradients" of shape (n, columns).
     """
 
     X: np.ndarray
@@ -98,8 +98,8 @@ class Rows:
     def scaled(self, shift: float, scale: float) -> Self:
         """The same rows with the targets (y − shift) / scale."""
         facts = dict(self.facts)
-        if "noise_std" in facts:
-            facts["noise_std"] = transformed(lambda std: std / scale, facts["noise_std"])
+        for name in facts.keys() & {"noise_std", "gradients"}:
+            facts[name] = transformed(lambda values: values / scale, facts[name])
         return replace(self, y=transformed(lambda y: (y - shift) / scale, self.y), facts=facts)
 
     def offsets(self, functions: int = 1) -> np.ndarray:
@@ -138,10 +138,9 @@ class Rows:
         same = (table[1:] == table[:-1]) | (np.isnan(table[1:]) & np.isnan(table[:-1]))
         firsts = np.flatnonzero(np.r_[True, ~same.all(1)])
         weight = np.add.reduceat(rows.weight[order], firsts)
-        width = rows.X.shape[1]
-        y, *facts = table[firsts, width:].T.copy()
-        named = dict(zip(rows.facts, facts, strict=True))
-        return type(self)(table[firsts, :width], y, weight, facts=named)
+        merged = rows[order[firsts]]
+        X, y = (each.astype(table.dtype, copy=False) for each in (merged.X, merged.y))
+        return type(self)(X, y, weight, facts=merged.facts)
 
     def _each(self, change: Callable[[Any], Any]) -> Self:
         groups = None if self.groups is None else change(self.groups)

@@ -42,6 +42,9 @@ class SaturatedTable:
         """A `symmetric` model, which cannot tell the columns apart, gets three cells."""
         kept = [0, 1, 3] if symmetric else slice(None)
         values = (2 + _VALUES if likelihood.inverse_link else _VALUES)[kept]
+        if not likelihood.learns_variance and (stated := likelihood.start().variance) < 1:
+            # A stated variance is a share of the target's, which must therefore be 1.
+            values = values * (1 - stated) ** 0.5 / values.std()
         return cls(_CELLS[kept], tuple(Density.of(likelihood, f, _VARIANCE) for f in values))
 
     @cached_property

@@ -1,6 +1,8 @@
 """A network as a torch module. Importing this imports torch."""
 
 import json
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from tnframe.backend import get_backend, is_tensor, to_numpy
 from tnframe.decompositions import Network
 from tnframe.engine import Problem
 from tnframe.features import Encoder
+from tnframe.features.parameters import frozen, trainable
 from tnframe.learners.gp.start import with_latents
 from tnframe.likelihoods import Gaussian
 from tnframe.part import TableShape
@@ -23,8 +26,9 @@ from tnframe.tables import Rows
 
 
 class TensorExtractor(torch.nn.Module):
-    """Maps raw inputs (..., columns) to a network's outputs (..., L). Its parameters are the cores.
+    """Maps raw inputs (..., columns) to a network's outputs (..., L).
 
+    Its parameters are the cores, and any that the feature maps have or declare learnable.
     Get one from `from_data`, or from a fitted model's `TensorKernelGP.extractor`. Gradients also
     reach the inputs. The cores are float64 until you call ``.float()``.
 
@@ -38,7 +42,11 @@ class TensorExtractor(torch.nn.Module):
 
     def __init__(self, network: Network, encoder: Encoder) -> None:
         super().__init__()
-        self.decomposition, self.encoder = network.decomposition, encoder
+        self.decomposition, self.encoder = network.decomposition, deepcopy(encoder)
+        self.map_parameters = torch.nn.ModuleList(
+            torch.nn.ParameterDict(trainable(each) if column == min(encoder.group(column)) else {})
+            for column, each in enumerate(encoder.maps)
+        )
         copies = [torch.from_numpy(np.array(to_numpy(c), float, order="C")) for c in network.cores]
         self.cores = torch.nn.ParameterList(copies)
         self.register_load_state_dict_pre_hook(_keep_scaling_if_absent)
@@ -74,9 +82,21 @@ class TensorExtractor(torch.nn.Module):
         """The parameters as a network. Its `squared_norm()` is a differentiable penalty."""
         return Network(self.decomposition, tuple(self.cores))
 
+    def bases(self, X: Tensor) -> list[Tensor]:
+        """The features of (n, columns) inputs, under the maps' present parameters."""
+        for feature_map, own in zip(self.encoder.maps, self.map_parameters, strict=True):
+            for name, value in own.named_parameters():
+                setattr(feature_map, name, value)
+        return self.encoder.bases(X)
+
+    def fitted_encoder(self) -> Encoder:
+        """The feature maps as they have been trained, apart from this module."""
+        self.bases(self.cores[0].new_tensor([self.encoder.medians], dtype=torch.float64))
+        return replace(self.encoder, maps=tuple(map(frozen, self.encoder.maps)))
+
     def get_extra_state(self) -> Tensor:
         """The feature maps' scaling, as the bytes of a JSON text, for `state_dict`."""
-        encoder = self.encoder
+        encoder = self.fitted_encoder()
         state = [each.get_state() for each in encoder.maps], encoder.medians, encoder.has_gaps
         text = json.dumps(state, default=lambda array: {"array": array.tolist()})
         return torch.tensor(list(text.encode()), dtype=torch.uint8)
@@ -94,7 +114,7 @@ class TensorExtractor(torch.nn.Module):
         columns, head = len(self.encoder.maps), self.cores[-1]
         if X.shape[-1:] != (columns,):
             raise ValueError(f"The extractor takes (..., {columns}) inputs; got {tuple(X.shape)}.")
-        bases = self.encoder.bases(X.reshape(-1, columns).double())
+        bases = self.bases(X.reshape(-1, columns).double())
         outputs = self.network.outputs([basis.to(head.dtype) for basis in bases])
         return outputs.T.reshape(*X.shape[:-1], len(head))
 

@@ -12,6 +12,7 @@ from tnframe.backend import Backend, get_backend, to_numpy
 from tnframe.backend.threads import single_threaded
 from tnframe.decompositions import Network
 from tnframe.engine import Problem
+from tnframe.features import Encoder
 from tnframe.learners.gp.extractor import TensorExtractor
 from tnframe.learners.gp.laplace import excess_variance, with_uncertain_network
 from tnframe.learners.gp.posterior import LatentGP
@@ -34,6 +35,7 @@ class TrainedKernel:
     noise: Noise
     history: np.ndarray
     readout: Network
+    encoder: Encoder
 
 
 def learn_kernel(
@@ -49,6 +51,7 @@ def learn_kernel(
     with single_threaded(xp), torch.inference_mode(False), torch.enable_grad():
         extractor = TensorExtractor(network, problem.encoder).to(xp.device)
         keep = _feature_bytes(problem, held_out) <= problem.resources.max_memory
+        keep = keep and not [*extractor.map_parameters.parameters()]
         train = _examples(extractor, problem.rows, xp, keep)
         latents = train.all_latents()
         process = _process(problem, latents, train.y, settings, earlier)
@@ -64,12 +67,15 @@ def learn_kernel(
         schedule = Schedule.of(settings, len(train.y), error, problem.resources.verbose)
         errors = trainer.run(schedule, problem.rng("batches"))
         trained, judged = process.noise_variance.item(), trainer.noise_variance()
+        problem = replace(problem, encoder=extractor.fitted_encoder())
         network = replace(network, cores=tuple(core.detach() for core in extractor.cores))
         posterior = moved(process.export(network), problem.backend)
         readout = _readout(posterior.network, train.all_latents(), trainer.predict(train)[0])
         posterior = with_uncertain_network(posterior, problem, judged)
         noise = Noise(max(excess_variance(posterior, problem, held_out or problem.rows), trained))
-    return TrainedKernel(posterior, noise, np.array([errors]), readout.on(problem.backend))
+    return TrainedKernel(
+        posterior, noise, np.array([errors]), readout.on(problem.backend), problem.encoder
+    )
 
 
 def _process(
@@ -96,7 +102,7 @@ def _examples(extractor: TensorExtractor, rows: Rows, xp: Backend, keep: bool) -
     sizes = [mode.size for mode in extractor.encoder.modes]
 
     def compute(index: np.ndarray | slice) -> Tensor:
-        return torch.cat(extractor.encoder.bases(xp.asarray(rows.X[index]))).T
+        return torch.cat(extractor.bases(xp.asarray(rows.X[index]))).T
 
     features: Callable[[np.ndarray], Tensor] = compute
     if keep:

@@ -77,6 +77,7 @@ class KernelGP(Settings, Learner):
             size = self.latent_size or min(shape.columns, 3)
             network = with_latents(problem.subset(rows), network, size, self.orthogonalize)
         trained = learn_kernel(problem.subset(rows), held_out, network, self, earlier)
+        problem = replace(problem, encoder=trained.encoder)
         model = model_of(problem, trained.posterior, [trained.noise], trained.readout)
         details = Details(network=trained.posterior.network, history=trained.history)
         return Described(model, (replace(details, coefficients=problem.n_parameters),))

@@ -6,6 +6,14 @@ from typing import Any
 
 from tnframe.engine import Run
 from tnframe.learners.base import Candidate, Learner, LikelihoodLike
+from tnframe.learners.network.evidence import with_learnt_features
+from tnframe.learners.network.functionals import (
+    counting,
+    kinds_of,
+    noise_of_values,
+    with_common_noise,
+    with_kinds,
+)
 from tnframe.learners.network.recipes import Recipe, default_recipe, other_recipes, sweep_cost
 from tnframe.learners.network.setup import (
     check_continuation,
@@ -15,7 +23,7 @@ from tnframe.learners.network.setup import (
     problem_of,
 )
 from tnframe.learners.task import Task
-from tnframe.likelihoods import Likelihood
+from tnframe.likelihoods import Gaussian, Likelihood
 from tnframe.models import Described, Details, FittedModel
 from tnframe.posteriors import Predictor, choose
 from tnframe.records import moved
@@ -38,7 +46,7 @@ class SingleNetwork(Learner):
         As in `TensorRegressor`.
     """
 
-    streams = iterates = poses_problem = minds_noise_columns = True
+    streams = iterates = poses_problem = takes_functionals = minds_noise_columns = True
 
     decomposition: Any = "cp"
     features: Any = "cosine"
@@ -47,26 +55,32 @@ class SingleNetwork(Learner):
 
     def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
         solver, decomposition = self._solver(task), resolve("decomposition", self.decomposition)
+        task = counting(task, kinds := kinds_of(task))
         shape = task.shape(solver.parameters_per_row)
         earlier = continued(task, likelihood)
         run = _all_ends([model.run for model in earlier if model.run])
         if run:
             check_continuation(decomposition, run.ends[-1].network.decomposition)
         parts = decomposition, shape, self.features
-        problem = problem_of(task, likelihood, *parts, earlier=earlier[0] if earlier else None)
-        problem = problem.starting_from(run)
+        values = problem_of(task, likelihood, *parts, earlier=earlier[0] if earlier else None)
+        problem = (with_kinds(values, task, kinds) if kinds else values).starting_from(run)
         problem.check_needs(solver)
         solver.check_problem(problem)
+        if not earlier and (learnt := with_learnt_features(problem, solver)) is not problem:
+            problem = learnt
+            values = replace(values, encoder=replace(values.encoder, maps=learnt.encoder.maps))
+        if kinds and not earlier:
+            problem = problem.starting_from(solver.solve(with_common_noise(problem)).run)
         if self.uncertainty is None:
             predictor, name = Predictor.of(solver.solve(problem), has_spread=False), None
         else:
             method = choose(self.uncertainty, problem, solver)
             predictor, name = method.fit(problem, solver), name_of(method)
-        run = predictor.run
-        model = model_of(problem, predictor.posterior, predictor.noises, run.ends[-1].network)
+        run, noises = predictor.run, [noise_of_values(problem, each) for each in predictor.noises]
+        model = model_of(values, predictor.posterior, noises, run.ends[-1].network)
         details = Details(uncertainty=name, converged=run.converged)
         # A sampler averages over the noise, and a stated noise needs no residuals.
-        if likelihood.learns_variance and not run.sampled:
+        if likelihood.learns_variance and not (run.sampled or kinds):
             # The noise has been corrected by N / (N − degrees of freedom).
             share = 1 - run.ends[-1].noise.variance / predictor.noises[-1].variance
             spent = share * problem.total_weight
@@ -79,7 +93,9 @@ class SingleNetwork(Learner):
 
     def choose_likelihood(self, task: Task) -> LikelihoodLike:
         """Normal noise, unless the rows have a fact that it cannot use."""
-        return "auto" if set(task.rows.facts) - {"noise_std"} else super().choose_likelihood(task)
+        return (
+            "auto" if set(task.rows.facts) - {*Gaussian.facts} else super().choose_likelihood(task)
+        )
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         return True

@@ -12,6 +12,7 @@ from tnframe.decompositions import Decomposition, Network
 from tnframe.engine import Problem
 from tnframe.engine.functions import with_function_mode
 from tnframe.features import Categorical, Encoder, FeatureMap, JointMap, NumericMap
+from tnframe.features.parameters import torch_parameters
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Likelihood, Noise
 from tnframe.models import PosteriorModel
@@ -54,6 +55,9 @@ def fit_encoder(task: Task, shape: TableShape, features: Any, default: Any = "co
             maps[position] = part
     if any(named.count(position) > 1 for group in groups for position in group):
         raise ValueError("features names a column twice. A column can have only one feature map.")
+    for own in maps:  # a solver needs no graph
+        for name in torch_parameters(own):
+            getattr(own, name).requires_grad_(False)
     return Encoder.fit(maps, task.columns, shape, groups)
 
 

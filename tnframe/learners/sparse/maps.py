@@ -59,6 +59,11 @@ class MapBasis(ModeBasis):
     def of(cls, feature_map: FeatureMap, column: Column, shape: TableShape) -> Self:
         """With the map fitted to the column."""
         fitted = Encoder.fit([feature_map], [column], shape)
+        if feature_map.learnable():
+            raise ValueError(
+                f"A sparse model learns each factor's smoothness, but not {feature_map!r}'s own "
+                "parameters. Give them as numbers, or use TensorRegressor."
+            )
         basis = cls(Encoder(fitted.maps, fitted.medians, (True,)), 0)
         if (count := len(basis.constant) - 2) > MAX_FUNCTIONS:
             raise ValueError(

@@ -1,0 +1,90 @@
+"""A network's problem, with rows for gradients and other functionals beside those of values."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.base import clone
+
+from tnframe.engine import Problem
+from tnframe.features.functionals import FunctionalEncoder
+from tnframe.learners.task import Task
+from tnframe.likelihoods import Gaussian, Noise
+from tnframe.likelihoods.kinds import NoiseByKind
+from tnframe.tables import Column, Rows
+from tnframe.tables.functionals import Terms
+
+_EVEN_VALUES = 1000
+
+
+def kinds_of(task: Task) -> list[Rows]:
+    """The packed rows of each column's known gradients, and of each other functional."""
+    if "gradients" not in task.rows.facts:
+        return list(task.functionals)
+    rows, kinds = task.rows.loaded(), []
+    for orders, own in zip(np.eye(len(task.columns)), rows.facts["gradients"].T, strict=True):
+        if (known := ~np.isnan(own)).any():
+            kinds.append(
+                Rows(Terms.at(rows.X[known], orders).packed(), own[known], rows.weight[known])
+            )
+    return [*kinds, *task.functionals]
+
+
+def counting(task: Task, kinds: list[Rows]) -> Task:
+    """The task whose summaries count these rows too, so that sizes and ranges suit them."""
+    columns = list(task.columns)
+    for terms in (Terms.unpacked(rows.X, len(columns)) for rows in task.functionals):
+        points = np.concatenate([*terms.x.swapaxes(0, 1), *terms.upper.swapaxes(0, 1)])
+        own = (Column.of(x, np.full(len(x), len(terms.x) / len(x))) for x in points.T)
+        columns = [Column.merge(pair) for pair in zip(columns, own, strict=True)]
+        # A map that follows a column's quantiles bends at them, and has no second derivative.
+        for at in np.flatnonzero((terms.orders > 1).any((0, 1))):
+            even = Column.of(np.linspace(*columns[at].values[[0, -1]], _EVEN_VALUES))
+            columns[at] = replace(even, has_gaps=columns[at].has_gaps)
+    total = task.total_weight + sum(rows.total_weight for rows in kinds)
+    facts = {name: values for name, values in task.rows.facts.items() if name != "gradients"}
+    return replace(task, rows=replace(task.rows, facts=facts), columns=columns, total_weight=total)
+
+
+def with_kinds(problem: Problem, task: Task, kinds: list[Rows]) -> Problem:
+    """Each kind is in the units that a smooth function of size 1 would give it."""
+    if type(problem.likelihood) is not Gaussian or problem.rows.facts:
+        raise ValueError("Gradients and functionals need likelihood='gaussian', and no noise_std.")
+    values, width = problem.rows.loaded(), len(task.columns)
+    kinds = [Rows(Terms.at(values.X).packed(), values.y, values.weight), *kinds]
+    ends = np.array([own.values[[0, -1]] if len(own.values) else [0, 0] for own in task.columns])
+    count, X, y = max(rows.X.shape[1] for rows in kinds) // (1 + 3 * width), [], []
+    for rows in kinds:
+        terms = Terms.unpacked(rows.X, width)
+        # A function that varies by 1 turns about once over a column's range.
+        sizes = terms.sizes(np.where(np.ptp(ends, 1), np.ptp(ends, 1), 1.0) / np.pi)
+        unit = rows.average((sizes**2).sum(1)) ** 0.5 or 1.0
+        X.append(replace(terms, weights=terms.weights / unit).packed(count))
+        y.append(rows.y / unit)
+    numbers = np.repeat(np.arange(float(len(kinds))), list(map(len, kinds)))
+    weight = np.concatenate([rows.weight for rows in kinds])
+    rows, own = (
+        Rows(np.vstack(X), np.concatenate(y), weight, facts={"kind": numbers}),
+        problem.encoder,
+    )
+    encoder = FunctionalEncoder(own.maps, own.medians, own.has_gaps, ends, count)
+    likelihood = NoiseByKind(len(kinds), problem.likelihood.noise_variance)
+    return replace(problem, rows=rows, encoder=encoder, likelihood=likelihood)
+
+
+def with_common_noise(problem: Problem) -> Problem:
+    """The problem in which all kinds of row have one noise, from whose solution to start.
+
+    From a cold start, a constant meets a kind that is nearly zero, and the rest pass for noise.
+    """
+    common = replace(problem.rows, facts={"kind": np.zeros(len(problem.rows))})
+    return replace(problem, rows=common, likelihood=clone(problem.likelihood).set_params(kinds=1))
+
+
+def noise_of_values(problem: Problem, noise: Noise) -> Noise:
+    """The noise of the rows that are values, which new rows have."""
+    own = problem.likelihood
+    return (
+        Noise(float(noise.variance * own.shares(noise)[0]))
+        if isinstance(own, NoiseByKind)
+        else noise
+    )
