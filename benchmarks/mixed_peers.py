@@ -28,7 +28,7 @@ def with_calendar(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({f"x{number}": column for number, column in enumerate(columns)})
 
 
-def _with_codes(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def with_codes(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     frame = with_calendar(frame)
     names = [name for name in frame if frame[name].dtype == "category"]
     return frame.assign(**{name: frame[name].cat.codes for name in names}), names
@@ -76,7 +76,7 @@ def light_gbm(split: MixedSplit, levels: np.ndarray):
 
 def _fit_catboost(split: MixedSplit, y: np.ndarray, **settings):
     """The refitted model, and the early fit's residuals if it has one value per row."""
-    X, categories = _with_codes(split.X)
+    X, categories = with_codes(split.X)
     kind = catboost.CatBoostClassifier if split.classes else catboost.CatBoostRegressor
     settings |= {"learning_rate": 0.05, "thread_count": 1, "random_seed": 0, "verbose": False}
     settings |= {"cat_features": categories, "allow_writing_files": False}
@@ -88,9 +88,13 @@ def _fit_catboost(split: MixedSplit, y: np.ndarray, **settings):
     return kind(iterations=early.best_iteration_ + 1, **settings).fit(X, y), residuals
 
 
+def catboost_model(split: MixedSplit):
+    return _fit_catboost(split, split.y)[0]
+
+
 def cat_boost(split: MixedSplit, levels: np.ndarray):
     model, residuals = _fit_catboost(split, split.y)
-    return _forecaster(model, _with_codes(split.X_test)[0], residuals, levels)
+    return _forecaster(model, with_codes(split.X_test)[0], residuals, levels)
 
 
 def _least_skewed(y: np.ndarray):
@@ -109,7 +113,7 @@ def cat_boost_with_variance(split: MixedSplit, levels: np.ndarray):
     model, _ = _fit_catboost(split, warp(split.y), loss_function="RMSEWithUncertainty")
 
     def forecast():
-        mean, variance = model.predict(_with_codes(split.X_test)[0]).T
+        mean, variance = model.predict(with_codes(split.X_test)[0]).T
 
         def quantiles(at):
             return inverse(mean[:, None] + np.sqrt(variance)[:, None] * stats.norm.ppf(at))

@@ -25,6 +25,8 @@ from . import (
 from .estimators import (
     AutoTensorClassifier,
     AutoTensorRegressor,
+    CompressedClassifier,
+    CompressedRegressor,
     SparseTensorClassifier,
     SparseTensorRegressor,
     TensorClassifier,
@@ -42,6 +44,8 @@ from .tables import Functional
 __all__ = [
     "AutoTensorClassifier",
     "AutoTensorRegressor",
+    "CompressedClassifier",
+    "CompressedRegressor",
     "Functional",
     "LearntNothingWarning",
     "ModelFileError",

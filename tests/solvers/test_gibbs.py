@@ -235,7 +235,7 @@ def test_it_finds_the_parity_of_three_columns_among_ten():
 def test_the_first_half_is_dropped_and_the_rest_thinned():
     problem = small_problem(random_rows(30, 1))
     assert len(Gibbs(10, chains=3).solve(problem).draws) == 15
-    assert 100 < len(Gibbs(450, chains=2).solve(problem).draws) <= gibbs.MAX_DRAWS
+    assert 100 < len(Gibbs(450, chains=2).solve(problem).draws) <= 200
 
 
 @pytest.mark.filterwarnings("ignore::tnframe.LearntNothingWarning")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from tnframe import SparseTensorClassifier
 from tnframe.features import Legendre
 from tnframe.likelihoods import Gaussian, Poisson
 from tnframe.solvers import ALS, Gibbs
@@ -46,6 +47,21 @@ def test_a_scaled_deviation_or_a_shifted_mean_fails(name, monkeypatch):
     for shift, scale in (0, 0.75), (0, 1.33), (0.5, 1), (-0.5, 1):
         with pytest.raises(AssertionError, match="exact ones"):
             check_moments((mean + shift * exact[1], scale * std), exact, draws)
+
+
+@pytest.mark.parametrize(
+    "shares", [(0.4, 0.35, 0.25), (0.65, 0.3, 0.05), (0.3, 0.3, 0.2, 0.1, 0.1)]
+)
+def test_several_classes_have_the_dirichlet_posterior(shares):
+    chances = np.array([shares, shares[::-1]])
+    y = np.concatenate(
+        [np.repeat(range(len(shares)), (1000 * p).round().astype(int)) for p in chances]
+    )
+    model = SparseTensorClassifier(8, chains=1, draws=400, weighting="frequency", random_state=0)
+    each = model.fit(np.c_[np.repeat([0, 1], 1000)], y).fit_.model.by_draw()[0]
+    draws = np.array([own.forecast(np.c_[[0.0, 1.0]]).target.probabilities() for own in each])
+    found = draws.mean(0).ravel(), draws.std(0).ravel()
+    check_moments(found, (chances.ravel(), (chances * (1 - chances) / 1000).ravel() ** 0.5))
 
 
 def test_a_failure_shrinks_to_the_plainest_combination(monkeypatch):

@@ -1,5 +1,6 @@
 """Factorisations of symmetric positive semidefinite matrices that never raise."""
 
+import math
 from dataclasses import dataclass
 
 from tnframe.backend.base import Array
@@ -66,6 +67,8 @@ def inverse_root(matrix: Array, blocks: Array | None = None) -> InverseRoot:
         diagonal = diagonal + blocks.diagonal(0, 1, 2).reshape(-1)
     if lower is not None and (lower.diagonal() ** 2 > _SINGULAR_PIVOT * diagonal).all():
         return InverseRoot(lower)
+    if not math.isfinite(diagonal.sum()):  # a trial has overflowed, and its NaN will reject it
+        return InverseRoot(vectors=xp.eye(len(matrix)), scales=math.nan + diagonal)
     values, vectors = xp.eigh(matrix if blocks is None else xp.add_blocks(matrix, blocks))
     kept = values > max(_SINGULAR_EIGENVALUE * float(values[-1]), 0.0)
     return InverseRoot(vectors=vectors[:, kept], scales=values[kept] ** -0.5)

@@ -13,6 +13,8 @@ _COMMANDS = {
     "predict": ("predict:predict", "Add predictions and intervals to a table."),
     "evaluate": ("evaluate:evaluate", "Report a model's error and coverage on a table."),
     "explain": ("explain:explain", "Add each column's Shapley value to a table."),
+    "effect": ("effect:effect", "Say what changing a column does, on average."),
+    "export": ("export:export", "Write a model as SQL, ONNX or tables to read."),
     "report": ("page:report_page", "Write an HTML page of a model's scores and effects."),
     "plot": ("plot:plot", "Draw a model's function, intervals or calibration."),
     "compare": ("compare:compare", "Cross-validate parts or learners side by side."),

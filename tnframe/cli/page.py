@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 import pandas as pd
+from click.core import ParameterSource
 from sklearn.base import is_classifier
 
 from tnframe import inspection
@@ -30,13 +31,12 @@ from tnframe.cli.options import (
     target_option,
 )
 from tnframe.cli.panels import Panels, read_rows
-from tnframe.cli.report import report
+from tnframe.cli.report import measures
 from tnframe.cli.training import check_targets
-from tnframe.estimators.base import TensorEstimator
 from tnframe.functions.output import Output
 from tnframe.storage.atomic import replacing
 from tnframe.tables.files import TableFile
-from tnframe.tables.spellings import readable
+from tnframe.tables.spellings import labels, readable
 
 _MAX_EFFECTS, _MAX_PAIRS = 8, 4
 _MIN_PAIR_SHARE = 0.005
@@ -58,7 +58,7 @@ _MIN_PAIR_SHARE = 0.005
 @skip_option
 @level_option
 def report_page(
-    model: TensorEstimator,
+    model: Any,
     file: TableFile,
     out: Path,
     output: str,
@@ -69,10 +69,18 @@ def report_page(
 ) -> None:
     """Write one HTML page with MODEL's scores on a table, and what it has learnt."""
     which = named_output(model, output)
-    chosen = Output.of(model, which)
+    Output.of(model, which)  # refuses a wrong one before the work
     X, y, known = read_rows(model, file.whole(), target, facts, skip_unlabelled)
     if y is not None:
         check_targets(model, {"X": X, "y": y, **known}, file)
+    source = click.get_current_context().get_parameter_source("output")
+    if (
+        source == ParameterSource.DEFAULT
+        and len(classes := labels(getattr(model, "classes_", ()))) == 2
+    ):
+        first = model.predict_proba(X)[:, 0] if y is None else y == model.classes_[0]
+        which = classes[int(first.mean() >= 0.5)]  # the rarer
+    chosen = Output.of(model, which)
     panels = Panels(model, X, y, known, [], chosen.position, which, level)
     title = f"{type(model).__name__}: {chosen.name or 'target'}"
     body = "\n".join([*_scores(panels, file.path), *_explanations(panels, chosen, which)])
@@ -87,10 +95,14 @@ def _scores(panels: Panels, path: Any) -> Iterator[str]:
     if panels.y is None:
         yield _section("Scores", f"{path} has no targets, so there are none.")
         return
-    count, lines = report(model, [{"X": panels.X, "y": panels.y, **panels.facts}], panels.level)
+    count, found = measures(model, [{"X": panels.X, "y": panels.y, **panels.facts}], panels.level)
     caution = "If the model was fitted on them, these figures flatter it."
     yield _section("Scores", f"On the {count:,} rows of {Path(path).name}. {caution}")
-    yield f"<pre>{escape(lines)}</pre>"
+    yield _html(
+        pd.Series({title: own for title, own in found if isinstance(own, str)}).to_frame(), False
+    )
+    for title, own in found:
+        yield from [] if isinstance(own, str) else [f"<h3>{escape(title)}</h3>", _html(own)]
     kinds = ["calibration", "pit"] * has_uncertainty(model) + ["survival"] * (
         "censored" in panels.facts
     )
@@ -149,8 +161,12 @@ def _table(summary: pd.DataFrame) -> str:
         "lowest at": summary.lowest_at,
         "highest at": summary.highest_at,
     }
+    return _html(pd.DataFrame(columns, summary.index))
+
+
+def _html(table: pd.DataFrame, header: bool = True) -> str:
     with pd.option_context("display.max_colwidth", None):
-        return f"<div>{pd.DataFrame(columns, summary.index).to_html(border=0, escape=True)}</div>"
+        return f"<div>{table.to_html(border=0, escape=True, header=header)}</div>"
 
 
 def _figure(description: str, draw: Callable[..., Any]) -> str:

@@ -93,7 +93,7 @@ class Panels:
             case "survival":
                 plots.SurvivalDisplay.from_estimator(*rows, level=self.level, **options)
             case "reliability":
-                plots.ReliabilityDisplay.from_estimator(*rows, ax=ax)
+                plots.ReliabilityDisplay.from_estimator(*rows, output=self.named, ax=ax)
             case "confusion":
                 plots.ConfusionDisplay.from_estimator(*rows, ax=ax)
             case "convergence":

@@ -2,6 +2,7 @@
 
 from tnframe.estimators.auto import AutoTensorClassifier, AutoTensorRegressor
 from tnframe.estimators.classifier import TensorClassifier
+from tnframe.estimators.compressed import CompressedClassifier, CompressedRegressor
 from tnframe.estimators.kernel_gp import TensorKernelGP
 from tnframe.estimators.loading import load
 from tnframe.estimators.regressor import TensorRegressor
@@ -10,6 +11,8 @@ from tnframe.estimators.sparse import SparseTensorClassifier, SparseTensorRegres
 __all__ = [
     "AutoTensorClassifier",
     "AutoTensorRegressor",
+    "CompressedClassifier",
+    "CompressedRegressor",
     "SparseTensorClassifier",
     "SparseTensorRegressor",
     "TensorClassifier",

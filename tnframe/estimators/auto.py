@@ -4,15 +4,15 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from tnframe.auto import Search
-from tnframe.estimators.base import TensorEstimator
 from tnframe.estimators.classification import Classification
+from tnframe.estimators.compressed import Compressible
 from tnframe.estimators.regression import Regression
 from tnframe.learners import Learner
 from tnframe.storage import saved_as
 
 
 @dataclass(eq=False, repr=False)
-class _AutoEstimator(TensorEstimator):
+class _AutoEstimator(Compressible):
     budget: float | None = None
     splitter: Any = None
     _: KW_ONLY

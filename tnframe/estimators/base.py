@@ -26,6 +26,7 @@ from tnframe.fitting.shared import fit_shared
 from tnframe.functions import TensorFunction
 from tnframe.functions.domain import InputSpace
 from tnframe.hookspecs import HOOKS
+from tnframe.inspection.draws import to_arviz
 from tnframe.inspection.structure import importances
 from tnframe.inspection.summary import summary
 from tnframe.learners import Learner, Task
@@ -177,6 +178,23 @@ class TensorEstimator(_Settings, BaseEstimator, ABC):
         fit.require_uncertainty()
         domain = InputSpace.of(fit)
         return [_function(fit, domain, partial(fit.draw, rng)) for _ in range(count)]
+
+    def to_arviz(self, X: Any, y: Any, *, exposure: Any = None, censored: Any = None) -> Any:
+        """A sampler's draws at some rows. It needs the ``arviz`` extra.
+
+        Parameters
+        ----------
+        X, y, exposure, censored
+            As in `fit`. For `arviz.loo` they are the training rows, and the sampler should have
+            kept about 1,000 `draws`.
+
+        Returns
+        -------
+        arviz.InferenceData
+            Its posterior has each row's "mean", or its classes' "probability", and its
+            log_likelihood is that of "y" in the target's own units.
+        """
+        return to_arviz(self, X, y, exposure, censored)
 
     def to(self, backend: str | None = None, device: Any = None, dtype: Any = None) -> Self:
         """Move the fitted model, in place.

@@ -4,13 +4,14 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from tnframe.estimators.classification import Classification
+from tnframe.estimators.compressed import Compressible
 from tnframe.learners import SingleNetwork
 from tnframe.storage import saved_as
 
 
 @saved_as("classifier")
 @dataclass(eq=False, repr=False)
-class TensorClassifier(Classification):
+class TensorClassifier(Classification, Compressible):
     """Class probabilities from a tensor network, with their uncertainty.
 
     Two classes take one network. More take one each, against the rest, and their probabilities

@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from tnframe.backend import get_backend
+from tnframe.estimators.compressed import Compressible
 from tnframe.estimators.regression import Regression
 from tnframe.learners import KernelGP
 from tnframe.learners.gp.settings import Settings
@@ -14,7 +15,7 @@ from tnframe.storage import saved_as
 
 @saved_as("kernel_gp")
 @dataclass(eq=False, repr=False, kw_only=True)
-class TensorKernelGP(Settings, Regression):
+class TensorKernelGP(Settings, Regression, Compressible):
     """A sparse variational GP with the kernel RBF(z(x), z(x')), where z is a tensor network.
 
     This is TTKL (Kirstein, Sommer and Eigel, 2022), and with ``decomposition="cp"`` CPKL. The

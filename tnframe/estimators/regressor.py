@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from tnframe.estimators.compressed import Compressible
 from tnframe.estimators.regression import Regression
 from tnframe.learners import SingleNetwork
 from tnframe.storage import saved_as
@@ -10,7 +11,7 @@ from tnframe.storage import saved_as
 
 @saved_as("regressor")
 @dataclass(eq=False, repr=False)
-class TensorRegressor(Regression):
+class TensorRegressor(Regression, Compressible):
     """A kernel machine whose weights are a tensor network, with intervals. One network per output.
 
     Each part is a registered name, which means its defaults, or an instance.

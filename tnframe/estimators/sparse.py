@@ -3,20 +3,21 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from tnframe.estimators.base import TensorEstimator
 from tnframe.estimators.classification import Classification
+from tnframe.estimators.compressed import Compressible
 from tnframe.estimators.regression import Regression
 from tnframe.learners import SparseSampler
 from tnframe.storage import saved_as
 
 
 @dataclass(eq=False, repr=False)
-class _SparseEstimator(TensorEstimator):
+class _SparseEstimator(Compressible):
     terms: int | None = None
     order: int = 4
     _: KW_ONLY
     sweeps: int | None = None
     chains: int | None = None
+    draws: int | None = None
     features: Any = None
     monotone: Any = None
     warm_start: bool = False
@@ -41,6 +42,9 @@ class SparseTensorRegressor(Regression, _SparseEstimator):
     sweeps, chains : int, optional
         The length and the number of chains. More of either is more accurate, and slower. A long
         table is dealt into shards of up to 524,288 rows, and each gets a chain at least.
+    draws : int, optional
+        How many to keep at least, as `to_arviz` needs. Chains grow to suit, unless `sweeps` is
+        given. By default about 100, or fewer if the model would be large.
     features : str, FeatureMap or dict, optional
         A basis in place of the bins: one for all columns of numbers, or a dict from columns, by
         name or position, to theirs. Any map of one column with up to 128 functions will do.
@@ -107,7 +111,7 @@ class SparseTensorClassifier(Classification, _SparseEstimator):
 
     Parameters
     ----------
-    terms, order, sweeps, chains, features, uncertainty, weighting
+    terms, order, sweeps, chains, draws, features, uncertainty, weighting
         As in `SparseTensorRegressor`.
     likelihood : str or Likelihood, default "softmax"
         One that only knows two classes, such as "probit", fits each against the rest.

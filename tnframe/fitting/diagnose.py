@@ -54,14 +54,16 @@ def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedM
     return Described(model, (Details(skill=skill, noise_variance=noise, likelihood=name),))
 
 
-def log_densities(target: Distribution, rows: Rows, classes: bool) -> np.ndarray:
-    """Of rows in memory. A censored one has the probability of its side."""
+def log_densities(
+    target: Distribution, rows: Rows, classes: bool, least: float = _LEAST_LOG
+) -> np.ndarray:
+    """Of rows in memory, down to `least` from their median. A censored one has its side's."""
     y = rows.y.clip(0) if classes else rows.y
     with np.errstate(divide="ignore"):
         logs = target.logpdf(y)
         if (side := rows.facts.get("censored")) is not None:
             logs = np.where(side, np.log(np.where(side > 0, target.sf(y), target.cdf(y))), logs)
-    return logs.clip(np.median(logs) + _LEAST_LOG)
+    return logs.clip(np.median(logs) + least)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ import numpy as np
 from tnframe.calculus import Expansion
 from tnframe.distributions import Transform
 from tnframe.functions.domain import InputSpace
+from tnframe.likelihoods import Softmax
 from tnframe.models.fit import Fit, fit_of
 from tnframe.tables.spellings import labels, listing, matched
 
@@ -27,6 +28,8 @@ class Output:
     position: int
     name: str | None
     sign: int = 1
+    label: int | None = None
+    """For a classifier, the position of the class that was meant."""
 
     @classmethod
     def of(cls, model: Any, output: Any) -> Self:
@@ -52,9 +55,15 @@ class Output:
             names = f" Their names are {listing(known)}." * bool(known)
             raise ValueError(f"There is no output {output!r} among {count}.{names}")
         if graded:
-            return cls(fit, 0, "grade")
+            return cls(fit, 0, "grade", label=len(known) - 1 if is_integer and not output else at)
         name = "class " * (classes is not None) + known[at] if known else None
-        return cls(fit, max(at - shared, 0), name, -1 if at < shared else 1)
+        return cls(
+            fit,
+            max(at - shared, 0),
+            name,
+            -1 if at < shared else 1,
+            None if classes is None else at,
+        )
 
     @cached_property
     def domain(self) -> InputSpace:
@@ -68,10 +77,11 @@ class Output:
 
     @property
     def scale(self) -> str:
-        """What the function is, such as "price", "log price" or "score of class high"."""
+        """What the function is, such as "price", "log price" or "log odds of class high"."""
         name, link = self.name or "target", self.inverse_link
         if self.fit.targets.classes is not None:
-            return f"score of {name}"
+            are_odds = isinstance(self.fit.model.continuation().likelihood, Softmax)
+            return f"{'log odds' if are_odds else 'score'} of {name}"
         return link.describe_inverse(name) if link else name
 
     def mean(self) -> Expansion:

@@ -24,8 +24,8 @@ class Softmax(Likelihood):
     first term of its series, and a gamma variable with the mean and variance of the rest.
 
     With more, all functions move at once, by a Langevin step without a Metropolis correction. A
-    weight w somewhat above the curvature h = p(1 − p) keeps it stable, and noise of variance w − h
-    in the score keeps the posterior's spread.
+    weight w somewhat above p(1 − p) keeps it stable, and noise in the score, whose variance is w
+    less the curvature, keeps the posterior's spread.
     """
 
     target_types = ("class",)
@@ -55,11 +55,14 @@ class Softmax(Likelihood):
         # are confident, only the classes' own variances are left to keep the steps short.
         usual = backend_of(chance).maximum(curvature @ shares, _variances(chance @ shares) / 2)
         excess = (usual[:, None] + score**2) / 4 + 1e-3
+        weight = 1.1 * curvature + excess
         if rows.random is not None:
+            # A class gains what its rivals lose, so the curvature of its odds includes theirs.
+            rivals = chance * ((chance**2).sum(0) - chance**2) / (1 - chance + 1e-9)
+            excess = backend_of(chance).clip(weight - curvature - rivals, 0.0, None)
             each = (rows.random.of(k).draw("standard_normal") for k in range(len(score)))
             normal = backend_of(score).stack(list(each))
             score = score + normal * (excess / rows.sample_weight) ** 0.5
-        weight = 1.1 * curvature + excess
         return Working(rows.f + score / weight, weight)
 
     def fisher_weight(self, rows: Observations, noise: Noise) -> Array:

@@ -173,6 +173,13 @@ class FittedModel(ABC):
         mixed = (1 - share) ** 0.5 * scores + share**0.5 * noise
         return forecast.target.ppf(xp.ndtr(xp.clip(mixed, -_MAX_SCORE, _MAX_SCORE)))
 
+    def by_draw(self) -> list[list["FittedModel"]]:
+        """For each chain, a model for each of its draws, which knows its function and its noise."""
+        raise ValueError(
+            "This needs a sampler's draws, as the sparse estimators and solver='gibbs' keep them "
+            "for one noisy target."
+        )
+
     def shifted(self, amount: float) -> "FittedModel":
         """The same model with a higher function, so that totals can be balanced, or else itself."""
         return self

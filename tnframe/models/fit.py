@@ -103,8 +103,8 @@ class Fit:
         """Refuse a model that only predicts means."""
         if not self.model.has_uncertainty:
             raise ValueError(
-                "This model was fitted with uncertainty=None, so it only predicts means. "
-                "Fit it again with uncertainty='auto'."
+                "This model only predicts means, since it was compressed or fitted with "
+                "uncertainty=None. Use the full model, fitted with uncertainty='auto'."
             )
 
     def attributes(self) -> dict[str, Any]:

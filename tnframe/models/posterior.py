@@ -16,10 +16,10 @@ from tnframe.engine import Run
 from tnframe.engine.functions import function_bases, normal_functions, with_function
 from tnframe.features import Categorical, Encoder
 from tnframe.likelihoods import Likelihood, NewRows, Noise, mean_variance
-from tnframe.models.base import Details, rescaled
+from tnframe.models.base import Details, FittedModel, rescaled
 from tnframe.models.batches import in_batches
 from tnframe.models.exposure import LikelihoodModel
-from tnframe.posteriors import Posterior
+from tnframe.posteriors import Draws, Posterior
 from tnframe.posteriors.networks import NetworkSum
 from tnframe.posteriors.posterior import Bases
 from tnframe.records import moved, record
@@ -114,6 +114,16 @@ class PosteriorModel(LikelihoodModel):
         return self._function(
             self.posterior.mean_function(), np.zeros(2 * len(self.slopes)), output
         )
+
+    def by_draw(self) -> list[list[FittedModel]]:
+        if not (isinstance(draws := self.posterior, Draws) and self.run and self.run.sampled):
+            return super().by_draw()
+        each: list[FittedModel] = [
+            replace(self, posterior=Draws.of([draws.network(number)]), noises=(noise,))
+            for number, noise in enumerate(self.noises)
+        ]
+        length = len(each) // len(self.run.ends)
+        return [each[start : start + length] for start in range(0, len(each), length)]
 
     def shifted(self, amount: float) -> Self:
         if self._functions == 1:

@@ -71,6 +71,9 @@ class Wrapper(FittedModel):
     def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         return self.model.drawn_values(self.inputs(X), count, rng)
 
+    def by_draw(self) -> list[list[FittedModel]]:
+        return [[replace(self, model=own) for own in chain] for chain in self.model.by_draw()]
+
     def shifted(self, amount: float) -> FittedModel:
         model = self.model.shifted(amount)
         return self if model is self.model else replace(self, model=model)

@@ -50,5 +50,6 @@ class ImportanceDisplay(Display):
                 places, table[f"{name}_low"], table[f"{name}_high"], color="black", linewidth=1
             )
         name_ticks(ax.yaxis, table.index)
+        ax.locator_params("x", nbins=5)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.set(xlim=0, ylim=(len(table) - 0.4, -0.6), xlabel="share of the function's variance")

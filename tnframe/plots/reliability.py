@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_consistent_length
 
 from tnframe.backend import to_numpy
+from tnframe.functions.output import Output
 from tnframe.metrics.rows import class_positions
 from tnframe.plots.base import Display, shortened, target_name
 from tnframe.tables.inputs import check_aligned
@@ -40,8 +41,10 @@ class ReliabilityDisplay(Display):
     name: str = "target"
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Self:
-        """Draw the second of two classes, or else each of the ten commonest.
+    def from_estimator(
+        cls, estimator: Any, X: Any, y: Any, *, output: Any = 0, ax: Axes | None = None
+    ) -> Self:
+        """Draw one of two classes, or else each of the ten commonest.
 
         The bins are even from 0 to a class's highest probability, so a rare one gets a curve too.
 
@@ -50,6 +53,8 @@ class ReliabilityDisplay(Display):
         estimator : fitted classifier
         X, y
             Rows that it was not fitted to.
+        output : int or class, default 0
+            Of two classes, 0 is the second.
         ax : Axes, optional
         """
         check_aligned(X=X, y=y)
@@ -59,7 +64,11 @@ class ReliabilityDisplay(Display):
         probabilities, classes = to_numpy(estimator.predict_proba(X)), estimator.classes_
         truth = class_positions(y, classes)
         commonest = np.argsort(-np.bincount(truth, minlength=len(classes)), kind="stable")
-        drawn = [1] if len(classes) == 2 else sorted(commonest[:_MAX_CURVES])
+        drawn: Any = (
+            [Output.of(estimator, output).label]
+            if len(classes) == 2
+            else sorted(commonest[:_MAX_CURVES])
+        )
         curves = [_binned(probabilities[:, each], truth == each) for each in drawn]
         stated, observed, counts = map(list, zip(*curves, strict=True))
         return cls(classes[drawn], stated, observed, counts, target_name(y)).plot(ax)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.axes import Axes
 
+from tnframe.functions.output import Output
 from tnframe.inspection import Attribution, shapley_values
 from tnframe.part import check_positive
 from tnframe.plots.base import Display, percent, shortened
@@ -29,12 +30,15 @@ class WaterfallDisplay(Display):
     level : float, default 0.95
     max_columns : int, default 10
         The others share one bar.
+    probability : float, optional
+        That of the class, in which the waterfall then ends.
     """
 
     attribution: Attribution
     row: int = 0
     level: float = 0.95
     max_columns: int = 10
+    probability: float | None = None
 
     @classmethod
     def from_estimator(
@@ -62,7 +66,11 @@ class WaterfallDisplay(Display):
         if not -len(table) <= row < len(table):
             raise ValueError(f"There is no row at position {row} among {len(table):,}.")
         own = rows_at(table, slice(row, row + 1 or None))
-        return cls(shapley_values(estimator, own, output=output), 0, level).plot(ax)
+        chosen, why = Output.of(estimator, output), shapley_values(estimator, own, output=output)
+        if chosen.label is None or chosen.name == "grade":
+            return cls(why, 0, level).plot(ax)
+        chance = float(estimator.predict_proba(own)[0, chosen.label])
+        return cls(why, 0, level, probability=chance).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         check_positive(max_columns=self.max_columns)
@@ -82,10 +90,17 @@ class WaterfallDisplay(Display):
             low, high = in_units(path[: len(shown)] + why.interval(self.level)[row, shown].T)
             label = f"{percent(self.level)} interval"
             ax.hlines(places[: len(shown)], low, high, color="black", linewidth=1, label=label)
-        for end, name, style in (ends[0], "baseline", ":"), (ends[-1], "this row", "--"):
-            ax.axvline(
-                end, color="0.3", linewidth=0.9, linestyle=style, label=f"{name}: {readable(end)}"
-            )
+        last = (
+            readable(ends[-1])
+            if self.probability is None
+            else f"probability {self.probability:.1%}"
+        )
+        marks = (
+            (ends[0], f"baseline: {readable(ends[0])}", ":"),
+            (ends[-1], f"this row: {last}", "--"),
+        )
+        for end, label, style in marks:
+            ax.axvline(end, color="0.3", linewidth=0.9, linestyle=style, label=label)
         names = [
             f"{shortened(why.feature_names[c])} = {shortened(readable(why.data[row, c]))}"
             for c in shown

@@ -11,11 +11,12 @@ each process's draws are moved towards its mean.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from tnframe.backend import Array, backend_of, inverse_root, to_numpy
+from tnframe.backend import Array, backend_of, inverse_root, row_products, to_numpy
 from tnframe.decompositions import Network
 from tnframe.decompositions.messages import Messages
 from tnframe.engine import Problem, State
@@ -66,11 +67,19 @@ class TangentDraws(LowRankPosterior):
 
     @property
     def width(self) -> int:
-        return max(step.shape[1] for step in self.steps[0])
+        return max(step.shape[1] for step in self.steps[0]) * len(self.networks)
 
     def mean_and_root(self, bases: Bases) -> tuple[Array, Array]:
-        each = [_values(*pair, bases) for pair in zip(self.networks, self.steps, strict=True)]
-        values = backend_of(bases[0]).concatenate(each)
+        (network, steps), xp, rows = self._joined, backend_of(bases[0]), bases[0].shape[1]
+        count, bases = len(self.networks), [*bases, *[xp.ones(1, rows)] * (len(steps) - len(bases))]
+        own = xp.eye(count)[:, None, :, None]
+        messages = Messages([(own * z[:, None]).reshape(-1, count * rows) for z in bases])
+        values = messages.values(network).reshape(count, 1, rows)
+        for index, (z, step) in enumerate(zip(bases, steps, strict=True)):
+            environment = row_products(messages.environment(network, index))
+            design = z[:, None] * environment.reshape(-1, count, rows).swapaxes(0, 1)[:, None]
+            values = values + step @ design.reshape(count, -1, rows)
+        values = values.reshape(-1, rows)
         mean = values.mean(0)
         return mean, (values - mean) / math.sqrt(len(values))
 
@@ -85,11 +94,13 @@ class TangentDraws(LowRankPosterior):
             total = total.plus_tangent(network, enumerate(step.mean(0) for step in steps), share)
         return total
 
-
-def _values(network: Network, steps: Bases, bases: Bases) -> Array:
-    messages = Messages(bases)
-    moves = sum(step @ messages.design(network, index) for index, step in enumerate(steps))
-    return messages.values(network) + moves
+    @cached_property
+    def _joined(self) -> tuple[Network, list[Array]]:
+        """All networks as one, in which each has features of its own, and the stacked steps."""
+        xp, cores = backend_of(self.networks[0].head), (each.cores for each in self.networks)
+        joined = tuple(map(xp.concatenate, zip(*cores, strict=True)))
+        steps = list(map(xp.stack, zip(*self.steps, strict=True)))
+        return Network(self.networks[0].decomposition, joined), steps
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from tnframe.backend import Array, backend_of, inverse_root
 from tnframe.engine import Problem, Response, State
 from tnframe.solvers.base import Step
@@ -60,8 +62,10 @@ def damped_step(
     ridge, vector = metric(curvature), state.network.to_vector()
     for _ in range(_TRIALS):
         step = inverse_root(curvature + damping * ridge).solve(gradient)
-        trial = finish(State(state.network.with_vector(vector - step), state.noise))
-        if solver.objective(problem, State(trial.network, state.noise)) <= before:
+        with np.errstate(over="ignore", invalid="ignore"):  # which only rejects the trial
+            trial = finish(State(state.network.with_vector(vector - step), state.noise))
+            after = solver.objective(problem, State(trial.network, state.noise))
+        if after <= before:
             return trial, damping
         damping *= 4
     return None

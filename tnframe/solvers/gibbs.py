@@ -21,7 +21,6 @@ from tnframe.solvers.neutral import initial_state
 from tnframe.solvers.priors import Conditional
 from tnframe.solvers.sweeps import Given, sweep_cores
 
-MAX_DRAWS = 200
 _TRACED_ROWS = 64
 # A pure interaction is taken for noise unless the noise is held down during a warm-up.
 # That slows all else, so a chain whose first sweeps leave less than this unexplained skips it.
@@ -42,7 +41,7 @@ class Gibbs(Solver):
 
     A sweep draws each core from its Gaussian conditional, where ALS takes the mode, and then the
     noise. Draws are over-relaxed, which mixes faster. After the warm-up, a column that explains
-    nothing may be switched off. Up to 200 draws are kept, evenly from the later part of each chain.
+    nothing may be switched off. Draws are kept evenly from the later part of each chain.
 
     Parameters
     ----------
@@ -55,21 +54,29 @@ class Gibbs(Solver):
     burn_in : float, default 0.5
         The share of each chain to drop. A new chain always drops its first quarter, the warm-up.
         One that started on a share of the rows drops half this share of its sweeps over all rows.
+    draws : int, default 200
+        The most to keep, of all chains together. More need more `sweeps` too.
     """
 
     uncertainty = ("samples",)
     parameters_per_row = 8.0
 
     def __init__(
-        self, sweeps: int | None = None, chains: int | None = None, burn_in: float = 0.5
+        self,
+        sweeps: int | None = None,
+        chains: int | None = None,
+        burn_in: float = 0.5,
+        draws: int = 200,
     ) -> None:
         self.sweeps = sweeps
         self.chains = chains
         self.burn_in = burn_in
+        self.draws = draws
 
     def check_settings(self) -> None:
         check_count(self, "sweeps")
         check_count(self, "chains")
+        check_number(self, "draws", 1, integer=True)
         check_number(self, "burn_in", 0, 0.99)
 
     def length(self, rows: float) -> tuple[int, int]:
@@ -86,7 +93,7 @@ class Gibbs(Solver):
         warm_up = 0 if continued else _WARM_UP if len(stages) > 1 else sweeps // 4
         burn_in = self.burn_in / 2 if len(stages) > 1 else self.burn_in
         dropped = max(last.start + int(burn_in * len(last)), warm_up)
-        stride = math.ceil((sweeps - dropped) / max(MAX_DRAWS // count, 1))
+        stride = math.ceil((sweeps - dropped) / max(self.draws // count, 1))
         kept = range(sweeps - 1, dropped - 1, -stride)
         chains = [_Chain(problem, number, warm_up, kept) for number in range(count)]
         with problem.progress(count * sweeps, "Gibbs") as tick:

@@ -19,7 +19,8 @@ FIRST_REGULARIZATION = 1e-2
 _LEAST_FACTOR, _MOST_FACTOR = 1.5, 100.0
 # Beyond this, on standardised targets, a network would only collapse to zero and stay there.
 _MAX_REGULARIZATION = 1.0
-_MIN_REGULARIZATION = 1e-100
+# In float32, what no row sees is rounding, and only the penalty keeps that from growing.
+_MIN_REGULARIZATION = {"float64": 1e-100, "float32": 1e-7}
 # After λ has moved, a solver may start slowly, so one flat sweep is not yet convergence.
 _FLAT_SWEEPS = 3
 # A run does not record its λ, which a warm start finds again from the network.
@@ -100,7 +101,9 @@ class PenalizedSolver(PointSolver):
             penalty_factor(problem, state, self.priors(problem, state), sample),
         )
         favoured = now * min(max(factor, 1 / _MOST_FACTOR), _MOST_FACTOR)
-        favoured = min(max(favoured, _MIN_REGULARIZATION), _MAX_REGULARIZATION)
+        favoured = min(
+            max(favoured, _MIN_REGULARIZATION[problem.row_backend.dtype]), _MAX_REGULARIZATION
+        )
         return now if now / _LEAST_FACTOR < favoured < now * _LEAST_FACTOR else favoured
 
     def _beats_zero(self, problem: Problem, state: State) -> bool:

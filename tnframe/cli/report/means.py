@@ -1,9 +1,13 @@
 """Weighted means over rows that come in batches."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
+
+Measure: TypeAlias = tuple[str, str | pd.DataFrame]
+"""A title, and its value or its table."""
 
 
 class Means:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from tnframe.cli.answers import Answers
-from tnframe.cli.report.means import Means, column_of
+from tnframe.cli.report.means import Means, Measure, column_of
 from tnframe.cli.report.totals import Totals
 from tnframe.estimators.base import TensorEstimator
 from tnframe.metrics import concordance, deviance
@@ -48,12 +48,12 @@ class NumberReport:
             ends, pits = answers.ends[:, :, position], PitRange(low[:, position], high[:, position])
             self._outputs[name].add_intervals(weight, y.to_numpy(), ends, pits, self._level)
 
-    def lines(self) -> Iterator[str]:
-        """One measure a line."""
+    def measures(self) -> Iterator[Measure]:
+        """In the order in which they are shown."""
         for output in self._outputs.values():
-            yield from output.lines(self._level)
+            yield from output.measures(self._level)
         if "nll" in self._means:
-            yield f"Negative log-likelihood: {self._means['nll']:.4g}"
+            yield "Negative log-likelihood", f"{self._means['nll']:.4g}"
         if self._means["nll"] == np.inf:
             warnings.warn(
                 "The likelihood gives some targets no probability at all, as it does a negative "
@@ -98,7 +98,7 @@ class _Output:
         self._means.add(weight, random=pits.is_random, within=pits.within(level))
         self._means.add(weight, **{f"below {edge}": pits.cdf(edge) for edge in _TENTHS})
 
-    def lines(self, level: float) -> Iterator[str]:
+    def measures(self, level: float) -> Iterator[Measure]:
         means, of = self._means, self._suffix
         censored = means["censored"] > 0
         yield from self._of_censored_rows() if censored else self._of_means()
@@ -106,30 +106,30 @@ class _Output:
             return
         title, by_pit = f"Coverage of the {100 * level:g}% intervals{of}", f"{means['within']:.1%}"
         if censored:
-            yield f"{title}: {by_pit} by randomised PIT"
+            yield title, f"{by_pit} by randomised PIT"
         else:
             also = f" ({by_pit} by randomised PIT)" * (means["random"] > 0)
-            yield f"{title}: {means['covered']:.1%}{also}"
-        yield f"Mean interval width{of}: {means['width']:.4g}"
+            yield title, f"{means['covered']:.1%}{also}"
+        yield f"Mean interval width{of}", f"{means['width']:.4g}"
         if means["random"] > 0:
             shares = np.diff([0, *(means[f"below {edge}"] for edge in _TENTHS), 1]).clip(0)
             tenths = " ".join(f"{share:.0%}" for share in shares)
-            yield f"Randomised PIT by tenths{of}: {tenths} (calibrated: 10% each)"
+            yield f"Randomised PIT by tenths{of}", f"{tenths} (calibrated: 10% each)"
 
-    def _of_censored_rows(self) -> Iterator[str]:
+    def _of_censored_rows(self) -> Iterator[Measure]:
         y, mean, signs, weight = np.concatenate(self._times, axis=1)
         index = concordance(y, mean, censored=signs, sample_weight=weight)
-        yield f"Censored rows{self._suffix}: {self._means['censored']:.1%}"
-        yield f"Concordance{self._suffix}: {index:.3f} (a constant's: 0.5)"
+        yield f"Censored rows{self._suffix}", f"{self._means['censored']:.1%}"
+        yield f"Concordance{self._suffix}", f"{index:.3f} (a constant's: 0.5)"
 
-    def _of_means(self) -> Iterator[str]:
+    def _of_means(self) -> Iterator[Measure]:
         means, of = self._means, self._suffix
         std = f"the target's standard deviation: {Column.merge(self._targets).std:.4g}"
-        yield f"RMSE{of}: {means['square'] ** 0.5:.4g} ({std})"
+        yield f"RMSE{of}", f"{means['square'] ** 0.5:.4g} ({std})"
         if self._family:
             total, logs = means["total"], means["logs"]
             half = logs - xlogy(total, total / means["base"])
             constant = 2 * (half if self._family == "poisson" else np.log(total) - logs)
             title = f"{self._family.capitalize()} deviance{of}"
-            yield f"{title}: {means['deviance']:.4g} (the best constant's: {constant:.4g})"
-        yield from self._totals.lines(of)
+            yield title, f"{means['deviance']:.4g} (the best constant's: {constant:.4g})"
+        yield from self._totals.measures(of)

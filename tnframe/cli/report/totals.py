@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
+from tnframe.cli.report.means import Measure
 from tnframe.tables.spellings import readable
 
 _CELLS, _PARTS = 1000, 10
@@ -19,18 +21,18 @@ class Totals:
         """Take in some rows."""
         self._cells.append(_by_prediction(weight * np.array([1 + 0 * y, predicted, y]), _CELLS))
 
-    def lines(self, suffix: str) -> Iterator[str]:
+    def measures(self, suffix: str) -> Iterator[Measure]:
         """The totals, and a table of their tenths if there are rows for so many."""
         _, predicted, actual = _by_prediction(np.hstack(self._cells), _PARTS)
-        line = f"Total{suffix}: {_text(predicted.sum())} predicted, {_text(actual.sum())} actual"
+        line = f"{_text(predicted.sum())} predicted, {_text(actual.sum())} actual"
         is_amount = (actual >= 0).all() and actual.any()
-        yield f"{line} ({predicted.sum() / actual.sum():.1%})" if is_amount else line
+        yield (
+            f"Total{suffix}",
+            f"{line} ({predicted.sum() / actual.sum():.1%})" if is_amount else line,
+        )
         if len(actual) == _PARTS:
-            texts = [list(map(_text, each)) for each in (predicted, actual)]
-            width = max(len(text) for each in texts for text in each)
-            yield f"Totals by tenth of the prediction{suffix}, from the lowest:"
-            for name, each in zip(("predicted", "actual"), texts, strict=True):
-                yield f"  {name:9}" + "".join(f" {text:>{width}}" for text in each)
+            table = pd.DataFrame([predicted, actual], ["predicted", "actual"], range(1, _PARTS + 1))
+            yield f"Totals by tenth of the prediction{suffix}, from the lowest", table.map(_text)
 
 
 def _by_prediction(sums: np.ndarray, count: int) -> np.ndarray:

@@ -38,7 +38,9 @@ def counting(task: Task, kinds: list[Rows]) -> Task:
         columns = [Column.merge(pair) for pair in zip(columns, own, strict=True)]
         # A map that follows a column's quantiles bends at them, and has no second derivative.
         for at in np.flatnonzero((terms.orders > 1).any((0, 1))):
-            even = Column.of(np.linspace(*columns[at].values[[0, -1]], _EVEN_VALUES))
+            even = Column.of(
+                np.linspace(columns[at].values[0], columns[at].values[-1], _EVEN_VALUES)
+            )
             columns[at] = replace(even, has_gaps=columns[at].has_gaps)
     total = task.total_weight + sum(rows.total_weight for rows in kinds)
     facts = {name: values for name, values in task.rows.facts.items() if name != "gradients"}

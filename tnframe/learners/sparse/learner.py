@@ -26,7 +26,7 @@ class SparseSampler(Learner):
 
     Parameters
     ----------
-    terms, order, sweeps, chains, uncertainty, monotone, features
+    terms, order, sweeps, chains, uncertainty, monotone, features, draws
         As in `SparseTensorRegressor`. Where a task gives the sweeps, there is by default one chain,
         and one for each model that it continues.
     """
@@ -41,9 +41,10 @@ class SparseSampler(Learner):
     uncertainty: Any = "auto"
     monotone: Mapping[Any, int] | None = None
     features: Any = None
+    draws: int | None = None
 
     def check_settings(self) -> None:
-        for name in ("terms", "sweeps", "chains"):
+        for name in ("terms", "sweeps", "chains", "draws"):
             check_count(self, name)
         check_number(self, "order", 1, MAX_ORDER, integer=True)
         given = {} if self.monotone is None else self.monotone
@@ -92,7 +93,8 @@ class SparseSampler(Learner):
 
     def _plan(self, task: Task) -> Plan:
         chains = len(task.starts) if task.sweeps and task.starts else self.chains
-        return Plan.of(task, self.terms, self.order, self.sweeps, chains)
+        plan = Plan.of(task, self.terms, self.order, self.sweeps, chains)
+        return plan.keeping(self.draws, not (task.sweeps or self.sweeps)) if self.draws else plan
 
     def _monotone(self, task: Task, likelihood: Likelihood) -> tuple[tuple[int, int], ...]:
         given = {name: int(sign) for name, sign in (self.monotone or {}).items() if sign}

@@ -20,7 +20,7 @@ from tnframe.learners.sparse.features import AxisFeatures, Modes
 from tnframe.learners.sparse.hats import axis_bases, evaluated, mean_trains
 from tnframe.learners.sparse.plan import has_noise_functions
 from tnframe.likelihoods import Likelihood, NewRows, Noise
-from tnframe.models import Details
+from tnframe.models import Details, FittedModel
 from tnframe.models.base import rescaled
 from tnframe.models.batches import in_batches
 from tnframe.models.exposure import LikelihoodModel
@@ -127,6 +127,14 @@ class SparseModel(LikelihoodModel):
             picks = rng.integers(len(each), size=(count, levels.max() + 1))[:, levels]
             values = values + each[xp.indices(picks), rows]
         return values
+
+    def by_draw(self) -> list[list[FittedModel]]:
+        each: list[FittedModel] = [
+            replace(self, draws=tuple((own,) for own in draws), noises=(noise,), monotone=())
+            for noise, *draws in zip(self.noises, *self.draws, strict=True)
+        ]
+        length = len(each) // self.chains
+        return [each[start : start + length] for start in range(0, len(each), length)]
 
     def shifted(self, amount: float) -> Self:
         draws = list(self.draws)

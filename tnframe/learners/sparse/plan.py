@@ -75,6 +75,7 @@ class Plan:
     shards: int = 1
     stages: tuple[Stage, ...] = ()
     constant_noise: bool = False
+    draws: int = _DRAWS
 
     @classmethod
     def of(
@@ -90,6 +91,14 @@ class Plan:
         warm_up = int(sweeps * (0.2 if task.starts else 1 / 3))
         max_bytes = _DRAW_BYTES * (4 * max(terms / usual, 1) if terms else 1)
         return cls(terms or usual, order, sweeps, chains, warm_up, max_bytes, growth=growth)
+
+    def keeping(self, draws: int, lengthened: bool) -> Self:
+        """With this many draws of any size, if need be from `lengthened` chains."""
+        own = replace(self, draws=draws, max_bytes=1e18)
+        if not lengthened:
+            return own
+        sweeps = max(self.sweeps, 2 * math.ceil(draws / self.chains))
+        return replace(own, sweeps=sweeps, warm_up=sweeps // 2, growth=None)
 
     def for_rows(self, rows: int, continued: bool) -> Self:
         """With its shards, a whole number of chains for each, and the stages of every chain."""
@@ -110,7 +119,7 @@ class Plan:
 
     def kept_sweeps(self) -> range:
         """Evenly spaced after the warm-up, back from the last."""
-        stride = max((self.sweeps - self.warm_up) // math.ceil(_DRAWS / self.chains), 1)
+        stride = max((self.sweeps - self.warm_up) // math.ceil(self.draws / self.chains), 1)
         return range(self.sweeps - 1, self.warm_up - 1, -stride)
 
     def stride(self, draws: int, nbytes: int) -> int:

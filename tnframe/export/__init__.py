@@ -1,0 +1,1 @@
+"""A model's prediction as a few products of lookup tables, and those as SQL, ONNX or sheets."""
