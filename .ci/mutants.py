@@ -21,10 +21,12 @@ import coverage
 import pytest
 from _pytest.runner import runtestprotocol
 
+from tnframe.testing.contract import PartContract
+
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("solvers", "posteriors", "likelihoods", "decompositions")
-KIT = ("tests/testing/test_builtin_contracts.py", "tests/test_combinations.py")
-OWN_TESTS = tuple(f"tests/{name}" for name in ("uncertainty", *PACKAGES) if name != "posteriors")
+TESTS = """plugins tests/testing/test_builtin_contracts.py tests/test_combinations.py
+tests/uncertainty tests/solvers tests/likelihoods tests/decompositions"""
 SWAPS = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult}
 SWAPS |= {ast.Lt: ast.GtE, ast.LtE: ast.Gt, ast.Gt: ast.LtE, ast.GtE: ast.Lt}
 SWAPS |= {ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.And: ast.Or, ast.Or: ast.And}
@@ -86,6 +88,11 @@ def mutants_of(path):
     return visit(tree, 0)
 
 
+def is_of_kit(item):
+    """Whether a test is a contract's law or a check of a combination, and so ships with tnframe."""
+    return isinstance(item.instance, PartContract) or item.path.name == "test_combinations.py"
+
+
 class Run:
     """A pytest plugin, which takes over once the tests are collected."""
 
@@ -133,7 +140,7 @@ class Run:
             keys[item] = self.seconds[item] * turns[item.cls, item.function] ** 2
         left = self.options.seconds
         for item in sorted(keys, key=keys.get):
-            if item.nodeid.startswith(KIT) == of_kit and left > 0:
+            if is_of_kit(item) == of_kit and left > 0:
                 left -= self.seconds[item]
                 yield item
 
@@ -152,8 +159,8 @@ class Run:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--seconds", type=int, default=8, help="of the kit, and of other tests")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seconds", type=int, default=5, help="of the kit, and of other tests")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    arguments = ["-qs", "--tb=no", "-m", "not slow", "--disable-warnings", *KIT, *OWN_TESTS]
+    arguments = ["-qs", "--tb=no", "-m", "not slow", "--disable-warnings", *TESTS.split()]
     sys.exit(pytest.main(arguments, [Run(parser.parse_args())]))

@@ -163,7 +163,7 @@ def _scores(
         if which is not None:  # a class's log odds are against the others, by their chances
             others = classes.probabilities().T * (1 - weights) + 1e-300
             weights = weights - others / others.sum(0)
-        outputs = np.flatnonzero(weights.any(1))
+        outputs = np.flatnonzero(weights.any(1)).tolist()
         each = (
             [model.draw(np.random.default_rng(seed), k)(X) for k in outputs]
             for seed in rng.integers(2**62, size=count)

@@ -1,13 +1,15 @@
 """The laws of a decomposition, checked against the full weight tensor."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from tnframe.backend import row_products
-from tnframe.decompositions import Network
+from tnframe.decompositions import NO_LOOPS, SQUARES, Network, TangentSpace
 from tnframe.decompositions.messages import Messages
 from tnframe.decompositions.topology import chain
+from tnframe.part import IncompatibleParts
 from tnframe.solvers.neutral import initial_state
 from tnframe.testing import dense
 from tnframe.testing.contract import Contract, law
@@ -83,6 +85,23 @@ class DecompositionContract(Contract):
                 assert_close(dense.weights(right), dense.weights(start), "shift_right")
                 left = start.shifted(start.n_modes, 0)
                 assert_close(dense.weights(left), dense.weights(start), "shift_left")
+
+    @law
+    def test_algebra_is_the_full_tensors(self) -> None:
+        """Sums, inner products, rounding and tangent projections follow W, or are refused."""
+        for a in self.networks():
+            b = a.with_vector(np.random.default_rng(0).standard_normal(len(a.to_vector())))
+            A, B, offers = dense.weights(a), dense.weights(b), a.decomposition.offers()
+            with suppress(IncompatibleParts):
+                assert_close(dense.weights(2 * a - b), 2 * A - B, "2a − b")
+            if SQUARES in offers:
+                assert_close(a.inner(b), np.vdot(A, B), "⟨a, b⟩")
+            if NO_LOOPS in offers:
+                assert_close(dense.weights((a + b).rounded(1e-12)), A + B, "a + b, rounded")
+                span = np.hstack([dense.embedding(a, index) for index in range(len(a.cores))])
+                nearest = span @ np.linalg.lstsq(span, B.ravel(), rcond=1e-10)[0]
+                found = dense.weights(TangentSpace.at(a).project(b))
+                assert_close(found.ravel(), nearest, "b, projected", 1e-7)
 
     @law
     def test_tensorly_round_trip(self) -> None:

@@ -1,6 +1,8 @@
 """The laws of a likelihood. Each compares one method with `log_density`, by quadrature."""
 
+from copy import copy
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -21,7 +23,7 @@ class LikelihoodContract(Contract):
 
     kind = "likelihood"
 
-    @property
+    @cached_property
     def density(self) -> Density:
         """At one value of f, with a variance other than 1 if it is learnt."""
         return Density.of(self.part, 0.3, 0.4)
@@ -41,6 +43,15 @@ class LikelihoodContract(Contract):
         """One `update` on these rows."""
         rng = None if seed is None else np.random.default_rng(seed)
         return self.part.update(RowSums(lambda function: function(rows), MODES), noise, rng)
+
+    def misfitted(self) -> tuple[Density, np.ndarray]:
+        """Targets of which a fifth come from a larger f, and the density that `update` fits."""
+        density, noise = self.density, self.part.start()
+        far = density.moved(min(4 / density.information.max() ** 0.5, 2.5))
+        y = np.r_[density.typical(1600), far.typical(400)]
+        for _ in range(60):
+            noise = self.updated(density.rows(y), noise)
+        return replace(density, noise=noise), y
 
     @law
     def test_density_sums_to_one(self) -> None:
@@ -106,6 +117,54 @@ class LikelihoodContract(Contract):
             masses = masses + share * widths * np.exp(own.logs(y))
         found = density.predictive(variance).cdf((y[1:] + y[:-1]) / 2)
         assert_close(found, np.cumsum(masses)[:-1], "the cdf", 5e-3)
+
+    @law
+    def test_the_prediction_is_the_mean(self) -> None:
+        """A number's prediction is its mean, and a rising link's `inverse` and `slope` follow it."""
+        density, link = self.density, self.part.mean_link([self.noise])
+        if density.of_numbers and self.part.predicts_mean:
+            found = density.new_rows().forecast(self.part).prediction
+            assert_close(found, [np.dot(*density.outcomes)], "the prediction", 2e-3)
+        if density.of_numbers and link and link.slope(f := density.f[:1]) > 0:
+            assert_close(link.inverse(link(f)), f, "the inverse", 1e-6)
+            assert_close(link.slope(f), (link(f + 1e-4) - link(f - 1e-4)) / 2e-4, "slope", 1e-5)
+
+    @law
+    def test_censored_rows_have_their_tails_mass(self) -> None:
+        """If it takes them, their density is the chance of their side, which gives their score."""
+        density, (y, masses) = self.density, self.density.outcomes
+        for side in (-1.0, 1.0) if self.part.takes("censored") else ():
+            censored, bounds = replace(density, censored=side), density.typical(5)
+            tails = (side * (y - bounds[:, None]) > 0) @ masses
+            bounds, tails = bounds[tails > 0], tails[tails > 0]
+            assert_close(np.exp(censored.logs(bounds)), tails, "the chance", 0.01)
+            if not self.part.approximation:
+                found = self.working_score(censored.rows(bounds))
+                assert_close(found, censored.scores(bounds)[0], "the score", 1e-4)
+
+    @law
+    def test_update_nears_the_best_parameters(self) -> None:
+        """On 2,000 targets of another shape, no change to one gains a hundredth of a nat a row."""
+        density, y = self.misfitted()
+        noise, fit = density.noise, density.logs(y).mean()
+        values = np.array([] if noise.coefficients is None else noise.coefficients)
+        for factor in 0.8, 1.25:
+            others = [replace(noise, coefficients=values * factor**e) for e in np.eye(len(values))]
+            others += [replace(noise, variance=noise.variance * factor)] * self.part.learns_variance
+            for other in others:
+                gain = replace(density, noise=other).logs(y).mean() - fit
+                require(not gain > 0.01, f"{other} gains {gain:.2g} over {noise}")
+
+    @law
+    def test_learnt_parameters_keep_the_laws(self) -> None:
+        """At the parameters that those targets give, the density, scores and forecasts agree."""
+        learnt = copy(self)
+        learnt.density = self.misfitted()[0]
+        learnt.test_density_sums_to_one()
+        learnt.test_deviance_follows_the_density()
+        learnt.test_working_values_give_the_score()
+        learnt.test_predictive_follows_the_density()
+        learnt.test_the_prediction_is_the_mean()
 
     @law
     def test_update_finds_the_variance(self) -> None:

@@ -24,6 +24,7 @@ class Density:
     likelihood: Likelihood
     noise: Noise
     f: np.ndarray
+    censored: float = 0.0
 
     @classmethod
     def of(cls, likelihood: Likelihood, f: float, variance: float) -> Self:
@@ -48,7 +49,8 @@ class Density:
         ones = np.ones(len(y))
         random = None if seed is None else RowRandom((seed,), 0, len(y), get_backend())
         f = np.outer(self.f, ones) if len(self.f) > 1 else self.f * ones
-        return Observations(y, f, weight * ones, MODES, [ones[None]], random)
+        facts = {"censored": self.censored * ones} if self.censored else {}
+        return Observations(y, f, weight * ones, MODES, [ones[None]], random, facts=facts)
 
     def logs(self, y: np.ndarray) -> np.ndarray:
         """log p(y | f)."""
@@ -59,13 +61,16 @@ class Density:
         steps = 1e-6 * np.eye(len(self.f))
         return np.array([self.moved(s).logs(y) - self.moved(-s).logs(y) for s in steps]) / 2e-6
 
-    def predictive(self, variance: float = 0.0) -> Distribution:
-        """The likelihood's own forecast, if each function is normal around f."""
+    def new_rows(self, variance: float = 0.0) -> NewRows:
+        """One row to predict, each of whose functions is normal around f."""
         mean = self.rows(np.zeros(1)).f.T
         f, target_type = Mixture.normal(mean, 0 * mean + variance), "class"
         target_type = "number" if self.of_numbers else target_type
-        rows = NewRows(f, [self.noise] * 2, MODES, [np.ones((1, 1))], target_type)
-        return self.likelihood.predictive_distribution(rows)
+        return NewRows(f, [self.noise] * 2, MODES, [np.ones((1, 1))], target_type)
+
+    def predictive(self, variance: float = 0.0) -> Distribution:
+        """The likelihood's own forecast of that row."""
+        return self.likelihood.predictive_distribution(self.new_rows(variance))
 
     def cells(self, variance: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """A grid of targets, and the width of each one's cell. The forecast only places it."""
