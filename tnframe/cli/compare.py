@@ -11,10 +11,9 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from tnframe.cli.contenders import Contender, contenders
 from tnframe.cli.facts import check_regression, fact_sources, takes_facts
-from tnframe.cli.fit import _split
 from tnframe.cli.holdout import groups_of
 from tnframe.cli.messages import Mistake, note
-from tnframe.cli.options import INPUT_FILE, level_option, skip_option, takes_table
+from tnframe.cli.options import INPUT_FILE, level_option, skip_option, split_names, takes_table
 from tnframe.cli.training import training_data
 from tnframe.estimators import TensorClassifier, TensorRegressor
 from tnframe.hookspecs import KINDS
@@ -96,8 +95,8 @@ def _read(
     sources = fact_sources(facts, head)
     columns = [each for each in (weight, groups, *sources.values()) if isinstance(each, str)]
     named = head.require([target, *columns])
-    inputs = input_names(head, [*named, *_split(ignore, head)])
-    categorical = _split(categorical, head)
+    inputs = input_names(head, [*named, *split_names(ignore, head)])
+    categorical = split_names(categorical, head)
     task = task or (
         "classification" if named[0] in categorical else "regression" if sources else None
     )

@@ -19,6 +19,7 @@ from tnframe.cli.options import (
     level_option,
     share_option,
     skip_option,
+    split_names,
     takes_table,
 )
 from tnframe.cli.report import likelihood_of
@@ -140,7 +141,7 @@ def fit(
     if both := set(target) & set(sources.values()):
         raise Mistake(f"{listing(both)} is a target, so it cannot describe the target as well.")
     others = file.head.require([*target, *filter(None, named)])
-    ignore, categorical = (_split(names, file.head) for names in (ignore, categorical))
+    ignore, categorical = (split_names(names, file.head) for names in (ignore, categorical))
     inputs = [] if continue_from else input_names(file.head, [*others, *ignore])
     given = [*((k, v) for k, v in parameters.items() if v), *map(_pair, settings)]
     table = file.sample()
@@ -253,15 +254,6 @@ def _estimator(name: str) -> Any:
     if name not in ESTIMATORS:
         raise Mistake(f"Unknown estimator {name!r}. The known names are: {listing(ESTIMATORS)}.")
     return ESTIMATORS[name]()
-
-
-def _split(given: tuple[str, ...], table: Cells) -> tuple[str, ...]:
-    """Column names, of which several may be joined by commas."""
-    lists = ([text] if table.positions(text) else text.split(",") for text in given)
-    names = tuple(name.strip() for each in lists for name in each)
-    if absent := [name for name in names if not table.positions(name)]:
-        raise Mistake(f"{table.path} has no column {listing(absent)}, only {listing(table.names)}.")
-    return tuple(table.names[at] for name in names for at in table.positions(name))
 
 
 def _pair(setting: str) -> tuple[str, str]:

@@ -54,9 +54,8 @@ def _package(kind: str, name: str) -> dict[str, str]:
     """The text of each file."""
     source = _text(f"{kind}.py")
     cls, noun = name.title().replace("_", ""), "FeatureMap" if kind == "features" else kind.title()
-    if re.search(
-        rf"\b{cls}\b", source + _text("test.py.txt")
-    ):  # it would hide a class that the module imports
+    # A class of this name would hide one that the module imports.
+    if re.search(rf"\b{cls}\b", source + _text("test.py.txt")):
         cls += "Part"
     words = {"kind": kind, "name": name, "cls": cls, "contract": f"{noun}Contract"}
     words |= {"distribution": _distribution(name), "rival": next(iter(installed().claims(kind)))}

@@ -9,10 +9,11 @@ from typing import Any
 
 import click
 
+from tnframe.cli.messages import Mistake
 from tnframe.estimators import load
 from tnframe.storage.atomic import check_writable
-from tnframe.tables.files import Dialect, TableFile
-from tnframe.tables.spellings import labels
+from tnframe.tables.files import Cells, Dialect, TableFile
+from tnframe.tables.spellings import labels, listing
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _TABLE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
@@ -50,6 +51,15 @@ def named_output(model: Any, text: str) -> int | str:
     """What --output means. A class is looked up by its label before any position but 0."""
     named = text in labels(getattr(model, "classes_", ())) and text != "0"
     return int(text) if text.isdecimal() and not named else text
+
+
+def split_names(given: tuple[str, ...], table: Cells) -> tuple[str, ...]:
+    """Column names, of which several may be joined by commas."""
+    lists = ([text] if table.positions(text) else text.split(",") for text in given)
+    names = tuple(name.strip() for each in lists for name in each)
+    if absent := [name for name in names if not table.positions(name)]:
+        raise Mistake(f"{table.path} has no column {listing(absent)}, only {listing(table.names)}.")
+    return tuple(table.names[at] for name in names for at in table.positions(name))
 
 
 def _character(ctx: click.Context, parameter: click.Parameter, value: str | None) -> str | None:

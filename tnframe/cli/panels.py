@@ -17,15 +17,8 @@ from tnframe.tables.files.inputs import known_inputs
 from tnframe.tables.files.labelled import labelled
 
 _OF_NUMBERS, _OF_CLASSES = ("pit", "survival"), ("reliability", "confusion")
-KINDS: tuple[str, ...] = (
-    "function",
-    "intervals",
-    "calibration",
-    *_OF_NUMBERS,
-    *_OF_CLASSES,
-    "convergence",
-)
-KINDS += ("importance", "waterfall")
+_OF_FORECASTS = ("function", "intervals", "calibration")
+KINDS = (*_OF_FORECASTS, *_OF_NUMBERS, *_OF_CLASSES, "convergence", "importance", "waterfall")
 
 
 def read_rows(

@@ -76,10 +76,8 @@ def check_targets(model: TensorEstimator, data: dict[str, Any], file: TableFile)
     likelihood = resolve("likelihood", chosen)
     if likelihood.domain is None or "censored" in data:  # a fit reads times of 0 as censored
         return
-    y, subject = (
-        np.asarray(data["y"], dtype=float),
-        f"For the likelihood {name_of(likelihood)!r}, y",
-    )
+    y = np.asarray(data["y"], dtype=float)
+    subject = f"For the likelihood {name_of(likelihood)!r}, y"
     counted = np.asarray(data.get("sample_weight", np.ones(len(y))), dtype=float) > 0
     with _naming_lines({"line": np.asarray(data["line"])[counted]}, file):
         for values in y.reshape(len(y), -1).T:
