@@ -16,8 +16,7 @@ from tnframe.tables import Rows
 from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
 from tnframe.tables.copies import Copies, hashes
 from tnframe.tables.files import Cells, TableFile
-from tnframe.tables.files.arguments import rows
-from tnframe.tables.files.facts import order_kind
+from tnframe.tables.files.arguments import order_kind, rows
 from tnframe.tables.inputs import read_inputs
 from tnframe.tables.pieces import PIECE_ROWS, fold
 

@@ -12,7 +12,7 @@ from tnframe.cli.messages import Mistake
 from tnframe.cli.training import fitted_targets
 from tnframe.estimators.base import TensorEstimator
 from tnframe.tables.files import Cells
-from tnframe.tables.files.facts import read_fact
+from tnframe.tables.files.arguments import read_fact
 from tnframe.tables.files.inputs import known_inputs
 from tnframe.tables.files.labelled import labelled
 

@@ -15,7 +15,7 @@ from tnframe.cli.facts import fact_sources, takes_facts
 from tnframe.cli.messages import Mistake
 from tnframe.cli.options import level_option, takes_model, takes_table
 from tnframe.tables.files import Cells, TableFile
-from tnframe.tables.files.facts import read_fact
+from tnframe.tables.files.arguments import read_fact
 from tnframe.tables.files.inputs import known_inputs
 
 

@@ -55,10 +55,8 @@ def sample(path: Path) -> pd.DataFrame:
                 varied.add(position)
         rows = np.flatnonzero(new[len(kept) :])
         if len(rows):
-            kept, numbers = (
-                pyarrow.concat_tables([kept, batch.take(rows)]),
-                np.r_[numbers, own[rows]],
-            )
+            kept = pyarrow.concat_tables([kept, batch.take(rows)])
+            numbers = np.r_[numbers, own[rows]]
     return _frame(path, kept, numbers)
 
 
