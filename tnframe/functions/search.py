@@ -1,4 +1,4 @@
-"""The largest value of a function within bounds."""
+"""The largest value of a function within bounds, and so where to run a simulator next."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from scipy import optimize, stats
 
 from tnframe.calculus import Expansion
 from tnframe.functions.domain import InputSpace
+from tnframe.functions.output import Output
+from tnframe.part import check_positive
 
 _CANDIDATES, _STARTS, _LINE_POINTS, _MAX_SWEEPS = 2048, 6, 48, 6
 _STEP = 1e-6
@@ -69,6 +71,40 @@ class Box:
         """Values that span one column."""
         grid = np.linspace(self.low[column], self.high[column], _LINE_POINTS)
         return self.choices.get(column, np.unique(grid))
+
+
+def suggest(
+    model: Any,
+    bounds: Any = None,
+    n: int = 1,
+    *,
+    minimize: bool = False,
+    output: Any = 0,
+    random_state: Any = None,
+) -> Any:
+    """The next points to try, by Thompson sampling: each is where one drawn function is largest.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    bounds : optional
+        As in `TensorFunction.maximize`.
+    n : int, default 1
+    minimize : bool, default False
+        Whether to look for the smallest value instead.
+    output : int, class or target's name, default 0
+    random_state : int or Generator, optional
+
+    Returns
+    -------
+    array of shape (n, columns), or a data frame if the model was fitted on one
+    """
+    check_positive(n=n)
+    chosen, rng = Output.of(model, output), np.random.default_rng(random_state)
+    chosen.fit.require_uncertainty()
+    box, sign = Box.of(chosen.domain, bounds), -1.0 if minimize else 1.0
+    rows = [maximum(each.scaled(sign), box, rng)[0] for each in chosen.draws(n, rng)]
+    return chosen.domain.table(np.array(rows))
 
 
 def _by_column(domain: InputSpace, bounds: Any) -> dict[int, Any]:
