@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from tnframe.datasets.synthetic import Synthetic
+from tnframe.part import check_positive
 
 
 def make_high_dim_sin(
@@ -18,19 +19,18 @@ def make_high_dim_sin(
     random_state: Any = None,
 ) -> Synthetic:
     """HighDimSin: Σ_d sin(πx_d), at uniform points of the unit cube."""
+    check_positive(n_samples=n_samples, n_features=n_features)
     rng = np.random.default_rng(random_state)
-    X = rng.uniform(size=(_count("n_samples", n_samples), _count("n_features", n_features)))
-    return _observe(_high_dim_sin, X, noise_std, rng)
+    return _observe(_high_dim_sin, rng.uniform(size=(n_samples, n_features)), noise_std, rng)
 
 
 def make_friedman(
     n_samples: int = 100_000, *, noise_std: float = 0.0, random_state: Any = None
 ) -> Synthetic:
     """Friedman's 10·sin(πx₁x₂) + 20(x₃ − ½)² + 10x₄ + 5x₅, at uniform points of [0, 1]⁵."""
+    check_positive(n_samples=n_samples)
     rng = np.random.default_rng(random_state)
-    return _observe(
-        _friedman, rng.uniform(size=(_count("n_samples", n_samples), 5)), noise_std, rng
-    )
+    return _observe(_friedman, rng.uniform(size=(n_samples, 5)), noise_std, rng)
 
 
 def make_grid(side: int = 256, *, noise_std: float = 0.01, random_state: Any = None) -> Synthetic:
@@ -39,7 +39,8 @@ def make_grid(side: int = 256, *, noise_std: float = 0.01, random_state: Any = N
     The rows come in the grid's order, so shuffle them before you split them. The slides print a
     noise of 0.1, but their errors need the default here.
     """
-    ticks = np.linspace(0, 1, _count("side", side))
+    check_positive(side=side)
+    ticks = np.linspace(0, 1, side)
     X = np.stack(np.meshgrid(ticks, ticks, indexing="ij"), -1).reshape(-1, 2)
     return _observe(_grid, X, noise_std, np.random.default_rng(random_state))
 
@@ -56,12 +57,6 @@ def _friedman(X: np.ndarray) -> np.ndarray:
 def _grid(X: np.ndarray) -> np.ndarray:
     x1, x2 = np.asarray(X).T
     return np.sin(2 * np.pi * x1) + np.sin(4 * np.pi * x2)
-
-
-def _count(name: str, value: int) -> int:
-    if not isinstance(value, Integral) or value < 1:
-        raise ValueError(f"{name} must be a positive integer; got {value!r}.")
-    return value
 
 
 def _observe(

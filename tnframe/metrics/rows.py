@@ -7,7 +7,7 @@ import pandas as pd
 
 from tnframe.backend import to_numpy
 from tnframe.tables.columns import quantities
-from tnframe.tables.inputs import checked_weights, on_host
+from tnframe.tables.inputs import on_host, read_weights
 
 
 def matching(targets: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -22,17 +22,14 @@ def matching(targets: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 def average(values: np.ndarray, sample_weight: Any) -> float:
     """The weighted mean over rows, of the mean over outputs."""
-    return float(
-        np.average(values.reshape(len(values), -1).mean(1), weights=weights(values, sample_weight))
-    )
+    by_row = values.reshape(len(values), -1).mean(1)
+    return float(np.average(by_row, weights=weights(values, sample_weight)))
 
 
 def weights(values: np.ndarray, sample_weight: Any) -> np.ndarray:
     """A checked weight for each row of `values`."""
     given = to_numpy(1.0 if sample_weight is None else on_host(sample_weight))
-    weight = checked_weights(given if given.ndim else np.full(len(values), given))
-    if weight.shape != (len(values),):
-        raise ValueError(f"sample_weight.shape == {weight.shape}, expected {(len(values),)}!")
+    weight = read_weights(values, given if given.ndim else np.full(len(values), given))
     if not weight.any():
         raise ValueError("Every sample weight is zero, so there is nothing to average.")
     return weight
