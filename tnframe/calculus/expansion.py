@@ -131,22 +131,14 @@ class Expansion:
         kept = [column for column in range(width) if column not in columns]
         places = {column: place for place, column in enumerate(kept)}
         blocks = (block.averaged(columns, measure.mean).renumbered(places) for block in self.blocks)
-        if self.exact:
+        if self.exact or not columns:
             return replace(self, blocks=tuple(blocks))
         own = Measure({column: measure.points[column] for column in columns})
         single = all(len(values) == 1 for values, _ in own.points.values())
-        rows = (
-            own.sample(1 if single else _AVERAGED_ROWS, np.random.default_rng(0))
-            if columns
-            else None
-        )
+        rows = own.sample(1 if single else _AVERAGED_ROWS, np.random.default_rng(0))
         order = np.argsort([*kept, *columns]).tolist()
-        opaque = (
-            self.opaque
-            if rows is None
-            else ((1.0, partial(_mean_over, type(self)(opaque=self.opaque), rows, order)),)
-        )
-        return type(self)(self.constant, tuple(blocks), opaque)
+        mean = partial(_mean_over, type(self)(opaque=self.opaque), rows, order)
+        return type(self)(self.constant, tuple(blocks), ((1.0, mean),))
 
 
 def _product(first: Function, second: Function, X: Array) -> Array:
@@ -163,7 +155,6 @@ def _mean_over(function: Function, rows: np.ndarray, order: list[int], X: Array)
     for own in (X[at : at + step] for at in range(0, len(X), step)):
         ones = xp.ones(len(own), len(rows), 1)
         pairs = xp.concatenate([own[:, None] * ones, xp.asarray(rows) * ones], axis=2)
-        means.append(
-            function(pairs.reshape(-1, len(order))[:, order]).reshape(len(own), -1).mean(1)
-        )
+        values = function(pairs.reshape(-1, len(order))[:, order])
+        means.append(values.reshape(len(own), -1).mean(1))
     return xp.concatenate(means)

@@ -87,9 +87,8 @@ class ColumnFactors:
         if self._places[0] is ALL:
             total = pairs.pop(0)[0]
         else:
-            total = xp.eye(self.rank)[..., None, None] * xp.ones(
-                len(self.members), parts[0].shape[3]
-            )
+            ones = xp.ones(len(self.members), parts[0].shape[3])
+            total = xp.eye(self.rank)[..., None, None] * ones
         for part, at in pairs:
             total = updated(total, (ALL, ALL, at), times(total[:, :, at], part))
         return total

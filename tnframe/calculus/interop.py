@@ -30,11 +30,8 @@ def cores_of(tensor: Any) -> tuple[list[np.ndarray], np.ndarray]:
     # A ring's trace is a sum of trains, one for each row of its first core.
     first, *rest = (_real(each).swapaxes(0, 1) for each in tensor.factors)
     count = first.shape[1]
-    cores = [
-        first.swapaxes(1, 2)[:, None],
-        *(np.repeat(each[..., None], count, 3) for each in rest),
-    ]
-    return cores, np.eye(count)
+    rest = [np.repeat(each[..., None], count, 3) for each in rest]
+    return [first.swapaxes(1, 2)[:, None], *rest], np.eye(count)
 
 
 def _real(part: Any) -> np.ndarray:
@@ -57,10 +54,9 @@ class WeightTensor:
 
     def __init__(self, function: Expansion) -> None:
         blocks = function.within_range()
-        constant = [Trains(np.full((1, 1), function.constant))] * bool(
-            function.constant or not blocks
-        )
-        self.trains = Trains.joined([*blocks, *constant])
+        if function.constant or not blocks:
+            blocks.append(Trains(np.full((1, 1), function.constant)))
+        self.trains = Trains.joined(blocks)
         self.axes: list[Axis] = []
         for factor in self.trains.factors:
             axis = self._place_of(factor) or self._new_axis(factor)
@@ -87,15 +83,10 @@ class WeightTensor:
         for d in range(len(cores) - 1, 0, -1):
             live[d] &= (live[d + 1] & cores[d].any(0)).any(1)
         places = [np.nonzero(each) if each.any() else ([0], [0]) for each in live]
-        _check_size(
-            [
-                len(c) * len(a[0]) * len(b[0])
-                for c, a, b in zip(cores, places, places[1:], strict=False)
-            ]
-        )
+        bonds = list(zip(cores, places, places[1:], strict=False))
+        _check_size([len(core) * len(a) * len(b) for core, (a, _), (b, _) in bonds])
         blocks = [
-            core[:, np.c_[a], b, np.c_[k]] * (np.c_[k] == m)
-            for core, (a, k), (b, m) in zip(cores, places, places[1:], strict=False)
+            core[:, np.c_[a], b, np.c_[k]] * (np.c_[k] == m) for core, (a, k), (b, m) in bonds
         ]
         blocks[0] = blocks[0].sum(1, keepdims=True)
         blocks[-1] = blocks[-1] @ weights[places[-1]][:, None]
@@ -117,10 +108,8 @@ class WeightTensor:
     def _new_axis(self, factor: Factor) -> Axis:
         identity = np.eye(self.trains.rank)[..., None] * np.ones(self.trains.count)
         _check_size([len(factor.core) * identity.size, *(axis.core.size for axis in self.axes)])
-        core, read = (
-            np.multiply.outer(factor.basis.constant, identity),
-            np.zeros(identity.shape[2], bool),
-        )
+        core = np.multiply.outer(factor.basis.constant, identity)
+        read = np.zeros(self.trains.count, bool)
         self.axes.append(Axis(factor.column, factor.basis, core, read))
         return self.axes[-1]
 

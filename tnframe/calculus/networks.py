@@ -41,11 +41,11 @@ def network_trains(
     is_chain = topology.children == in_a_row(len(cores))
     for terms in zip(*map(network.decomposition.summands, zip(*series, strict=True)), strict=True):
         ordered = [[own[d] for _, own in terms] for d in topology.upward]
-        blocks.append(_trains(terms[0][0] if is_chain else _Stack(), ordered, inner, bases))
+        blocks.append(_trains(terms[0][0] if is_chain else _OpenBonds(), ordered, inner, bases))
     return blocks
 
 
-class _Stack(TT):
+class _OpenBonds(TT):
     """A tree's cores, each after those below it. A message spans all bonds that are still open."""
 
     def ends(self, cores: Sequence[Array]) -> tuple[Array, Array]:
@@ -70,16 +70,14 @@ def _trains(
         return chain(bases, list(map(_triangular, series)), np.concatenate(heads[::-1]))
     # A message is linear in the one before, so passing a basis of messages gives a matrix.
     left, right = decomposition.ends(cores)
-    rights, matrices = (
-        np.array([decomposition.pass_left(h[0][..., None], right) for h in heads]),
-        [],
-    )
+    rights = np.array([decomposition.pass_left(h[0][..., None], right) for h in heads])
 
     def closed(slices: np.ndarray, right: np.ndarray) -> np.ndarray:
         factors = decomposition.environment(left, right)
         wide = row_products([np.broadcast_to(f, (len(f), right.shape[-1])) for f in factors])
         return (slices.reshape(wide.shape) * wide).sum(0)
 
+    matrices = []
     for own in series[:0:-1]:
         passed = _convolved(decomposition.pass_left, own, rights)
         flat = passed.reshape(-1, passed.shape[-1])

@@ -64,16 +64,13 @@ def rounded(function: Expansion, measure: Measure, tol: float, rank: int | None)
         u, s, vt = np.linalg.svd(passed @ right, full_matrices=False)
         kept = _kept(s, float(budget), rank)
         # The new core is left·G(x)·projection, which is u at the features of the root.
-        projection = (right @ vt[:kept].T / (s[:kept] + (s[:kept] == 0))).reshape(
-            *left.shape[1:], -1
-        )
-        basis, core = _in_one_basis(
-            own, measure.points[own.column][0], np.count_nonzero(left, (0, 1)) > 0
-        )
+        projection = right @ vt[:kept].T / (s[:kept] + (s[:kept] == 0))
+        projection = projection.reshape(*left.shape[1:], -1)
+        live = np.count_nonzero(left, (0, 1)) > 0
+        basis, core = _in_one_basis(own, measure.points[own.column][0], live)
+        core = np.einsum("pak,mabk,bks->mps", left, core, projection, optimize=True)
         bases.append((own.column, basis))
-        cores.append(
-            np.einsum("pak,mabk,bks->mps", left, core, projection, optimize=True)[..., None]
-        )
+        cores.append(core[..., None])
         left = (u[:, :kept].T @ passed).reshape(kept, *left.shape[1:])
     train = chain(bases, cores, np.tensordot(left, trains.weights)[:, None])
     return Expansion(0.0, (train, *(block for block in function.blocks if block.extrapolate)))

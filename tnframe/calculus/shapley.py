@@ -53,13 +53,11 @@ class ShapleyValues:
         """
         order = np.bincount(np.concatenate([own.members for own in trains.columns])).max()
         factors, count = [f for f in trains.factors if len(f.members)], -(-order // 2)
-        if trains.rank == 1 and all(isinstance(factor.basis, TableBasis) for factor in factors):
-            return self._of_tables(trains, count)
-        if (
-            trains.rank == 1
-            and np.bincount(np.concatenate([f.members for f in factors])).max() == 1
-        ):
-            return self._of_single_factors(trains)
+        if trains.rank == 1:
+            if all(isinstance(factor.basis, TableBasis) for factor in factors):
+                return self._of_tables(trains, count)
+            if np.bincount(np.concatenate([f.members for f in factors])).max() == 1:
+                return self._of_single_factors(trains)
         return self._by_messages(trains, count)
 
     def _by_messages(self, trains: Trains, count: int) -> np.ndarray:
@@ -93,11 +91,8 @@ class ShapleyValues:
         for own in trains.columns:
             mean = self.measure.mean(own)[0, 0]
             for factor in own.factors:
-                basis, members, size = (
-                    cast(TableBasis, factor.basis),
-                    factor.members,
-                    len(factor.core),
-                )
+                basis = cast(TableBasis, factor.basis)
+                members, size = factor.members, len(factor.core)
                 if (key := (own.column, basis)) not in self._seen:
                     self._seen[key] = basis.located(self.X[:, own.column])
                 same, starts = np.ones(len(members), int), first + size * np.arange(len(members))

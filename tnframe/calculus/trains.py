@@ -170,10 +170,8 @@ class Trains:
                 core = np.einsum(f"mabk,cdl->{order}", factor.core, identities)
                 core = core.reshape(len(core), rank, rank, members.size)
                 factors.append(replace(factor, members=members.ravel(), core=core))
-        weights, beyond = (
-            np.kron(self.weights, other.weights),
-            self.extrapolate or other.extrapolate,
-        )
+        weights = np.kron(self.weights, other.weights)
+        beyond = self.extrapolate or other.extrapolate
         return type(self)(weights, tuple(sorted(factors, key=attrgetter("column"))), beyond)
 
 
