@@ -36,8 +36,7 @@ def make_rentals(rows: int = 2000, random_state: Any = None) -> tuple[pd.DataFra
     )
     summer = np.exp(-(((X.night.dt.day_of_year - 205) / 45) ** 2))
     logs = 0.6 * np.log(X.area) + 0.3 * X.rating + 0.25 * rng.normal(size=_DISTRICTS)[district]
-    logs += summer * (0.1 + 0.7 * np.exp(-X.km_to_sea / 2)) + 0.2 * X.night.dt.day_of_week.isin(
-        [4, 5]
-    )
+    weekend = X.night.dt.day_of_week.isin([4, 5])
+    logs += summer * (0.1 + 0.7 * np.exp(-X.km_to_sea / 2)) + 0.2 * weekend
     price = 2 * X.home.map(_HOMES) * np.exp(logs + 0.12 * rng.normal(size=rows))
     return X.assign(rating=X.rating.mask(rng.random(rows) < 0.15)), price.round().rename("price")

@@ -77,9 +77,8 @@ class InputSpace:
         schema = self.schema
         zoned = bool(schema.zoned and schema.zoned[column])
         values = values_of(numbers, schema.kinds[column], schema.levels[column], zoned)
-        return (
-            values.tz_convert(zone) if schema.zones and (zone := schema.zones[column]) else values
-        )
+        zone = schema.zones and schema.zones[column]
+        return values.tz_convert(zone) if zone else values
 
     def table(self, rows: np.ndarray) -> Any:
         """Rows of numbers as a frame, if the columns have names."""

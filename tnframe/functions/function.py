@@ -220,9 +220,8 @@ class TensorFunction:
     def __mul__(self, other: Any) -> Self:
         if isinstance(other, Real):
             outputs = tuple(f.scaled(float(other)) for f in self._outputs)
-            return replace(
-                self, _outputs=outputs, _traced=self._traced and self._traced.scaled(float(other))
-            )
+            traced = self._traced and self._traced.scaled(float(other))
+            return replace(self, _outputs=outputs, _traced=traced)
         return self._combined(operator.mul, other)
 
     __radd__, __rmul__ = __add__, __mul__
@@ -252,11 +251,9 @@ class TensorFunction:
         outputs = tuple(each.averaged(measure, columns, domain.width) for each in self._outputs)
         if len(columns) < domain.width:
             fixed = all(len(measure.points[column][0]) == 1 for column in columns)  # else sampled
-            traced = (
-                self._traced.averaged(measure, columns, domain.width)
-                if self._traced and fixed
-                else None
-            )
+            traced = None
+            if self._traced and fixed:
+                traced = self._traced.averaged(measure, columns, domain.width)
             return replace(self, _outputs=outputs, _domain=domain.without(columns), _traced=traced)
         values = np.concatenate([each(np.zeros((1, 0))) for each in outputs])
         return float(values[0]) if self._flat else values

@@ -57,13 +57,8 @@ class Output:
         if graded:
             return cls(fit, 0, "grade", label=len(known) - 1 if is_integer and not output else at)
         name = "class " * (classes is not None) + known[at] if known else None
-        return cls(
-            fit,
-            max(at - shared, 0),
-            name,
-            -1 if at < shared else 1,
-            None if classes is None else at,
-        )
+        position, sign = max(at - shared, 0), -1 if at < shared else 1
+        return cls(fit, position, name, sign, None if classes is None else at)
 
     @cached_property
     def domain(self) -> InputSpace:

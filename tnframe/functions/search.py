@@ -48,14 +48,11 @@ class Box:
             elif own is None:
                 ends[:, column] = seen[[0, -1]] if len(seen) else 0.0
             elif np.isscalar(own) or kind == "category" or isinstance(own, Set | range):
-                choices[column] = np.unique(
-                    domain.numbers(column, [own] if np.isscalar(own) else own)
-                )
-                if not len(choices[column]) or (
-                    kind == "category" and not choices[column].min() >= 0
-                ):
+                values = np.unique(domain.numbers(column, [own] if np.isscalar(own) else own))
+                if not len(values) or (kind == "category" and not values.min() >= 0):
                     name = domain.names[column]
                     raise ValueError(f"Column {name!r} needs values that it can take; got {own!r}.")
+                choices[column] = values
             else:
                 ends[:, column] = domain.ends(column, own)
         return cls(ends[0], ends[1], choices)

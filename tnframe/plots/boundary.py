@@ -107,14 +107,8 @@ class BoundaryDisplay(Display):
             if self.observed is not None:
                 across, up, labels = self.observed
                 own = labels == self.classes[number]
-                ax.plot(
-                    x_unit(across[own]),
-                    y_unit(up[own]),
-                    ".",
-                    color=color,
-                    markersize=2.5,
-                    alpha=0.7,
-                )
+                points = x_unit(across[own]), y_unit(up[own])
+                ax.plot(*points, ".", color=color, markersize=2.5, alpha=0.7)
         ax.contourf(x, y, 1.0 * ~self.confident, [0.5, 2], colors=_UNCERTAIN_COLOR)
         # A label that starts with an underscore is dropped unless the handles are given.
         handles = [Patch(color=color) for color in (*colors[:10], _UNCERTAIN_COLOR)]

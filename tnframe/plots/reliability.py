@@ -64,11 +64,9 @@ class ReliabilityDisplay(Display):
         probabilities, classes = to_numpy(estimator.predict_proba(X)), estimator.classes_
         truth = class_positions(y, classes)
         commonest = np.argsort(-np.bincount(truth, minlength=len(classes)), kind="stable")
-        drawn: Any = (
-            [Output.of(estimator, output).label]
-            if len(classes) == 2
-            else sorted(commonest[:_MAX_CURVES])
-        )
+        drawn: Any = sorted(commonest[:_MAX_CURVES])
+        if len(classes) == 2:
+            drawn = [Output.of(estimator, output).label]
         curves = [_binned(probabilities[:, each], truth == each) for each in drawn]
         stated, observed, counts = map(list, zip(*curves, strict=True))
         return cls(classes[drawn], stated, observed, counts, target_name(y)).plot(ax)

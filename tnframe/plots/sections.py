@@ -52,14 +52,13 @@ class Section:
 
     def grid(self, axis: int, count: int, margin: float) -> pd.Series:
         """About `count` even steps over its range, and `margin` ranges beyond each end."""
-        low, high = self.values(axis).min(), self.values(axis).max()
-        if self.values(axis).dtype.kind == "M":
+        values = self.values(axis)
+        low, high = values.min(), values.max()
+        if values.dtype.kind == "M":
             reach = margin * (high - low)
-            if (
-                days := _whole_days(self.values(axis), low - reach, high + reach, count)
-            ) is not None:
+            if (days := _whole_days(values, low - reach, high + reach, count)) is not None:
                 return days
-        if types.is_numeric_dtype(self.values(axis)):
+        if types.is_numeric_dtype(values):
             low, high = float(low), float(high)
         return low + pd.Series(np.linspace(-margin, 1 + margin, count)) * (high - low)
 

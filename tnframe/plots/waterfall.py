@@ -1,6 +1,7 @@
 """How one row's columns lead from the average to its prediction."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -90,17 +91,12 @@ class WaterfallDisplay(Display):
             low, high = in_units(path[: len(shown)] + why.interval(self.level)[row, shown].T)
             label = f"{percent(self.level)} interval"
             ax.hlines(places[: len(shown)], low, high, color="black", linewidth=1, label=label)
-        last = (
-            readable(ends[-1])
-            if self.probability is None
-            else f"probability {self.probability:.1%}"
-        )
-        marks = (
-            (ends[0], f"baseline: {readable(ends[0])}", ":"),
-            (ends[-1], f"this row: {last}", "--"),
-        )
-        for end, label, style in marks:
-            ax.axvline(end, color="0.3", linewidth=0.9, linestyle=style, label=label)
+        last = readable(ends[-1])
+        if self.probability is not None:
+            last = f"probability {self.probability:.1%}"
+        mark = partial(ax.axvline, color="0.3", linewidth=0.9)
+        mark(ends[0], linestyle=":", label=f"baseline: {readable(ends[0])}")
+        mark(ends[-1], linestyle="--", label=f"this row: {last}")
         names = [
             f"{shortened(why.feature_names[c])} = {shortened(readable(why.data[row, c]))}"
             for c in shown

@@ -151,11 +151,9 @@ def _concatenated(parts: list[pd.Series]) -> pd.Series:
 def _distinct(column: pd.Series) -> pd.Series:
     """Enough of a column's values to tell its kind and its categories."""
     column = column.dropna().reset_index(drop=True)
-    return (
-        column.head(1)
-        if column.dtype.kind in "iufmM"
-        else column.iloc[first_occurrences(column)[0]]
-    )
+    if column.dtype.kind in "iufmM":
+        return column.head(1)
+    return column.iloc[first_occurrences(column)[0]]
 
 
 def _decimals_restored(column: pd.Series) -> pd.Series:
