@@ -131,24 +131,12 @@ def check_level(level: float) -> None:
 
 
 def check_positive(**counts: Any) -> None:
-    """Check that arguments are positive integers.
-
-    Parameters
-    ----------
-    **counts
-        Each by its name.
-    """
+    """Check that arguments, each given by its name, are positive integers."""
     for name, count in counts.items():
         if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
             raise ValueError(f"{name} must be a positive integer; got {count!r}.")
 
 
 def check_count(owner: object, name: str, low: int = 1, high: float = math.inf) -> None:
-    """Check that a setting is None (chosen from the table) or an integer in [low, high].
-
-    Parameters
-    ----------
-    owner, name, low, high
-        As in `check_number`, but `low` is 1 by default.
-    """
+    """Check that a setting is None (chosen from the table) or an integer in [low, high]."""
     check_number(owner, name, low, high, integer=True, optional=True)

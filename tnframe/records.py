@@ -14,27 +14,15 @@ RECORDS: dict[str, type] = {}
 
 
 def record(name: str) -> Callable[[type[T]], type[T]]:
-    """Declare a dataclass storable.
+    """Declare a dataclass storable, under the `name` that model files call it.
 
     Its fields may be arrays, plain values, parts, other records, and tuples of these.
-
-    Parameters
-    ----------
-    name : str
-        What model files call it.
     """
     return declare(RECORDS, name)
 
 
 def declare(table: dict[str, type], name: str) -> Callable[[type[T]], type[T]]:
-    """Enter a class in a table. Only its own redefinition may replace it.
-
-    Parameters
-    ----------
-    table : dict
-    name : str
-        The class's key.
-    """
+    """Enter a class in a table under `name`. Only its own redefinition may replace it."""
     if not isinstance(name, str):
         raise TypeError('The decorator needs a name for model files, as in @record("my_model").')
 

@@ -193,13 +193,7 @@ def available(kind: str) -> dict[str, type[Part]]:
 
 
 def register(plugin: object) -> None:
-    """Add a plugin to this process.
-
-    Parameters
-    ----------
-    plugin : module, class or object
-        Anything with `hookimpl` functions.
-    """
+    """Add a plugin to this process: any module, class or object with `hookimpl` functions."""
     installed().register(plugin)
 
 

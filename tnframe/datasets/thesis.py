@@ -17,12 +17,7 @@ from tnframe.datasets.synthetic import Synthetic
 def make_tyre(n_samples: int = 200, *, snr: float = 20.0, random_state: Any = None) -> Synthetic:
     """The magic tyre formula, sin(1.9·arctan(6x − 0.7·(6x − arctan 6x))), of a slip x in [0, 1].
 
-    Parameters
-    ----------
-    n_samples : int
-    snr : float
-        The function's variance over the noise's, in decibels.
-    random_state : int or Generator, optional
+    `snr` is the function's variance over the noise's, in decibels.
     """
     rng = np.random.default_rng(random_state)
     return _observed(_tyre, rng.uniform(size=(n_samples, 1)), snr, rng)
@@ -43,12 +38,7 @@ def make_cp(
     factors are standard normal. Beyond three columns they are drawn towards the constant 1, since
     a product of many random factors is zero at nearly every row.
 
-    Parameters
-    ----------
-    n_samples, n_features, size, rank : int
-    snr : float
-        The function's variance over the noise's, in decibels.
-    random_state : int or Generator, optional
+    `snr` is the function's variance over the noise's, in decibels.
     """
     rng = np.random.default_rng(random_state)
     factors = rng.standard_normal((n_features, size, rank))
@@ -72,12 +62,7 @@ def make_curves(
     They are two growths, three decays, a squared sine and two quadratics, each scaled to [0, 1].
     So the rows lie on a line through the cube.
 
-    Parameters
-    ----------
-    n_samples, size, rank : int
-    snr : float
-        The function's variance over the noise's, in decibels.
-    random_state : int or Generator, optional
+    `snr` is the function's variance over the noise's, in decibels.
     """
     rng = np.random.default_rng(random_state)
     time = rng.permutation(np.linspace(0, 1, n_samples))

@@ -28,11 +28,6 @@ class TensorFunction:
 
     Get one from an estimator's `mean_function` or `sample_functions`, or from `from_tensorly`.
     Functions and numbers combine with +, − and ×, and ``f[k]`` is one of several outputs.
-
-    Parameters
-    ----------
-    _outputs, _domain, _flat, _traced
-        Not for direct use.
     """
 
     _outputs: tuple[Expansion, ...]

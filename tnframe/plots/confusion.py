@@ -33,15 +33,7 @@ class ConfusionDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Self:
-        """Draw a classifier's `predict` against y.
-
-        Parameters
-        ----------
-        estimator : fitted classifier
-        X, y
-            Rows that it was not fitted to.
-        ax : Axes, optional
-        """
+        """Draw a classifier's `predict` against y, on rows that it was not fitted to."""
         check_aligned(X=X, y=y)
         if not is_classifier(estimator):
             raise ValueError("ConfusionDisplay draws a classifier. For numbers, use PITDisplay.")

@@ -27,14 +27,7 @@ class ConvergenceDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, output: Any = 0, ax: Axes | None = None) -> Self:
-        """Draw a fitted estimator's `history_`.
-
-        Parameters
-        ----------
-        estimator : fitted estimator
-        output : int, class or target's name, default 0
-        ax : Axes, optional
-        """
+        """Draw a fitted estimator's `history_`. `output` is a position, a class or a target."""
         chosen = Output.of(estimator, output)
         history = estimator.history_
         if isinstance(history, list):

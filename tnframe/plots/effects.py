@@ -13,14 +13,7 @@ from tnframe.plots.base import MAX_DISCRETE, Display, Unit, name_ticks, percent
 
 @dataclass(eq=False)
 class EffectDisplay(Display):
-    """A column's effect: a curve above a rug of its percentiles, or a point for each value.
-
-    Parameters
-    ----------
-    effect : Effect
-        From `tnframe.inspection.column_effect`.
-    level : float, default 0.95
-    """
+    """A `column_effect`: a curve above a rug of its percentiles, or a point for each value."""
 
     effect: Effect
     level: float = 0.95
@@ -36,15 +29,7 @@ class EffectDisplay(Display):
         output: Any = 0,
         ax: Axes | None = None,
     ) -> Self:
-        """Draw the partial dependence on a column, averaged over rows of X if it is given.
-
-        Parameters
-        ----------
-        estimator : fitted estimator
-        column, X, level, output
-            As in `tnframe.inspection.column_effect`.
-        ax : Axes, optional
-        """
+        """Draw `tnframe.inspection.column_effect`, the partial dependence on a column."""
         return cls(column_effect(estimator, column, X, level=level, output=output), level).plot(ax)
 
     def _draw(self, ax: Axes) -> None:

@@ -16,13 +16,7 @@ _MAX_COLUMNS = 15
 
 @dataclass(eq=False)
 class ImportanceDisplay(Display):
-    """The Sobol indices of the 15 columns that matter most, with their intervals.
-
-    Parameters
-    ----------
-    indices : pandas.DataFrame
-        From `tnframe.inspection.sobol_indices`.
-    """
+    """The `sobol_indices` of the 15 columns that matter most, with their intervals."""
 
     indices: pd.DataFrame
 
@@ -30,15 +24,7 @@ class ImportanceDisplay(Display):
     def from_estimator(
         cls, estimator: Any, *, level: float = 0.95, output: Any = 0, ax: Axes | None = None
     ) -> Self:
-        """Draw each column's share of the function's variance.
-
-        Parameters
-        ----------
-        estimator : fitted estimator
-        level, output
-            As in `tnframe.inspection.sobol_indices`.
-        ax : Axes, optional
-        """
+        """Draw `tnframe.inspection.sobol_indices`: each column's share of the variance."""
         return cls(sobol_indices(estimator, level=level, output=output)).plot(ax)
 
     def _draw(self, ax: Axes) -> None:

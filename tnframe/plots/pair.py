@@ -16,14 +16,7 @@ from tnframe.tables.spellings import readable
 
 @dataclass(eq=False)
 class PairDisplay(Display):
-    """A pair's effect in colour, with a dot in each cell whose band holds zero.
-
-    Parameters
-    ----------
-    effect : PairEffect
-        From `tnframe.inspection.pair_effect`.
-    level : float, default 0.95
-    """
+    """A `pair_effect` in colour, with a dot in each cell whose band holds zero."""
 
     effect: PairEffect
     level: float = 0.95
@@ -39,15 +32,7 @@ class PairDisplay(Display):
         output: Any = 0,
         ax: Axes | None = None,
     ) -> Self:
-        """Draw what two columns do together, with the first across.
-
-        Parameters
-        ----------
-        estimator : fitted estimator
-        columns, joint, level, output
-            As in `tnframe.inspection.pair_effect`.
-        ax : Axes, optional
-        """
+        """Draw `tnframe.inspection.pair_effect`, with the first column across."""
         effect = pair_effect(estimator, columns, joint=joint, level=level, output=output)
         return cls(effect, level).plot(ax)
 

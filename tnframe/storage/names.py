@@ -25,17 +25,9 @@ class ModelFileError(ValueError):
 
 
 def saved_as(name: str) -> Callable[[type[T]], type[T]]:
-    """Declare an estimator storable under `name`, with its parameters and its `fit_`.
+    """A class decorator that makes an estimator storable, with its parameters and its `fit_`.
 
-    Parameters
-    ----------
-    name : str
-        What model files call the class, so it may never change.
-
-    Returns
-    -------
-    callable
-        A class decorator.
+    Model files call the class by this `name`, so it may never change.
     """
     return declare(ESTIMATORS, name)
 

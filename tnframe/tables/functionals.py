@@ -24,11 +24,6 @@ class Functional:
     Make one with `value`, `derivative` or `integral`. They add and subtract, and a number, or one
     for each row, scales them. Columns go by name or by position, and all is in their raw units.
 
-    Parameters
-    ----------
-    _terms
-        Not for direct use.
-
     Examples
     --------
     >>> import numpy as np
