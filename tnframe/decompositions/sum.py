@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, product
+from string import ascii_lowercase
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from tnframe.backend import Array, backend_of, row_products, to_numpy
 from tnframe.decompositions.base import SQUARES, Decomposition
-from tnframe.decompositions.einsum import EinsumDecomposition
-from tnframe.decompositions.product import Product
+from tnframe.decompositions.einsum import EinsumDecomposition, parse
 from tnframe.decompositions.topology import chain
 from tnframe.decompositions.tt import TT
 from tnframe.part import Capability, TableShape, check_count
@@ -64,7 +64,7 @@ class Sum(Decomposition):
 
     def squared(self) -> Decomposition:
         terms: list[Any] = self._parts
-        return _SquaredSum([Product(*pair) for pair in product(terms, repeat=2)])
+        return _SquaredSum([_Product(*pair) for pair in product(terms, repeat=2)])
 
     def summands(self, cores: Sequence[Array]) -> list[tuple[Decomposition, list[Array]]]:
         xp, bonds = backend_of(cores[0]), list(map(self._bonds, range(3)))
@@ -162,6 +162,33 @@ class Sum(Decomposition):
             lift = lift if place == _MIDDLE else lift.sum(1 + (place == _HEAD), keepdims=True)
             lifts.append(backend_of(cores[0]).asarray(lift))
         return [lifts[place] for place in _places(len(cores))]
+
+
+class _Product(EinsumDecomposition):
+    """f·g: each slice and message is the outer product of the `first`'s and the `second`'s."""
+
+    def __init__(self, first: EinsumDecomposition, second: EinsumDecomposition) -> None:
+        self.first = first
+        self.second = second
+
+    @property
+    def equation(self) -> str:  # type: ignore[override]
+        free = (letter for letter in ascii_lowercase if letter not in self.first.equation)
+        renamed = {ord(i): next(free) for i in sorted(set(self.second.equation)) if i.isalpha()}
+        a, b = parse(self.first.equation), parse(self.second.equation.translate(renamed))
+        return f"{a.left}{b.left},{a.core}{b.core},{a.right}{b.right}"
+
+    def bond_shapes(self, count: int, table: TableShape) -> list[tuple[int, ...]]:
+        each = self.first.bond_shapes(count, table), self.second.bond_shapes(count, table)
+        return [(*a, *b) for a, b in zip(*each, strict=True)]
+
+    def ends(self, cores: Sequence[Array]) -> tuple[Array, Array]:
+        xp, cut = backend_of(cores[0]), 1 + len(parse(self.first.equation).core)
+        firsts = self.first.ends([xp.zeros(*core.shape[:cut]) for core in cores])
+        seconds = self.second.ends([xp.zeros(1, *core.shape[cut:]) for core in cores])
+        pairs = zip(firsts, seconds, strict=True)
+        left, right = (a.reshape(*a.shape[:-1], *[1] * b.ndim) * b for a, b in pairs)
+        return left, right
 
 
 class _SquaredSum(Sum):

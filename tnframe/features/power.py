@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from tnframe.backend import Array
+from tnframe.backend import Array, backend_of
 from tnframe.features.base import Mode, NumericMap, ProductBasis
-from tnframe.features.recurrences import powers
 from tnframe.part import TableShape
 from tnframe.tables.summary import Column
 
@@ -60,7 +59,12 @@ def _power_mode(scaling: NumericMap, size: int, stride: int) -> Mode:
 
 
 def _powers(scaling: NumericMap, size: int, stride: int, x: Array) -> Array:
-    return powers(scaling.unit(x) ** stride, size)
+    """1, t, t², ... for t = u^stride."""
+    t = scaling.unit(x) ** stride
+    rows = [backend_of(t).ones(len(t))]
+    while len(rows) < size:
+        rows.append(rows[-1] * t)
+    return backend_of(t).stack(rows)
 
 
 def _add_exponents(size: int, i: np.ndarray, j: np.ndarray) -> np.ndarray:

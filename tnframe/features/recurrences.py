@@ -1,16 +1,8 @@
-"""Polynomial families on any backend, as (size, n) arrays."""
+"""Chebyshev polynomials on any backend, as (size, n) arrays."""
 
 import numpy as np
 
 from tnframe.backend import Array, backend_of
-
-
-def powers(t: Array, size: int) -> Array:
-    """1, t, t², ..."""
-    rows = [backend_of(t).ones(len(t))]
-    while len(rows) < size:
-        rows.append(rows[-1] * t)
-    return backend_of(t).stack(rows)
 
 
 def chebyshev(t: Array, size: int) -> Array:

@@ -11,7 +11,6 @@ from tnframe.backend import Array, backend_of
 from tnframe.decompositions import Network
 from tnframe.engine import Problem, Response, State
 from tnframe.solvers.base import Step
-from tnframe.solvers.damping import damped
 from tnframe.solvers.gauss_newton import damped_step
 from tnframe.solvers.penalized import (
     FIRST_REGULARIZATION,
@@ -19,7 +18,7 @@ from tnframe.solvers.penalized import (
     norm_prior,
     penalized_loss,
 )
-from tnframe.solvers.sweeps import Given, sweep_cores
+from tnframe.solvers.sweeps import Given, damped, sweep_cores
 
 _WARM_UP_SWEEPS = 6
 _PLAIN_SWEEPS = 3

@@ -10,10 +10,9 @@ from tnframe.decompositions import Network
 from tnframe.engine import Problem, State
 from tnframe.part import check_number
 from tnframe.solvers.base import PointSolver, Step
-from tnframe.solvers.damping import damped
 from tnframe.solvers.neutral import neutral_core
 from tnframe.solvers.priors import CorePrior
-from tnframe.solvers.sweeps import sweep_to_modes
+from tnframe.solvers.sweeps import damped, sweep_to_modes
 
 
 class BayesianALS(PointSolver):

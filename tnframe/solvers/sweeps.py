@@ -6,10 +6,13 @@ from functools import partial
 from typing import TypeAlias
 
 from tnframe.decompositions import MULTILINEAR, Network
-from tnframe.engine import Problem, Response
+from tnframe.engine import Problem, Response, State
 from tnframe.part import IncompatibleParts
 from tnframe.solvers.dual import DualConditional
 from tnframe.solvers.priors import Conditional, CorePrior
+
+DAMPINGS = (1.0, 3.0, 10.0, 100.0, 1e4)
+_ROUNDING = 1e-5
 
 CoreConditional: TypeAlias = Conditional | DualConditional
 Given: TypeAlias = Callable[[CorePrior], CoreConditional]
@@ -46,3 +49,23 @@ def sweep_to_modes(
         return network.with_core(index, given(priors[index]).mode())
 
     return sweep_cores(problem, response, order, update)
+
+
+def damped(
+    problem: Problem,
+    state: State,
+    sweep: Callable[[Response], Network],
+    objective: Callable[[State], float],
+) -> Network:
+    """The result of the least damped sweep that does not raise the objective, or no change.
+
+    This is Levenberg's damping, for squares which only stand in for the likelihood.
+    """
+    if problem.likelihood.majorizes:
+        return sweep(Response(state))
+    before = objective(state)
+    for damping in DAMPINGS:
+        network = sweep(Response(state, damping=damping))
+        if objective(State(network, state.noise)) <= before + _ROUNDING * abs(before):
+            return network
+    return state.network

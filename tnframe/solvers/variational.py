@@ -13,9 +13,9 @@ from tnframe.engine import Expectations, MeanField, Problem, Response, Run, Stat
 from tnframe.likelihoods import Noise
 from tnframe.part import check_count, check_number
 from tnframe.solvers.base import Solution, Solver
-from tnframe.solvers.damping import DAMPINGS
 from tnframe.solvers.neutral import initial_state
 from tnframe.solvers.relevance import RelevancePrior
+from tnframe.solvers.sweeps import DAMPINGS
 
 _DEFAULT_SWEEPS = 100
 # Under a large noise every term looks useless, and one that has vanished never comes back.
