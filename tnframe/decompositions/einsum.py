@@ -7,11 +7,11 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
-import opt_einsum
 
-from tnframe.backend import Array, backend_of, contract, to_numpy
+from tnframe.backend import Array, backend_of, contract
 from tnframe.decompositions.base import NO_LOOPS, SQUARES, Decomposition
 from tnframe.decompositions.bonds import direct_sum
+from tnframe.decompositions.interop import Cores
 from tnframe.part import Capability
 
 
@@ -156,7 +156,15 @@ class EinsumDecomposition(Decomposition):
             left = _squared_pass(indices.left, indices.core, indices.next_left, left, cores[index])
 
     def to_tensorly(self, cores: Sequence[Array]) -> Any:
-        return Cores(parse(self.equation), tuple(np.array(to_numpy(core)) for core in cores))
+        indices, bonds = parse(self.equation), []
+        # A ring closes: its last bond is its first.
+        closes = any(index not in indices.core for index in indices.left)
+        for position in range(len(cores)):
+            after = (position + 1) % len(cores) if closes else position + 1
+            names = {enters: f"{enters} {position}" for enters, _ in indices.bonds}
+            names |= {leaves: f"{enters} {after}" for enters, leaves in indices.bonds}
+            bonds.append([names.get(index, index) for index in indices.core])
+        return Cores(cores, bonds)
 
     def from_tensorly(self, tensor: Any) -> list[Array]:
         return list(tensor.cores)
@@ -165,28 +173,6 @@ class EinsumDecomposition(Decomposition):
         """The end messages of the network contracted with itself."""
         ends = (end[..., 0] for end in self.ends(cores))
         return [end.reshape(*end.shape, *[1] * end.ndim) * end for end in ends]
-
-
-@dataclass(frozen=True, eq=False)
-class Cores:
-    """Stands in for a TensorLy container, where TensorLy has none."""
-
-    indices: Indices
-    cores: tuple[np.ndarray, ...]
-
-    def to_tensor(self) -> np.ndarray:
-        """The full tensor, by one einsum over all cores. The outputs are its last mode."""
-        indices, operands = self.indices, []
-        leaving = {leaves: enters for enters, leaves in indices.bonds}
-        # A ring closes: its last bond is its first.
-        closes = any(index not in indices.core for index in indices.left)
-        for position, core in enumerate(self.cores):
-            after = (position + 1) % len(self.cores) if closes else position + 1
-            bonds = {enters: (enters, position) for enters in leaving.values()}
-            bonds |= {leaves: (enters, after) for leaves, enters in leaving.items()}
-            labels = [position, *(bonds.get(index, index) for index in indices.core)]
-            operands += [core, list(map(str, labels))]
-        return opt_einsum.contract(*operands, list(map(str, range(len(self.cores)))))
 
 
 def _deltas(indices: str, shape: Sequence[int], pairs: Sequence[tuple[str, str]]) -> np.ndarray:

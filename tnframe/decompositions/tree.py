@@ -3,15 +3,14 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import opt_einsum
 
-from tnframe.backend import Array, backend_of, row_products, to_numpy
+from tnframe.backend import Array, backend_of, row_products
 from tnframe.decompositions.base import NO_LOOPS, SQUARES, Decomposition
 from tnframe.decompositions.bonds import direct_sum, orthonormal_factors, times
+from tnframe.decompositions.interop import Cores
 from tnframe.decompositions.messages import absorb
 from tnframe.decompositions.topology import MessagePassing, Topology
 from tnframe.part import Capability, TableShape
@@ -108,27 +107,14 @@ class TreeDecomposition(Decomposition):
         return core, times(cores[target], topology.axis(target, source), scale.T)
 
     def to_tensorly(self, cores: Sequence[Array]) -> Any:
-        copies = tuple(np.array(to_numpy(core)) for core in cores)
-        return TreeCores(tuple(map(tuple, self.children(len(cores)))), copies)
+        bonds = []
+        for index, children in enumerate(self.children(len(cores))):
+            below = [f"bond {child}" for child in children] or [f"leaf {index}"]
+            bonds.append([*below, f"bond {index}"])
+        return Cores(cores, bonds)
 
     def from_tensorly(self, tensor: Any) -> list[Array]:
         return list(tensor.cores)
-
-
-@dataclass(frozen=True, eq=False)
-class TreeCores:
-    """Stands in for a TensorLy container, where TensorLy has none."""
-
-    children: tuple[tuple[int, ...], ...]
-    cores: tuple[np.ndarray, ...]
-
-    def to_tensor(self) -> np.ndarray:
-        """The full tensor, by one einsum. An inner core leaves it an axis of length 1."""
-        operands: list[Any] = []
-        for index, (core, own) in enumerate(zip(self.cores, self.children, strict=True)):
-            below = [f"bond {child}" for child in own] or [f"leaf {index}"]
-            operands += [core, [f"mode {index}", *below, f"bond {index}"]]
-        return opt_einsum.contract(*operands, [f"mode {d}" for d in range(len(self.cores))])
 
 
 class _Norms(MessagePassing):
