@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from tnframe.backend import Array, Backend, backend_of
+from tnframe.backend import Array, backend_of
 from tnframe.distributions.base import Distribution
 
 
@@ -53,6 +53,3 @@ class WithZeros(Distribution):
         with np.errstate(divide="ignore"):
             own = 1 - (1 - xp.asarray(q)) / self.chance
         return xp.where(own <= 0, 0.0, self.amount.ppf(xp.where(own <= 0, 0.5, own)))
-
-    def on(self, backend: Backend) -> Self:
-        return type(self)(backend.asarray(self.chance), self.amount.on(backend))

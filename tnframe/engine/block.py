@@ -98,7 +98,8 @@ class Block:
             if response.damping != 1:
                 f = rows.f.reshape(-1)
                 target, weight = f + (target - f) / response.damping, weight * response.damping
-            self._remembered = response, Working(target - self.offset, self._weighted(weight))
+            weight = (weight.reshape(self.functions, -1) * self.sample_weight).reshape(-1)
+            self._remembered = response, Working(target - self.offset, weight)
         return self._remembered[1]
 
     def core_sums(self, network: Network, index: int, response: Response) -> tuple[Array, Array]:
@@ -181,9 +182,6 @@ class Block:
             squares = ((change / step) ** 2).reshape(self.functions, -1).mean(0)
             sums.append(self.sample_weight @ squares)
         return xp.stack(sums)
-
-    def _weighted(self, values: Array) -> Array:
-        return (values.reshape(self.functions, -1) * self.sample_weight).reshape(-1)
 
     def _span(self, index: int) -> Span:
         if index not in self._spans:

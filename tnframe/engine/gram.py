@@ -72,7 +72,7 @@ def product_table(mode: Mode, backend: Backend) -> Array | None:
     return backend.asarray(table)
 
 
-def lay_out(values: Array, x: Array, backend: Backend, lasting: bool = True) -> Span:
+def lay_out(values: Array, x: Array, backend: Backend, lasting: bool) -> Span:
     """A span's values at x, ready for `moments`. Compression pays only if they are `lasting`."""
     if backend.device != "cpu":
         return backend.asarray(values)

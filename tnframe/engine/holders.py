@@ -160,7 +160,8 @@ def share_memory(cuts: list[slice], layout: Layout, resources: Resources) -> tup
     block = length * (layout.features + layout.messages)
     temporaries = length * layout.temporaries + _TILE_BYTES
     # A GPU works through one queue, so threads would gain nothing.
-    memory, threads = resources.max_memory, resources.threads if layout.on_cpu else 1
+    threads = resources.threads if layout.backend.device == "cpu" else 1
+    memory = resources.max_memory
     spare, chain = memory - count * layout.features, count * layout.messages
     if spare >= chain + min(threads, len(cuts)) * temporaries:
         return threads, len(cuts), spare // (chain + temporaries)

@@ -63,19 +63,12 @@ class Layout:
         )
         return cls(encoder, likelihood, backend, features, messages, temporaries, offset)
 
-    @property
-    def on_cpu(self) -> bool:
-        """Whether blocks are in the host's memory."""
-        return self.backend.device == "cpu"
-
     def cuts(self, count: int) -> list[slice]:
         """The blocks of this many rows."""
-        rows, room = (
-            (BLOCK_ROWS, _BLOCK_BYTES) if self.on_cpu else (GPU_BLOCK_ROWS, _GPU_BLOCK_BYTES)
-        )
-        return block_slices(
-            count, min(rows, max(room // (self.features + self.messages), 2 * SPAN))
-        )
+        on_cpu = self.backend.device == "cpu"
+        rows, room = (BLOCK_ROWS, _BLOCK_BYTES) if on_cpu else (GPU_BLOCK_ROWS, _GPU_BLOCK_BYTES)
+        fitting = max(room // (self.features + self.messages), 2 * SPAN)
+        return block_slices(count, min(rows, fitting))
 
     def block(self, rows: Rows, first_row: int) -> Block:
         """The block of some rows, the first of which has this number in the whole table."""

@@ -15,6 +15,7 @@ from tnframe.decompositions.bonds import refolded, unfolded
 from tnframe.engine.block import Block
 from tnframe.engine.problem import Problem
 from tnframe.engine.state import Response
+from tnframe.likelihoods import Working
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +57,11 @@ class Pair:
 
     def gradient(self, merged: Array) -> Array:
         """Σ_n W_n (t_n − u_nᵀΘv_n)·u_n v_nᵀ: that of the log-likelihood, at Θ = `merged`."""
-        return self._total(_gradient, merged=merged)[0]
+        return self._total(partial(_gradient, merged))[0]
 
     def gram_product(self, matrix: Array) -> Array:
         """Σ_n W_n (u_nᵀXv_n)·u_n v_nᵀ: the Gram matrix times a `matrix` X of Θ's shape."""
-        return self._total(_gram_product, matrix=matrix)[0]
+        return self._total(partial(_gram_product, matrix))[0]
 
     def gram_factors(self) -> tuple[Array, Array]:
         """Σ W‖v‖²·uuᵀ and Σ W‖u‖²·vvᵀ, each over the root of the Gram matrix's trace.
@@ -75,10 +76,13 @@ class Pair:
     def _axis(self) -> int:
         return self.network.topology.axis(self.parent, self.index)
 
-    def _total(self, task: Callable[..., tuple[Array, ...]], **arguments: Array) -> list[Array]:
-        own = {"network": self.network, "index": self.index, "response": self.response}
-        sums = self.problem._holder.total(partial(task, **own, **arguments))
-        return [each / self.response.state.noise.variance for each in sums]
+    def _total(self, task: Callable[..., tuple[Array, ...]]) -> list[Array]:
+        """The sum over blocks of ``task(block, working, u, v)``."""
+        network, index, response = self.network, self.index, self.response
+        sums = self.problem._holder.total(
+            lambda block: task(block, block.working(response), *_sides(block, network, index))
+        )
+        return [each / response.state.noise.variance for each in sums]
 
 
 def _sides(block: Block, network: Network, index: int) -> tuple[Array, Array]:
@@ -91,26 +95,19 @@ def _sides(block: Block, network: Network, index: int) -> tuple[Array, Array]:
     )
 
 
-def _gradient(
-    block: Block, network: Network, index: int, response: Response, merged: Array
-) -> tuple[Array]:
-    xp, working, (u, v) = block.backend, block.working(response), _sides(block, network, index)
-    residual = working.target - block.messages.summed(xp.sum_products(u, xp.asarray(merged) @ v))
-    return (xp.inner(u * block.messages.spread(working.weight * residual), v),)
+def _gradient(merged: Array, block: Block, working: Working, u: Array, v: Array) -> tuple[Array]:
+    xp, messages = block.backend, block.messages
+    residual = working.target - messages.summed(xp.sum_products(u, xp.asarray(merged) @ v))
+    return (xp.inner(u * messages.spread(working.weight * residual), v),)
 
 
-def _gram_product(
-    block: Block, network: Network, index: int, response: Response, matrix: Array
-) -> tuple[Array]:
-    xp, working, (u, v) = block.backend, block.working(response), _sides(block, network, index)
-    values = block.messages.summed(xp.sum_products(u, xp.asarray(matrix) @ v))
-    return (xp.inner(u * block.messages.spread(working.weight * values), v),)
+def _gram_product(X: Array, block: Block, working: Working, u: Array, v: Array) -> tuple[Array]:
+    xp, messages = block.backend, block.messages
+    values = messages.summed(xp.sum_products(u, xp.asarray(X) @ v))
+    return (xp.inner(u * messages.spread(working.weight * values), v),)
 
 
-def _gram_factors(
-    block: Block, network: Network, index: int, response: Response
-) -> tuple[Array, ...]:
-    xp, working, (u, v) = block.backend, block.working(response), _sides(block, network, index)
-    weight = block.messages.spread(working.weight)
+def _gram_factors(block: Block, working: Working, u: Array, v: Array) -> tuple[Array, ...]:
+    xp, weight = block.backend, block.messages.spread(working.weight)
     scaled = (a * (weight * xp.sum_products(b, b)) ** 0.5 for a, b in ((u, v), (v, u)))
     return tuple(each @ each.T for each in scaled)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, Self, cast
 
 import numpy as np
@@ -43,11 +43,8 @@ class Encoder:
 
     of_points: ClassVar[bool] = True
     """Whether each row is the function's value at one point."""
-
-    @property
-    def terms(self) -> int:
-        """How many columns of `bases` add up to one row."""
-        return 1
+    terms = 1
+    """How many columns of `bases` add up to one row."""
 
     def __post_init__(self) -> None:
         pairs: list[tuple[Mode, tuple[int, ...]]] = []
@@ -59,7 +56,7 @@ class Encoder:
         object.__setattr__(self, "columns", tuple(group for _, group in pairs))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.maps, self.medians, self.has_gaps)
+        return type(self), tuple(getattr(self, each.name) for each in fields(self) if each.init)
 
     @classmethod
     def fit(

@@ -17,22 +17,15 @@ _PANELS, (_NODES, _WEIGHTS) = 4, np.polynomial.legendre.leggauss(8)  # for each 
 
 @dataclass(frozen=True, eq=False)
 class FunctionalEncoder(Encoder):
-    """From `Terms.packed` rows to the features of `count` terms each, term after term.
+    """From `Terms.packed` rows to the features of their `terms`, term after term.
 
     A map may have a kink at the `ends` of its column's range, so no difference crosses them.
     """
 
     ends: np.ndarray
-    count: int
+    terms: int
 
     of_points = False
-
-    @property
-    def terms(self) -> int:
-        return self.count
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.maps, self.medians, self.has_gaps, self.ends, self.count)
 
     def basis(self, X: Array, index: int) -> Array:
         terms, column = Terms.unpacked(to_numpy(X), len(self.maps)), self.columns[index][0]

@@ -77,8 +77,8 @@ class Gamma(_Amount):
         return UncertainRate(mean, variance, mean_variance(rows.noises), counts=False)
 
 
-class _LogNormal(_Amount):
-    """log y ~ N(f, σ²), of which a censored row tells only a bound."""
+class LogNormal(_Amount):
+    """Positive amounts whose logarithm is f plus normal noise. Predictions are the mean."""
 
     def prior_levels(self, target: Column) -> list[Level]:
         centre = np.average(np.log(target.values), weights=target.weights)
@@ -92,7 +92,7 @@ class _LogNormal(_Amount):
         xp = backend_of(scores)
         logs = -(scores**2 + math.log(2 * math.pi * noise.variance)) / 2
         logs = logs - xp.log(xp.asarray(rows.y))
-        if (side := rows.facts.get("censored")) is not None:
+        if (side := rows.facts.get("censored")) is not None:  # such a row tells only a bound
             logs = xp.where(side == 0, logs, xp.log_ndtr(-xp.asarray(side) * scores))
         return backend_of(rows.f).asarray(logs)
 
@@ -114,11 +114,7 @@ class _LogNormal(_Amount):
         return rows.f.plus_normal(0.0, mean_variance(rows.noises)).transformed(Exp())
 
 
-class LogNormal(_LogNormal):
-    """Positive amounts whose logarithm is f plus normal noise. Predictions are the mean."""
-
-
-class CensoredLogNormal(_LogNormal):
+class CensoredLogNormal(LogNormal):
     """Log-normal times, some known only to be larger or smaller: accelerated failure time.
 
     `fit` takes `censored`: true or 1 where the real value is larger than y, and −1 where it is

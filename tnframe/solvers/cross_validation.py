@@ -41,7 +41,7 @@ def sample_for(problem: Problem, network: Network) -> Problem:
 
 
 def penalty_factor(
-    problem: Problem, state: State, priors: Sequence[CorePrior], sample: Problem | None = None
+    problem: Problem, state: State, priors: Sequence[CorePrior], sample: Problem
 ) -> float:
     """Σ variance / Σ bias over the cores: the fixed-point step that multiplies λ.
 
@@ -49,7 +49,6 @@ def penalty_factor(
     freedom). A network that is zero has no bias to measure, and gets 0.
     """
     response, rows = Response(state, fisher=True), problem.total_weight * problem.functions
-    sample = sample or problem
     scale = problem.total_weight / sample.total_weight
     each = [core_balance(sample, response, *pair, scale) for pair in enumerate(priors)]
     variance, bias = sum(core.variance for core in each), sum(core.bias for core in each)

@@ -108,11 +108,9 @@ class DMRG(PenalizedSolver):
         return is_better or max(before, default=0) > self._limit
 
     def _split_pairs(self, problem: Problem, state: State, strictness: float) -> Network:
-        network, response, topology = state.network, Response(state), state.network.topology
         ridge = problem.total_weight * self._weight / state.noise.variance
         # With all other cores orthonormal, the penalty is the merged pair's own norm.
-        for index in topology.upward[:-1]:
-            network = network.shifted(index, topology.parents[index])
+        network, response = state.network.orthogonalized(-1), Response(state)
         centre = network.n_modes
         for index in _bonds(network):
             pair = Pair(problem, network.shifted(centre, index), index, response)

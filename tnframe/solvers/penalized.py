@@ -96,10 +96,8 @@ class PenalizedSolver(PointSolver):
             self.regularization, last = weight, step.objective
 
     def _next_weight(self, problem: Problem, state: State, sample: Problem) -> float:
-        now, factor = (
-            self._weight,
-            penalty_factor(problem, state, self.priors(problem, state), sample),
-        )
+        now = self._weight
+        factor = penalty_factor(problem, state, self.priors(problem, state), sample)
         favoured = now * min(max(factor, 1 / _MOST_FACTOR), _MOST_FACTOR)
         favoured = min(
             max(favoured, _MIN_REGULARIZATION[problem.row_backend.dtype]), _MAX_REGULARIZATION

@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from tnframe.backend import inverse_root, to_numpy
+from tnframe.backend import to_numpy
 from tnframe.decompositions import MULTILINEAR, SQUARES
 from tnframe.engine import Expectations, MeanField, Problem, Response, Run, State
 from tnframe.likelihoods import Noise
 from tnframe.part import check_count, check_number
 from tnframe.solvers.base import Solution, Solver
+from tnframe.solvers.dual import covariance_root
 from tnframe.solvers.neutral import initial_state
 from tnframe.solvers.relevance import RelevancePrior
 from tnframe.solvers.sweeps import DAMPINGS
@@ -171,11 +172,11 @@ class _Fit:
         return None
 
     def _cores(self, damping: float, spread: float) -> MeanField:
-        field, xp = self.field, self.problem.backend
+        field = self.field
         for index in reversed(range(len(self.priors))):
             prior, core = self.priors[index].gaussian(), field.network.cores[index]
             sums = self.sums.core_sums(field, index, self.response)
-            root = inverse_root(prior.add_to(sums.gram)).color(xp.eye(len(sums.gram)))
+            root = covariance_root(prior.add_to(sums.gram))
             step = root @ ((sums.gradient + prior.gradient(core)) @ root)
             field = field.with_core(
                 index, core.reshape(-1) + step / damping, spread * root @ root.T
