@@ -75,16 +75,7 @@ def inverse_root(matrix: Array, blocks: Array | None = None) -> InverseRoot:
 
 
 def square_root(matrix: Array) -> Array:
-    """A square S with SSᵀ = matrix. Eigenvalues that rounding made negative count as zero.
-
-    Parameters
-    ----------
-    matrix : array of shape (P, P)
-
-    Returns
-    -------
-    array of shape (P, P)
-    """
+    """A (P, P) matrix S with SSᵀ = matrix. Eigenvalues made negative by rounding count as zero."""
     xp = backend_of(matrix)
     lower = xp.cholesky(matrix)
     if lower is not None:

@@ -12,42 +12,19 @@ _expression = lru_cache(maxsize=1024)(contract_expression)
 
 
 def contract(equation: str, *operands: Array) -> Array:
-    """An einsum with a cached path. For cores: a step over rows would not reach BLAS.
-
-    Parameters
-    ----------
-    equation : str
-    *operands : array
-        All on one backend.
-    """
+    """An einsum on one backend, with a cached path. For cores: one over rows would miss BLAS."""
     return _expression(equation, *(tuple(operand.shape) for operand in operands))(*operands)
 
 
 def row_products(factors: Sequence[Array]) -> Array:
-    """The Kronecker product in each row.
-
-    Parameters
-    ----------
-    factors : sequence of arrays of shapes (a, n), (b, n), ...
-
-    Returns
-    -------
-    array of shape (a·b·..., n)
-    """
+    """The Kronecker product in each row: from shapes (a, n), (b, n), ... to (a·b·..., n)."""
     return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), -1), factors)
 
 
 def outer_sum(factors: Sequence[Array], weight: Array) -> Array:
     """Σ_n w_n · a_n ⊗ b_n ⊗ ... ⊗ c_n as one matrix product.
 
-    Parameters
-    ----------
-    factors : sequence of arrays of shapes (a, n), (b, n), ..., (c, n)
-    weight : array of shape (n,)
-
-    Returns
-    -------
-    array of shape (a·b·..., c)
+    The factors are (a, n), (b, n), ..., (c, n), the weight is (n,), and the sum is (a·b·..., c).
     """
     smallest = min(range(len(factors)), key=lambda index: len(factors[index]))
     *leading, last = (each * weight if i == smallest else each for i, each in enumerate(factors))

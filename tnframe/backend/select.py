@@ -76,13 +76,7 @@ def is_tensor(value: Any) -> bool:
 
 
 def backend_of(array: Array) -> Backend:
-    """The backend that holds an array.
-
-    Returns
-    -------
-    Backend
-        In float32 for a float32 array, and in float64 for any other.
-    """
+    """The backend that holds an array: in float32 for a float32 one, and otherwise in float64."""
     return _backend_for(array.dtype, None if isinstance(array.dtype, np.dtype) else array.device)
 
 

@@ -137,12 +137,7 @@ class NewRows:
 
 @dataclass(frozen=True, eq=False)
 class Working:
-    """The weighted least-squares problem that stands in for the likelihood, in each row.
-
-    Parameters
-    ----------
-    target, weight : array of shape (n,)
-    """
+    """The least-squares problem that stands in for the likelihood: (n,) targets and weights."""
 
     target: Array
     weight: Array

@@ -62,12 +62,7 @@ class Uncertainty(Part):
 def choose(method: "str | Uncertainty", problem: Problem, solver: Solver) -> Uncertainty:
     """An uncertainty method that accepts the problem.
 
-    Parameters
-    ----------
-    method : str or Uncertainty
-        "auto" is the first of the solver's choices that does.
-    problem : Problem
-    solver : Solver
+    "auto" is the first of the solver's choices that does.
     """
     choices = solver.uncertainty if method == "auto" else method
     *preferred, last = choices if isinstance(choices, tuple | list) else (choices,)

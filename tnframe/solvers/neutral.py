@@ -8,27 +8,12 @@ from tnframe.features import Mode
 
 
 def neutral_core(decomposition: Decomposition, mode: Mode, bonds: tuple[int, ...]) -> np.ndarray:
-    """The mode's coefficients for the constant 1, times the decomposition's identity.
-
-    Returns
-    -------
-    array of shape (M, \\*bonds)
-    """
+    """(M, \\*bonds): the mode's coefficients for the constant 1, times the identity slice."""
     return np.multiply.outer(mode.constant, decomposition.identity(tuple(bonds)))
 
 
 def decay(roughness: np.ndarray, knee: float, power: float) -> np.ndarray:
-    """A Matérn spectrum over the basis: (1 + (roughness / knee)²)^(−power), scaled to sum to 1.
-
-    Parameters
-    ----------
-    roughness : array of shape (M,)
-    knee, power : float
-
-    Returns
-    -------
-    array of shape (M,)
-    """
+    """(M,): the Matérn spectrum (1 + (roughness / knee)²)^(−power), scaled to sum to 1."""
     spectrum = (1 + (roughness / knee) ** 2) ** -power
     return spectrum / spectrum.sum()
 

@@ -54,17 +54,7 @@ class CorePrior:
 
 
 def add_priors(gram: Array, priors: tuple[CorePrior, ...]) -> Array:
-    """gram + blockdiag(P_1, ..., P_D), for a Gram matrix over several cores.
-
-    Parameters
-    ----------
-    gram : array of shape (P, P)
-    priors : tuple of CorePrior
-
-    Returns
-    -------
-    array of shape (P, P)
-    """
+    """gram + blockdiag(P_1, ..., P_D), for a (P, P) Gram matrix over several cores."""
     total, start = backend_of(gram).copy(gram), 0
     for prior in priors:
         own = slice(start, start + math.prod(prior.mean.shape))
