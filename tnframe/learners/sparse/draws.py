@@ -50,7 +50,7 @@ class Draw:
         firsts: np.ndarray,
         sizes: np.ndarray,
     ) -> Self:
-        """From a chain's `Terms`, without those that are zero. An axis keeps a part of a table."""
+        """From a chain's `TermArrays`, but for zero terms. An axis keeps a part of a table."""
         axes, priors, tables, loadings = terms
         alive = axes[:, 0] >= 0
         filled = alive[:, None] & (axes >= 0)

@@ -7,7 +7,7 @@ within units are also redrawn from one row for each unit, with the shocks integr
 
 import numpy as np
 
-from tnframe.learners.sparse.sweep import Design, Terms
+from tnframe.learners.sparse.sweep import Design, TermArrays
 from tnframe.learners.sparse.terms import TermSum
 
 # The shocks' deviation has a uniform logarithm a priori, between these multiples of the largest
@@ -84,7 +84,7 @@ class Shocks:
             step = rng.normal(means @ weight / weight.sum(), weight.sum() ** -0.5)
             whole.intercepts += step
             return np.full(len(means), step)
-        own = Terms(*(each[chosen] for each in whole.terms))
+        own = TermArrays(*(each[chosen] for each in whole.terms))
         part = whole.part(self.design, own, self.constant)
         before = part.values[0].copy()
         part.redraw((before + means)[None], weight[None], rng, lines)

@@ -28,7 +28,7 @@ class Design(NamedTuple):
     bases: Bases | None = None
 
 
-class Terms(NamedTuple):
+class TermArrays(NamedTuple):
     """Each slot's axis (−1 if empty), prior and table, and each term's loadings on the functions.
 
     Slot 0 leads. A term whose leading slot is empty is zero. Under a basis, a table's values at the
@@ -145,7 +145,7 @@ def _score_without_rows(
 def _redraw_slot(
     design: Design,
     bases: Bases | None,
-    terms: Terms,
+    terms: TermArrays,
     monotone: Monotone,
     term: int,
     slot: int,
@@ -215,7 +215,7 @@ def _draw_loading(
 @kernel
 def sweep(
     design: Design,
-    terms: Terms,
+    terms: TermArrays,
     monotone: Monotone,
     slot_priors: tuple[SlotPrior, SlotPrior],
     rows: np.ndarray,

@@ -22,7 +22,7 @@ from tnframe.learners.sparse.priors import (
     Priors,
     priors_of,
 )
-from tnframe.learners.sparse.sweep import Design, SlotPrior, Terms, sweep, workspace
+from tnframe.learners.sparse.sweep import Design, SlotPrior, TermArrays, sweep, workspace
 
 _STEP_SHARE, _LINE_SHARE = 0.2, 0.15
 # Small steps are no different from rough processes, and each amplitude of step takes a pass.
@@ -70,7 +70,7 @@ class TermSum:
 
     design: Design
     prior: SumPrior
-    terms: Terms
+    terms: TermArrays
     intercepts: np.ndarray
     values: np.ndarray
     shocks: np.ndarray | float = 0.0
@@ -93,11 +93,10 @@ class TermSum:
     def empty(cls, design: Design, prior: SumPrior, rng: np.random.Generator) -> "TermSum":
         """The constant `prior.centre`."""
         slots, count = (prior.terms, prior.order), prior.functions
-        loadings = (
-            rng.standard_normal((prior.terms, count)) if count > 1 else np.ones((slots[0], 1))
-        )
+        shape = prior.terms, count
+        loadings = (rng.standard_normal(shape) if count > 1 else np.ones(shape)).astype(np.float32)
         tables = np.zeros((*slots, np.add(*_stored(design, False)).max()), np.float32)
-        terms = Terms(np.full(slots, -1), np.zeros(slots, int), tables, loadings.astype(np.float32))
+        terms = TermArrays(np.full(slots, -1), np.zeros(slots, int), tables, loadings)
         values = np.full((count, design.codes.shape[1]), prior.centre)
         return cls(design, prior, terms, np.full(count, prior.centre), values)
 
@@ -123,7 +122,7 @@ class TermSum:
         signed = (directions[draw.axes[:, 1:]] * (draw.axes[:, 1:] >= 0)).any(1)
         signs[:count] = signed * np.where(self.terms.tables[:count, 0].min(1) < 0, -1, 1)
 
-    def part(self, design: Design, terms: Terms, allowed: np.ndarray) -> "TermSum":
+    def part(self, design: Design, terms: TermArrays, allowed: np.ndarray) -> "TermSum":
         """The intercept and some of its terms, at other rows, whose slots try only these axes."""
         own = copy(self)
         own.design, own.terms, own.intercepts = design, terms, self.intercepts.copy()

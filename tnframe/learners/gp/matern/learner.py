@@ -14,7 +14,7 @@ from tnframe.learners.gp.matern.inputs import readings_of
 from tnframe.learners.gp.matern.links import ClassLink, GradeLink, Link, NormalLink
 from tnframe.learners.gp.matern.model import MaternModel
 from tnframe.learners.gp.matern.points import Points
-from tnframe.learners.gp.matern.posterior import Posterior
+from tnframe.learners.gp.matern.posterior import MaternPosterior
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Gaussian, Likelihood, Ordinal, WarpedStudentT
 from tnframe.models import Details, FittedModel
@@ -76,7 +76,8 @@ class MaternGP(Learner):
         points, at = Points.of(rows, ramps(Z), Y)
         own = self._learnt(task, ramps, points)
         points = replace(points, inputs=np.c_[points.inputs @ own.matrix, np.zeros(len(points))])
-        posterior, probes, left = Posterior.of(own, points, self.keep_rows, task.rng("probes"))
+        rng = task.rng("probes")
+        posterior, probes, left = MaternPosterior.of(own, points, self.keep_rows, rng)
 
         link: Link = NormalLink(own.noise * posterior.amplitude**2)
         if task.classes or isinstance(likelihood, Ordinal):

@@ -13,7 +13,7 @@ from tnframe.distributions import Forecast
 from tnframe.learners.gp.matern.embedding import Embedding
 from tnframe.learners.gp.matern.evidence import Parameters
 from tnframe.learners.gp.matern.links import Link, NormalLink
-from tnframe.learners.gp.matern.posterior import Posterior
+from tnframe.learners.gp.matern.posterior import MaternPosterior
 from tnframe.models import Details, FittedModel
 from tnframe.models.base import rescaled
 from tnframe.models.batches import in_batches
@@ -26,7 +26,7 @@ class MaternModel(FittedModel):
     """link(posterior(embedding(X))). A later fit goes on from the `parameters`."""
 
     embedding: Embedding
-    posterior: Posterior
+    posterior: MaternPosterior
     link: Link
     parameters: Parameters
     shown: Details

@@ -25,7 +25,7 @@ _LEAST_AMPLITUDE = 1e-9  # a constant target would leave no variance
 
 @record("gp_posterior")
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class MaternPosterior:
     """`level` plus the `process` and any `neighbours`, whose unit of variance is `amplitude`²."""
 
     process: Process
