@@ -26,14 +26,14 @@ def normal(mean, noise=1.0):
 
 def test_weights_go_by_the_inverse_variance_of_independent_errors():
     errors = np.random.default_rng(0).normal(size=(3, COUNT)) * [[1], [2], [30]]
-    weights = OfMeans(rows_of(np.zeros(COUNT)), [normal(each) for each in errors]).weights()
+    weights = OfMeans(rows_of(np.zeros(COUNT)), [normal(each) for each in errors]).weights
     assert_allclose(weights, [0.8, 0.2, 0], atol=0.03)
 
 
 def test_one_wild_row_does_not_decide_the_weights():
     y, errors = np.r_[1e3, np.zeros(COUNT - 1)], np.random.default_rng(0).normal(size=(2, COUNT))
     errors[0, 0] = 30
-    assert OfMeans(rows_of(y), [normal(each) for each in errors]).weights().min() > 0.4
+    assert OfMeans(rows_of(y), [normal(each) for each in errors]).weights.min() > 0.4
 
 
 def test_the_pool_takes_the_shape_of_the_member_that_knows_it_and_mends_its_width():
@@ -52,7 +52,7 @@ def test_a_blurred_mean_does_not_spoil_a_member_that_knows_the_rare_values():
     target = Mixture(np.array([0.99, 0.01]), np.array([zeros, zeros + 1000]), np.ones((1, COUNT)))
     knowing = Forecast(target.mean(), normal(target.mean()).function, target)
     pool = OfMeans(rows_of(y), [knowing, normal(rng.normal(10, 5, COUNT), 1e4)])
-    assert pool.weights().min() > 0.2
+    assert pool.weights.min() > 0.2
     assert pool.calibrated()[0].tolist() == [1]
 
 
@@ -81,7 +81,7 @@ def test_a_mixture_of_grades_finds_its_shares():
     y = 1.0 * (np.random.default_rng(0).random(COUNT) < 0.3)
     each = (Grades(np.arange(2.0), np.tile(own, (COUNT, 1))) for own in ([0.9, 0.1], [0.1, 0.9]))
     pool = OfDensities(rows_of(y), [Forecast(own.mean(), own, own) for own in each])
-    assert_allclose(pool.weights(), [0.75, 0.25], atol=0.035)
+    assert_allclose(pool.weights, [0.75, 0.25], atol=0.035)
 
 
 @given(st.integers(0, 99), st.floats(0.5, 2), st.booleans(), st.booleans())

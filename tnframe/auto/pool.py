@@ -51,6 +51,7 @@ class Pool(ABC):
         """Minus the log likelihood, up to a constant."""
         return self.rows.total_weight * mean_loss
 
+    @cached_property
     def weights(self) -> np.ndarray:
         """Those of the least loss. A Dirichlet prior keeps them even where rows cannot tell."""
         rows, losses, count = self.rows, self.losses(), len(self.forecasts)
@@ -61,9 +62,19 @@ class Pool(ABC):
 
         return special.softmax(_minimum(penalized, count)) if count > 1 else np.ones(1)
 
+    def least_error(self) -> float:
+        """That at the `weights`."""
+        return self.error(self.weights)
+
+    def gain(self, member: int) -> float:
+        """The share of the other members' error that a pool with this one removes."""
+        others = [each for number, each in enumerate(self.forecasts) if number != member]
+        without = replace(self, forecasts=others).least_error()
+        return 1 - self.least_error() / without if without else 0.0
+
     def skill(self) -> float | None:
         """As in `Details`: R², also without the extremes, where outliers would hide it."""
-        y, mean = self.rows.y, self.weights() @ [each.prediction for each in self.forecasts]
+        y, mean = self.rows.y, self.weights @ [each.prediction for each in self.forecasts]
         if self.rows.facts or not np.ptp(y):  # no constant stands for these
             return None
         targets = (own for own in (y, y.clip(*np.quantile(y, [0.1, 0.9]))) if np.ptp(own))
@@ -89,9 +100,8 @@ class OfMeans(Pool):
 
     def calibrated(self) -> tuple[np.ndarray, Combine]:
         """The first member stays alone if a mean that rare values blur would spoil its shape."""
-        weights = self.weights()
-        options = [self._stretched(weights, shaper) for shaper in range(len(weights))]
-        options += [self._stretched(np.ones(1), 0)] if len(weights) > 1 else []
+        options = [self._stretched(self.weights, shaper) for shaper in range(len(self.weights))]
+        options += [self._stretched(np.ones(1), 0)] if len(options) > 1 else []
         _, own, shaper = min(options, key=lambda option: option[0])
         return own.weights, partial(ShapedPool, weights=own, shaper=shaper)
 
@@ -141,7 +151,7 @@ class OfClasses(Pool):
         def loss(x: np.ndarray) -> float:
             return _PRIOR_ROWS * x @ x + self.rows.weight @ losses(np.exp(x[0]) * weights, x[1:])
 
-        weights, losses = self.weights(), self.losses()
+        weights, losses = self.weights, self.losses()
         classes = class_logs(self.forecasts[:1]).shape[2]
         log_sharpness, *offsets = _minimum(loss, 1 + classes).tolist()
         own = tuple(weights.tolist()), True, float(np.exp(log_sharpness)), tuple(offsets)
@@ -149,7 +159,7 @@ class OfClasses(Pool):
 
     def skill(self) -> float:
         constant = stats.entropy(np.bincount(self.rows.y.clip(0).astype(int), self.rows.weight))
-        return 1 - self.error(self.weights()) / constant if constant else 1.0
+        return 1 - self.least_error() / constant if constant else 1.0
 
 
 class OfDensities(Pool):
@@ -164,8 +174,8 @@ class OfDensities(Pool):
         return float(np.exp(2 * super().error(weights)))
 
     def calibrated(self) -> tuple[np.ndarray, Combine]:
-        own = tuple(self.weights().tolist())
-        return np.array(own), lambda members: Stack(members, own) if len(own) > 1 else members[0]
+        own = tuple(self.weights.tolist())
+        return self.weights, lambda members: Stack(members, own) if len(own) > 1 else members[0]
 
 
 def _minimum(loss: Callable[[np.ndarray], float], count: int) -> np.ndarray:

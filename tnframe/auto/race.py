@@ -81,7 +81,7 @@ class Race:
             self._judge([trial], self.folds[:1])
             if trial.report["sweeps"] >= self._sweeps(trial, self._first, self.work / 10):
                 return
-            if self._best([*self.members, trial])[0][-1] < 2 * _LEAST_WEIGHT:
+            if self._pool([*self.members, trial]).weights[-1] < 2 * _LEAST_WEIGHT:
                 return
             allowed = trial.report["sweeps"] * trial.cost(count)
 
@@ -101,9 +101,9 @@ class Race:
     def _survivors(self, members: list[Trial], anchored: bool) -> list[Trial]:
         """The one rule: while a member does not pay its price, the one that pays least goes."""
         while len(members) > 1:
-            weights = self._best(members)[0]
-            gains = [self._gain(own, members) - self._price(own) for own in members]
-            margins = np.minimum(gains, weights - _LEAST_WEIGHT)
+            pool = self._pool(members)
+            gains = [pool.gain(number) - self._price(own) for number, own in enumerate(members)]
+            margins = np.minimum(gains, pool.weights - _LEAST_WEIGHT)
             # The first candidate also stays if it alone has the noise's shape.
             likeliest = min(members, key=lambda each: each.report["log loss"])
             if members[0] is self.tried[0] and (anchored or likeliest is members[0]):
@@ -113,21 +113,12 @@ class Race:
             members = [own for n, own in enumerate(members) if n != np.argmin(margins)]
         return members
 
-    def _gain(self, trial: Trial, members: Sequence[Trial]) -> float:
-        """The share of the other members' error that a pool with this one removes."""
-        without = self._best([each for each in members if each is not trial])[1]
-        return 1 - self._best(members)[1] / without if without else 0.0
-
     def _price(self, trial: Trial) -> float:
         own, first = (
             each.cost(len(self.task.rows)) / (1 if each.candidate.learner.iterates else SWEEPS[1])
             for each in (trial, self.tried[0])
         )
         return _PRICE / self.promise * math.log2(max(own / first, 0.5))
-
-    def _best(self, members: Sequence[Trial]) -> tuple[np.ndarray, float]:
-        weights = (pool := self._pool(members)).weights()
-        return weights, pool.error(weights)
 
     def _pool(self, members: Sequence[Trial]) -> Pool:
         return self.kind(self._held_out, [member.held_out for member in members])
@@ -147,11 +138,12 @@ class Race:
         for trial in trials:
             trial.held_out, rows = trial.forecast(folds), self._held_out
             logs = log_densities(trial.held_out.target, rows, bool(self.task.classes))
-            trial.report |= {"error": self._best([trial])[1], "log loss": -rows.average(logs)}
+            trial.report["error"] = self._pool([trial]).least_error()
+            trial.report["log loss"] = -rows.average(logs)
 
     def _useful_columns(self) -> list[int] | None:
         """Those whose shuffling hurts the heaviest member, if that leaves out a good share."""
-        trial = self.members[self._best(self.members)[0].argmax()]
+        trial = self.members[self._pool(self.members).weights.argmax()]
         rows = self._held_out[:: math.ceil(len(self._held_out) / _SHUFFLED_ROWS)]
         order, losses = self.task.rng("shuffle").permutation(len(rows)), []
         for at in range(-1, rows.X.shape[1]):
