@@ -1,7 +1,7 @@
 """The search: a race on held-out rows, their pool, its calibration, and a last fit to all rows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,11 +10,10 @@ import numpy as np
 
 from tnframe.auto.pool import OfClasses, OfDensities, OfMeans
 from tnframe.auto.race import SWEEPS, Race
-from tnframe.auto.ranges import ranges_of
 from tnframe.fitting.choice import choose_likelihood
 from tnframe.fitting.target import Scales
 from tnframe.learners.base import Candidate, Learner, likelihood_for
-from tnframe.learners.folds import Fold, in_parts, make_folds
+from tnframe.learners.folds import Fold, in_parts, make_folds, without_leaks
 from tnframe.learners.network.recipes import default_recipe
 from tnframe.learners.sparse import SparseSampler
 from tnframe.learners.task import Task
@@ -30,6 +29,7 @@ from tnframe.tables.pieces import is_dask
 
 _MAX_ROWS, _SEARCHED_ROWS = 2**18, 2**16
 _FIT_SWEEPS = 150  # of each chain, in the dense fit that a budget counts
+_TAIL_ROWS = 6
 
 
 @dataclass(eq=False, repr=False)
@@ -54,7 +54,7 @@ class Search(Learner):
         shared = likelihood if task.rows.facts or not likelihood.is_additive else None
         kind = OfClasses if task.classes else OfDensities if shared else OfMeans
         learners = list(self._learners(task, shared, bool(whole)))
-        ranges = ranges_of(task, folds) if learners[0][1].extrapolates else ()
+        ranges = _ranges_of(task, folds) if learners[0][1].extrapolates else ()
         race = Race(Scales(task), folds, kind, self._work(task), bool(ranges))
         for given, learner in learners:
             race.enter(learner, partial(_offered, given, learner, bool(self._named()), shared))
@@ -119,7 +119,7 @@ class Search(Learner):
         elif rows.groups is None and isinstance(self.splitter, int) and not independent:
             rows = without_copies(rows)
         folds = make_folds(rows, self.splitter, task.rng("folds"))
-        return rows, folds if independent else [fold.without_leaks(rows) for fold in folds]
+        return rows, folds if independent else without_leaks(folds, rows)
 
     def _work(self, task: Task) -> float:
         sweeps = math.prod(Gibbs(_FIT_SWEEPS).length(task.total_weight))
@@ -139,6 +139,29 @@ class Search(Learner):
                     yield given, learner
             elif named:
                 raise ValueError(f"{given!r} cannot use {' or '.join(task.rows.facts)}.")
+
+
+def _ranges_of(task: Task, folds: Sequence[Fold]) -> tuple[tuple[int, tuple[float, ...]], ...]:
+    """How far beyond the training rows the held-out ones still speak for a pool.
+
+    As `Handover` takes them, for each ordered column that the folds do not look ahead in.
+    By chance, a new row seldom lies further out than the last few rows reach in. Where those share
+    one value, as a date's rows do, the next value is beyond.
+    """
+    ranges, (train, test) = [], (task.rows.X[own] for own in (folds[0].train, folds[0].test))
+    for at, (kind, column) in enumerate(zip(task.schema.kinds, task.columns, strict=True)):
+        values = column.values
+        if kind == "category" or len(values) < 3:
+            continue
+        if np.mean(test[:, at] > np.nanmax(train[:, at], initial=-np.inf)) > 0.5:
+            continue
+        tail, ends = min(_TAIL_ROWS / column.weights.sum(), 0.5), values[[0, -1]]
+        reach = (ends - [column.quantile(tail), column.quantile(1 - tail)]) * (kind != "time")
+        fade = reach + (ends - values[[1, -2]]) / 2
+        (low, high), (least, most) = (ends + reach).tolist(), (ends + reach + fade).tolist()
+        if least < low and high < most:  # or else the steps are lost in rounding
+            ranges.append((at, (least, low, high, most)))
+    return tuple(ranges)
 
 
 def _offered(

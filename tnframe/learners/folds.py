@@ -22,11 +22,13 @@ class Fold:
     train: np.ndarray
     test: np.ndarray
 
-    def without_leaks(self, rows: Rows) -> "Fold":
-        """Without the training rows that are copies of a test row, unless all of them are."""
-        own = hashes(rows.X, rows.y, *rows.facts.values())
-        train = self.train[~np.isin(own[self.train], own[self.test])]
-        return Fold(train, self.test) if len(train) else self
+
+def without_leaks(folds: list[Fold], rows: Rows) -> list[Fold]:
+    """Each without the training rows that are copies of a test row, unless all of them are."""
+    own = hashes(rows.X, rows.y, *rows.facts.values())
+    kept = (fold.train[~np.isin(own[fold.train], own[fold.test])] for fold in folds)
+    pairs = zip(kept, folds, strict=True)
+    return [Fold(train, fold.test) if len(train) else fold for train, fold in pairs]
 
 
 def in_parts(rows: Rows) -> Rows:
