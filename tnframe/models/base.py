@@ -154,7 +154,7 @@ class FittedModel(ABC):
         rng = np.random.default_rng(0)
         values = backend_of(X).stack([self.draw(rng)(X) for _ in range(_COVARIANCE_DRAWS)])
         values = values - values.mean(0)
-        return rescaled(values.T @ values, self.forecast(X).function.std())
+        return self._rescaled(values.T @ values, X)
 
     def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """(count, n): draws of the function, on any scale on which it rises. Only ranks count."""
@@ -200,19 +200,18 @@ class FittedModel(ABC):
         """The same model on another backend."""
         return moved(self, backend)
 
+    def _rescaled(self, covariance: Array, X: Array) -> Array:
+        """The covariance with the same correlations, and the deviations of the forecast at X."""
+        own = covariance.diagonal() ** 0.5
+        ratio = self.forecast(X).function.std() / (own + (own == 0))
+        return ratio[:, None] * covariance * ratio
+
 
 def normal_scores(model: FittedModel, X: Array, count: int, rng: np.random.Generator) -> np.ndarray:
     """(count, n): standard normal in each row, and ordered as the model's drawn values are."""
     values = to_numpy(model.drawn_values(X, max(count, _MEAN_DRAWS), rng))
     ranks = stats.rankdata(values, "ordinal", axis=0)[rng.permutation(len(values))[:count]]
     return special.ndtri((ranks - 0.5) / len(values))
-
-
-def rescaled(covariance: Array, std: Array) -> Array:
-    """The covariance with the same correlations, and these standard deviations."""
-    own = covariance.diagonal() ** 0.5
-    ratio = std / (own + (own == 0))
-    return ratio[:, None] * covariance * ratio
 
 
 def _forecast_mean(model: FittedModel, output: int, X: Array) -> Array:

@@ -9,7 +9,7 @@ from tnframe.backend import Array, backend_of
 from tnframe.calculus import Expansion, Function
 from tnframe.distributions import Forecast
 from tnframe.likelihoods import Likelihood
-from tnframe.models.base import Continuation, FittedModel, rescaled
+from tnframe.models.base import Continuation, FittedModel
 from tnframe.models.batches import in_batches
 from tnframe.models.wrappers import Wrapper
 
@@ -52,7 +52,7 @@ class Exposed(Wrapper):
         return partial(_with_offset, function)
 
     def covariance(self, X: Array) -> Array:
-        return rescaled(super().covariance(X), self.forecast(X).function.std())
+        return self._rescaled(super().covariance(X), X)
 
 
 def _with_offset(function: Function, X: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from tnframe.backend import Array, backend_of
 from tnframe.calculus import Function
 from tnframe.distributions import Classes, Distribution, Forecast, LinearPool
-from tnframe.models.base import Details, draw_in_target_units, mean_in_target_units, rescaled
+from tnframe.models.base import Details, draw_in_target_units, mean_in_target_units
 from tnframe.models.stack import Combined
 from tnframe.records import record
 
@@ -44,8 +44,7 @@ class Handover(Combined):
         return partial(self._either, *(mean_in_target_units(m, output) for m in self.members))
 
     def covariance(self, X: Array) -> Array:
-        own = self.members[bool(self._share(X).any())].covariance(X)
-        return rescaled(own, self.forecast(X).function.std())
+        return self._rescaled(self.members[bool(self._share(X).any())].covariance(X), X)
 
     def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         return self.members[bool(self._share(X).any())].drawn_values(X, count, rng)

@@ -8,7 +8,6 @@ import numpy as np
 
 from tnframe.backend import Array, backend_of
 from tnframe.distributions import Censored, Classes, Forecast, Mixture
-from tnframe.models.base import rescaled
 from tnframe.models.batches import in_batches
 from tnframe.models.blend import Blend, weighted
 from tnframe.models.scale import LEAST_DOUBT
@@ -53,7 +52,7 @@ class ShapedPool(Blend):
         return backend_of(X).concatenate(each)
 
     def covariance(self, X: Array) -> Array:
-        return rescaled(super().covariance(X), self.forecast(X).function.std())
+        return self._rescaled(super().covariance(X), X)
 
     def _forecast(self, X: Array) -> Forecast:
         each, own = [member.forecast(X) for member in self.members], self.weights

@@ -16,7 +16,7 @@ from tnframe.engine import Run
 from tnframe.engine.functions import function_bases, normal_functions, with_function
 from tnframe.features import Categorical, Encoder
 from tnframe.likelihoods import Likelihood, NewRows, Noise, mean_variance
-from tnframe.models.base import Details, FittedModel, rescaled
+from tnframe.models.base import Details, FittedModel
 from tnframe.models.batches import in_batches
 from tnframe.models.exposure import LikelihoodModel
 from tnframe.posteriors import Draws, Posterior
@@ -95,7 +95,7 @@ class PosteriorModel(LikelihoodModel):
                 if each.any()
                 else total
             )
-        return rescaled(total, self.forecast(X).function.std()) if self.inverse_link else total
+        return self._rescaled(total, X) if self.inverse_link else total
 
     def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
         function = self.posterior.draw(rng)

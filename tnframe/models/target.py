@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tnframe.backend import Array, backend_of
 from tnframe.calculus import Expansion, Function
 from tnframe.distributions import Affine, Forecast, Transform
-from tnframe.models.base import Continuation, Details, FittedModel, rescaled
+from tnframe.models.base import Continuation, Details, FittedModel
 from tnframe.models.batches import in_batches
 from tnframe.models.scale import TargetScale
 from tnframe.models.wrappers import Wrapper
@@ -52,7 +52,7 @@ class _OnScale(Wrapper):
     def covariance(self, X: Array) -> Array:
         if self._scale.linear:
             return self._scale.slope**2 * self.model.covariance(X)
-        return rescaled(self.model.covariance(X), self.forecast(X).function.std())
+        return self._rescaled(self.model.covariance(X), X)
 
     def details(self) -> tuple[Details, ...]:
         (own,), factor = self.model.details(), self._scale.slope**2

@@ -21,7 +21,6 @@ from tnframe.learners.sparse.hats import axis_bases, evaluated, mean_trains
 from tnframe.learners.sparse.plan import has_noise_functions
 from tnframe.likelihoods import Likelihood, NewRows, Noise
 from tnframe.models import Details, FittedModel
-from tnframe.models.base import rescaled
 from tnframe.models.batches import in_batches
 from tnframe.models.exposure import LikelihoodModel
 from tnframe.records import record
@@ -115,7 +114,7 @@ class SparseModel(LikelihoodModel):
         total = root.T @ root
         for levels, each in own:
             total = total + xp.asarray(levels[:, None] == levels) * (each.T @ each) / len(each)
-        return rescaled(total, self.forecast(X).function.std())
+        return self._rescaled(total, X)
 
     def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         """Each unseen level takes its effect from a draw of its own."""

@@ -15,7 +15,6 @@ from tnframe.learners.gp.matern.evidence import Parameters
 from tnframe.learners.gp.matern.links import Link, NormalLink
 from tnframe.learners.gp.matern.posterior import MaternPosterior
 from tnframe.models import Details, FittedModel
-from tnframe.models.base import rescaled
 from tnframe.models.batches import in_batches
 from tnframe.records import record
 
@@ -51,8 +50,7 @@ class MaternModel(FittedModel):
         return self.predict if self.outputs == 1 else super().mean_function(output)
 
     def covariance(self, X: Array) -> Array:
-        own = self.posterior.covariance(self.embedding(X))
-        return rescaled(own, self.forecast(X).function.std())
+        return self._rescaled(self.posterior.process.covariance(self.embedding(X)), X)
 
     def details(self) -> tuple[Details, ...]:
         return (self.shown,)

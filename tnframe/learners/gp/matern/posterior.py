@@ -15,7 +15,6 @@ from tnframe.learners.gp.matern.neighbours import Neighbours
 from tnframe.learners.gp.matern.points import Points
 from tnframe.learners.gp.matern.process import LeftOut, Process
 from tnframe.learners.gp.matern.recall import Recall
-from tnframe.models.base import rescaled
 from tnframe.records import record
 
 EXACT_ROWS, _CENTRES = 2500, 800
@@ -69,10 +68,6 @@ class MaternPosterior:
         mean, variance = self.process.moments(U)
         mean, unit = self._with_detail(U, mean)
         return mean, unit * variance
-
-    def covariance(self, U: Array) -> Array:
-        """(n, n)."""
-        return rescaled(self.process.covariance(U), self.moments(U)[1] ** 0.5)
 
     def draw(self, rng: np.random.Generator, output: int) -> Callable[[Array], Array]:
         """One fixed function of the features."""
