@@ -15,35 +15,6 @@ from tnframe.models.stack import Combined, mixture_covariance, mixture_values
 from tnframe.records import record
 
 
-@dataclass(frozen=True, eq=False)
-class Moments:
-    """Each member's `means`, its function's `variances` and its `noises`' variances: (members, n).
-
-    For classes they are those of the latent values of `Classes`, with any last axis over them.
-    """
-
-    means: Array
-    variances: Array
-    noises: Array
-
-    @classmethod
-    def of(cls, forecasts: Sequence[Forecast], classes: bool = False) -> Self:
-        """From one forecast per member, at the same rows."""
-        each = map(_of_classes if classes else _of_numbers, forecasts)
-        return cls(*map(backend_of(forecasts[0].prediction).stack, zip(*each, strict=True)))
-
-
-def _of_numbers(forecast: Forecast) -> tuple[Array, Array, Array]:
-    return forecast.prediction, forecast.function.var(), forecast.noise_variance()
-
-
-def _of_classes(forecast: Forecast) -> tuple[Array, Array, Array]:
-    latent: Any = forecast.target
-    total = latent.scale**2
-    noise = backend_of(total).maximum(total - latent.variance, 1e-16 * total)
-    return latent.location, latent.variance, noise
-
-
 @record("blend_weights")
 @dataclass(frozen=True, eq=False)
 class BlendWeights:
@@ -67,18 +38,27 @@ class BlendWeights:
         """The weights that multiply the members' deviations by `stretch`."""
         return cls(weights, weights, stretch**2, np.ones(1), np.full(1, stretch**2))
 
-    def __call__(self, moments: Moments) -> Forecast:
-        xp, mean = backend_of(moments.means), weighted(self.weights, moments.means)
-        variance = weighted(self.weights, moments.variances + (moments.means - mean) ** 2)
+    def __call__(self, forecasts: Sequence[Forecast]) -> Forecast:
+        xp = backend_of(forecasts[0].prediction)
+        means, variances, noises = map(xp.stack, zip(*map(self._moments, forecasts), strict=True))
+        mean = weighted(self.weights, means)
+        variance = weighted(self.weights, variances + (means - mean) ** 2)
         mean, variance = self.gain * mean, self.gain**2 * self.variance_factor * variance
-        level = xp.exp(weighted(self.noise_weights, xp.log(moments.noises)))
+        level = xp.exp(weighted(self.noise_weights, xp.log(noises)))
         function = Mixture.normal(mean, variance)
         if self.classes:
             return Forecast(mean, function, Classes(mean, (variance + level) ** 0.5, variance))
-        variances = xp.asarray(self.scales)[:, None] * level + variance
-        return Forecast(
-            mean, function, Mixture(xp.asarray(self.shares), 0 * variances + mean, variances)
-        )
+        totals = xp.asarray(self.scales)[:, None] * level + variance
+        return Forecast(mean, function, Mixture(xp.asarray(self.shares), 0 * totals + mean, totals))
+
+    def _moments(self, forecast: Forecast) -> tuple[Array, Array, Array]:
+        """A member's mean, its function's variance and its noise's: for classes, latent ones."""
+        if not self.classes:
+            return forecast.prediction, forecast.function.var(), forecast.noise_variance()
+        latent: Any = forecast.target
+        total = latent.scale**2
+        noise = backend_of(total).maximum(total - latent.variance, 1e-16 * total)
+        return latent.location, latent.variance, noise
 
 
 def weighted(weights: np.ndarray, values: Array) -> Array:
@@ -102,8 +82,7 @@ class Blend(Combined):
     weights: BlendWeights
 
     def forecast(self, X: Array, threads: int = 1) -> Forecast:
-        forecasts = [member.forecast(X, threads) for member in self.members]
-        return self.weights(Moments.of(forecasts, self.weights.classes))
+        return self.weights([member.forecast(X, threads) for member in self.members])
 
     def predict(self, X: Array, threads: int = 1) -> Array:
         if self.weights.classes:

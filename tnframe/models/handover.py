@@ -9,7 +9,7 @@ import numpy as np
 from tnframe.backend import Array, backend_of
 from tnframe.calculus import Function
 from tnframe.distributions import Classes, Distribution, Forecast, LinearPool
-from tnframe.models.base import Details, draw_in_target_units, mean_in_target_units
+from tnframe.models.base import draw_in_target_units, mean_in_target_units
 from tnframe.models.stack import Combined
 from tnframe.records import record
 
@@ -51,12 +51,6 @@ class Handover(Combined):
 
     def shifted(self, amount: float) -> Self:
         return replace(self, members=(self.members[0].shifted(amount), self.members[1]))
-
-    def exposed(self) -> Self:
-        return replace(self, members=tuple(member.exposed() for member in self.members))
-
-    def details(self) -> tuple[Details, ...]:
-        return self.members[0].details()
 
     def _share(self, X: Array) -> Array:
         """The second member's, in each row."""

@@ -21,7 +21,7 @@ from tnframe.records import record
 
 @dataclass(frozen=True, eq=False)
 class Combined(FittedModel):
-    """Models of one target that answer as one."""
+    """Models of one target that answer as one. By default the first gives the `details`."""
 
     members: tuple[FittedModel, ...]
     has_own_intervals = False
@@ -32,6 +32,12 @@ class Combined(FittedModel):
 
     def shifted(self, amount: float) -> Self:
         return replace(self, members=tuple(member.shifted(amount) for member in self.members))
+
+    def exposed(self) -> Self:
+        return replace(self, members=tuple(member.exposed() for member in self.members))
+
+    def details(self) -> tuple[Details, ...]:
+        return self.members[0].details()
 
     def on(self, backend: Backend) -> Self:
         return replace(self, members=tuple(member.on(backend) for member in self.members))
@@ -77,12 +83,6 @@ class Stack(Combined):
 
     def drawn_values(self, X: Array, count: int, rng: np.random.Generator) -> Array:
         return mixture_values(self.members, np.array(self.weights), X, count, rng)
-
-    def exposed(self) -> Self:
-        return replace(self, members=tuple(member.exposed() for member in self.members))
-
-    def details(self) -> tuple[Details, ...]:
-        return self.members[0].details()
 
     def _pooled(self, each: Sequence[Forecast]) -> Any:
         pool: Any = Classes.pooled if self.classes else LinearPool
