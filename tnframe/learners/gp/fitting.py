@@ -1,8 +1,8 @@
-"""From a starting network to a posterior, by training it with its GP. This imports torch."""
+"""From a starting network to a fitted model, by training it with its GP. This imports torch."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,46 +12,38 @@ from tnframe.backend import Backend, get_backend, to_numpy
 from tnframe.backend.threads import single_threaded
 from tnframe.decompositions import Network
 from tnframe.engine import Problem
-from tnframe.features import Encoder
 from tnframe.learners.gp.extractor import TensorExtractor
 from tnframe.learners.gp.laplace import excess_variance, with_uncertain_network
 from tnframe.learners.gp.posterior import LatentGP
 from tnframe.learners.gp.process import SparseProcess
 from tnframe.learners.gp.settings import Schedule, Settings
 from tnframe.learners.gp.training import Examples, Trainer
+from tnframe.learners.network.setup import model_of
 from tnframe.likelihoods import Noise
-from tnframe.models import PosteriorModel
+from tnframe.models import Described, Details, FittedModel, PosteriorModel
 from tnframe.records import moved
 from tnframe.tables import Rows
 
 _TILE_ROWS = 8192
 
 
-@dataclass(frozen=True, eq=False)
-class TrainedKernel:
-    """The GP and its noise, each epoch's error, and the one-output network nearest its mean."""
-
-    posterior: LatentGP
-    noise: Noise
-    history: np.ndarray
-    readout: Network
-    encoder: Encoder
-
-
 def learn_kernel(
-    problem: Problem,
+    whole: Problem,
+    rows: Rows,
     held_out: Rows | None,
     network: Network,
     settings: Settings,
     earlier: PosteriorModel | None,
-) -> TrainedKernel:
+) -> FittedModel:
     """Train `network` and a GP on its outputs, from the `earlier` model's GP if there is one."""
-    xp = get_backend("torch", problem.backend.device)
+    problem, xp = whole.subset(rows), get_backend("torch", whole.backend.device)
     # The caller may be inside no_grad or inference_mode.
     with single_threaded(xp), torch.inference_mode(False), torch.enable_grad():
         extractor = TensorExtractor(network, problem.encoder).to(xp.device)
-        keep = _feature_bytes(problem, held_out) <= problem.resources.max_memory
-        keep = keep and not [*extractor.map_parameters.parameters()]
+        nbytes = 8 * (len(rows) + len(held_out or ())) * sum(mode.size for mode in problem.modes)
+        keep = nbytes <= problem.resources.max_memory and not [
+            *extractor.map_parameters.parameters()
+        ]
         train = _examples(extractor, problem.rows, xp, keep)
         latents = train.all_latents()
         process = _process(problem, latents, train.y, settings, earlier)
@@ -73,9 +65,10 @@ def learn_kernel(
         readout = _readout(posterior.network, train.all_latents(), trainer.predict(train)[0])
         posterior = with_uncertain_network(posterior, problem, judged)
         noise = Noise(max(excess_variance(posterior, problem, held_out or problem.rows), trained))
-    return TrainedKernel(
-        posterior, noise, np.array([errors]), readout.on(problem.backend), problem.encoder
-    )
+    whole = replace(whole, encoder=problem.encoder)
+    model = model_of(whole, posterior, [noise], readout.on(problem.backend))
+    shown = Details(posterior.network, history=np.array([errors]), coefficients=whole.n_parameters)
+    return Described(model, (shown,))
 
 
 def _process(
@@ -90,11 +83,6 @@ def _process(
     process = SparseProcess(points, settings.mean_field)
     process.assign(own.amplitude, lengthscales, earlier.noises[-1].variance)
     return process
-
-
-def _feature_bytes(problem: Problem, held_out: Rows | None) -> int:
-    rows = len(problem.rows) + len(held_out or ())
-    return 8 * rows * sum(mode.size for mode in problem.modes)
 
 
 def _examples(extractor: TensorExtractor, rows: Rows, xp: Backend, keep: bool) -> Examples:

@@ -1,7 +1,6 @@
 """The kernel learner: pre-train a network, then train it together with a GP on its outputs."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from itertools import starmap
 
@@ -12,10 +11,10 @@ from tnframe.learners.base import Candidate, Learner
 from tnframe.learners.gp.posterior import LatentGP
 from tnframe.learners.gp.settings import Settings
 from tnframe.learners.gp.start import descend_regularization, higher_ranks, hold_out, with_latents
-from tnframe.learners.network.setup import check_continuation, continued, model_of, problem_of
+from tnframe.learners.network.setup import check_continuation, continued, problem_of
 from tnframe.learners.task import Task
 from tnframe.likelihoods import Gaussian, Likelihood
-from tnframe.models import Described, Details, FittedModel
+from tnframe.models import FittedModel
 from tnframe.part import IncompatibleParts, Part, check_count, check_number
 from tnframe.registry import resolve
 from tnframe.solvers import ALS, Solver
@@ -76,11 +75,7 @@ class KernelGP(Settings, Learner):
             problem, network = self._pretrained(problem, pose, rows, held_out)
             size = self.latent_size or min(shape.columns, 3)
             network = with_latents(problem.subset(rows), network, size, self.orthogonalize)
-        trained = learn_kernel(problem.subset(rows), held_out, network, self, earlier)
-        problem = replace(problem, encoder=trained.encoder)
-        model = model_of(problem, trained.posterior, [trained.noise], trained.readout)
-        details = Details(network=trained.posterior.network, history=trained.history)
-        return Described(model, (replace(details, coefficients=problem.n_parameters),))
+        return learn_kernel(problem, rows, held_out, network, self, earlier)
 
     def cost(self, task: Task, rows: int) -> float:
         return 1 + 3e-4 * rows * len(task.columns)
