@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from tnframe.backend import get_backend
 from tnframe.learners import Task
-from tnframe.learners.boosted.boosting import Booster
+from tnframe.learners.boosted import Booster
 from tnframe.tables.table import Reader
 
 

@@ -15,10 +15,9 @@ from sklearn.gaussian_process import kernels
 from tnframe import AutoTensorClassifier, AutoTensorRegressor, load, storage
 from tnframe.learners import MaternGP, Task
 from tnframe.learners.gp.kernels import Matern
-from tnframe.learners.gp.matern.cells import cells_of
 from tnframe.learners.gp.matern.evidence import Parameters, gradient
 from tnframe.learners.gp.matern.neighbours import NEIGHBOURS, Neighbours
-from tnframe.learners.gp.matern.points import Points
+from tnframe.learners.gp.matern.points import Points, cells_of
 from tnframe.learners.gp.matern.process import JITTER, Process
 from tnframe.likelihoods import Gaussian, Ordinal, Poisson
 from tnframe.tables.table import Reader

@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from tnframe.backend import Array, backend_of, to_numpy
 from tnframe.learners.gp.kernels import Matern, distances
-from tnframe.learners.gp.matern.cells import cell_means
+from tnframe.learners.gp.matern.points import cell_means
 from tnframe.learners.gp.matern.process import LeftOut
 from tnframe.records import record
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from tnframe.backend import Array
 from tnframe.learners.gp.kernels import Matern
-from tnframe.learners.gp.matern.cells import LEAST_ROWS, cell_means, cells_of
 from tnframe.learners.gp.matern.evidence import Parameters
 from tnframe.learners.gp.matern.neighbours import Neighbours
-from tnframe.learners.gp.matern.points import Points
+from tnframe.learners.gp.matern.points import LEAST_ROWS, Points, cell_means, cells_of
 from tnframe.learners.gp.matern.process import LeftOut, Process
 from tnframe.learners.gp.matern.recall import Recall
 from tnframe.records import record

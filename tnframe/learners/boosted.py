@@ -6,20 +6,23 @@ start at random, and see the table from another angle, add up to a kernel that i
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
+from typing import Any
 
 import numpy as np
 
 from tnframe.decompositions import CP, Network
 from tnframe.distributions import Affine
 from tnframe.engine import Problem, Response, State
+from tnframe.learners.base import Candidate, Learner
+from tnframe.learners.folds import make_folds
 from tnframe.learners.network.recipes import Recipe, gibbs_shape
 from tnframe.learners.network.setup import fit_encoder
 from tnframe.learners.task import Task
 from tnframe.learners.views import View
-from tnframe.likelihoods import Gaussian
+from tnframe.likelihoods import Gaussian, Likelihood
 from tnframe.likelihoods.random import Key, generator
 from tnframe.models import (
     Corrected,
@@ -28,7 +31,9 @@ from tnframe.models import (
     TransformedInput,
     TransformedTarget,
 )
+from tnframe.part import IncompatibleParts, check_number
 from tnframe.posteriors import Draws
+from tnframe.registry import resolve
 from tnframe.solvers.neutral import decay, initial_state, neutral_core
 from tnframe.solvers.priors import CorePrior
 from tnframe.solvers.sweeps import sweep_to_modes
@@ -45,6 +50,47 @@ _RATE = 0.2
 _PRIOR_SCALE = 8.0  # of a core's prior variance, and of its first distance from neutral
 _PATIENCE = 2 * len(AXES)
 _MIN_GAIN = 1e-3  # the share of the error that counts as progress
+
+
+@dataclass(eq=False, repr=False)
+class Boosted(Learner):
+    """Another learner's model, plus small networks boosted on its residuals. For numbers.
+
+    Held-out rows choose the number of networks. The intervals keep the width that the other learner
+    gave them. The Auto estimators try it only when asked to.
+
+    Parameters
+    ----------
+    base : str or Learner, default "network"
+    max_stages : int, default 100
+        The most networks to add.
+    """
+
+    base: Any = "network"
+    max_stages: int = 100
+
+    def check_settings(self) -> None:
+        check_number(self, "max_stages", integer=True)
+
+    def fit(self, task: Task, likelihood: Likelihood) -> FittedModel:
+        if not task.scales(likelihood):
+            raise IncompatibleParts(
+                "Boosting fits residuals, so it needs numbers with additive noise."
+            )
+        base, task = resolve("learner", self.base), replace(task, starts=())
+        rows, fold = task.rows, make_folds(task.rows, None, task.rng("folds"))[0]
+        first = base.fit(task.subset(rows[fold.train], "trial"), likelihood)
+        booster = Booster(task, (*task.seed, "boost"))
+        seen, held_out = (_residuals(task, first, rows[own]) for own in (fold.train, fold.test))
+        stages = booster.count_stages(seen, held_out, self.max_stages)
+        model = base.fit(task, likelihood)
+        return booster.boosted(model, stages) if stages else model
+
+    def cost(self, task: Task, rows: int) -> float:
+        return 5 + 3e-4 * rows * len(task.columns)
+
+    def candidates(self, task: Task, max_cost: float) -> Iterable[Candidate]:
+        return ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +137,7 @@ class Booster:
 
     def boosted(self, model: FittedModel, stages: int) -> Corrected:
         """The model plus this many stages on all rows, held within their range there."""
-        rows, by_view = residuals_of(self.task, model, self.task.rows), defaultdict(list)
+        rows, by_view = _residuals(self.task, model, self.task.rows), defaultdict(list)
         probe = rows.X[generator(*self.seed, "limit").permutation(len(rows))[:_SUMMARY_ROWS]]
         for number, stage in enumerate(islice(self.stages(rows, probe), stages)):
             by_view[number % _VIEWS].append(stage)
@@ -121,7 +167,7 @@ class Booster:
         return self._posed[number]
 
 
-def residuals_of(task: Task, model: FittedModel, rows: Rows) -> Rows:
+def _residuals(task: Task, model: FittedModel, rows: Rows) -> Rows:
     """The rows, with what the model leaves of their targets."""
     return replace(rows, y=rows.y - task.predict(model, rows.X))
 
