@@ -24,7 +24,7 @@ def without_wild_target(task: Task) -> Task:
     rows = task.rows
     if task.classes or rows.facts or len(task.target.values) < _MIN_VALUES:
         return task
-    least, low, high, greatest = fold(_two_at_each_end, _merged_ends, rows.y)
+    least, low, high, greatest = fold(_ends, lambda parts: _ends(*parts), rows.y)
     median = task.target.quantile(0.5)
     reach = _WILD * max(high - median, median - low)
     wild = [end for end in (least, greatest) if abs(end - median) > reach > 0]
@@ -60,10 +60,7 @@ def _with_rows(task: Task, rows: Rows) -> Task:
     return replace(task, rows=rows, target=rows.summarize_target())
 
 
-def _two_at_each_end(y: np.ndarray) -> np.ndarray:
-    y = np.sort(y)
+def _ends(*parts: np.ndarray) -> np.ndarray:
+    """The two least and the two greatest of all their values."""
+    y = np.sort(np.concatenate(parts))
     return np.r_[y[:2], y[2:][-2:]]
-
-
-def _merged_ends(parts: list[np.ndarray]) -> np.ndarray:
-    return _two_at_each_end(np.concatenate(parts))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import cycle, islice
 from typing import Any, Self
 
@@ -128,8 +127,4 @@ class Task:
 
 
 def _signs(rows: Rows, position: int) -> Rows:
-    return replace(rows, y=transformed(partial(_sign, position), rows.y))
-
-
-def _sign(position: int, classes: np.ndarray) -> np.ndarray:
-    return np.where(classes == position, 1.0, -1.0)
+    return replace(rows, y=transformed(lambda y: np.where(y == position, 1.0, -1.0), rows.y))

@@ -85,11 +85,6 @@ class View:
         fill = np.array([0.0 if columns[c].has_gaps else np.nan for c in mixed])
         return cls(tuple(plain), tuple(mixed), centers, matrix / stds[:, None], fill)
 
-    @property
-    def kept(self) -> list[int]:
-        """The table's columns that it reads."""
-        return sorted((*self.plain, *self.mixed))
-
     def applied_to(self, task: Task) -> Task:
         """The task of learning from what this shows."""
         rows, schema = (
@@ -102,7 +97,7 @@ class View:
 
     def pull_back(self, function: Expansion) -> Function:
         """A function of what this shows, as one of the table. A rotation leaves it no product."""
-        plain = not self.mixed and list(self.plain) == self.kept
+        plain = not self.mixed and list(self.plain) == sorted(self.plain)
         return function.reading(self.plain) if plain else Composed(function, self)
 
     def __call__(self, X: Array) -> Array:

@@ -14,7 +14,7 @@ from tnframe.learners.network.functionals import (
     with_common_noise,
     with_kinds,
 )
-from tnframe.learners.network.recipes import Recipe, default_recipe, other_recipes, sweep_cost
+from tnframe.learners.network.recipes import default_recipe, other_recipes, sweep_cost
 from tnframe.learners.network.setup import (
     check_continuation,
     continued,
@@ -107,8 +107,10 @@ class SingleNetwork(Learner):
 
     def candidates(self, task: Task, max_cost: float) -> Iterator[Candidate]:
         default = default_recipe(task)
-        yield _candidate(default)
-        yield from map(_candidate, other_recipes(default, task, max_cost))
+        for recipe in default, *other_recipes(default, task, max_cost):
+            learner = SingleNetwork(recipe.decomposition, recipe.feature_map)
+            own = recipe.likelihood, recipe.axes, recipe.settings(), recipe.cost
+            yield Candidate(recipe.name, learner, *own)
 
     def _solver(self, task: Task) -> Solver:
         solver = resolve("solver", self.solver)
@@ -121,9 +123,3 @@ class SingleNetwork(Learner):
 
 def _all_ends(runs: list[Run]) -> Run | None:
     return replace(runs[0], ends=tuple(end for run in runs for end in run.ends)) if runs else None
-
-
-def _candidate(recipe: Recipe) -> Candidate:
-    learner = SingleNetwork(recipe.decomposition, recipe.feature_map)
-    own = recipe.likelihood, recipe.axes, recipe.settings(), recipe.cost
-    return Candidate(recipe.name, learner, *own)

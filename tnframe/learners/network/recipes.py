@@ -71,13 +71,6 @@ class Recipe:
         """K: the coefficients per basis function of an inner core."""
         return math.prod(self.decomposition.bond_shapes(3, gibbs_shape(task))[1])
 
-    def fits(self, task: Task, max_cost: float) -> bool:
-        """Whether a sweep costs at most `max_cost`, and the table has the rows for its cores."""
-        return (
-            self.cost(task, task.total_weight) <= max_cost
-            and self.size * self.width(task) <= gibbs_shape(task).budget / 2
-        )
-
     def cost(self, task: Task, rows: float) -> float:
         """`sweep_cost` with that of the likelihood, or infinity if a core would be too large."""
         sizes = self.sizes(task)
@@ -103,9 +96,10 @@ def other_recipes(default: Recipe, task: Task, max_cost: float) -> list[Recipe]:
     """
 
     def largest(options: Iterable[Recipe]) -> Recipe:
-        """The first that is affordable and within the table's budget, or else the last."""
+        """The first that is affordable and whose cores the table has rows for, or else the last."""
         for recipe in options:
-            if recipe.fits(task, max_cost):
+            has_rows = recipe.size * recipe.width(task) <= shape.budget / 2
+            if has_rows and recipe.cost(task, task.total_weight) <= max_cost:
                 break
         return recipe
 

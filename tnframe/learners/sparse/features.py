@@ -1,7 +1,7 @@
 """A few smooth features of each axis, for a likelihood whose noise depends on the inputs."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,7 @@ class AxisFeatures(Sequence[Array]):
 
     def __init__(self, bins: Bins, X: Array) -> None:
         self.bins, self.X = bins, X
+        self._known: list[Array] = [None] * len(bins.parts)
 
     def __len__(self) -> int:
         return len(self.bins.parts)
@@ -48,10 +49,6 @@ class AxisFeatures(Sequence[Array]):
         if self._known[axis] is None:
             self._known[axis] = Modes(self.bins)[axis].basis(self.X[:, self.bins.columns[axis]])
         return self._known[axis]
-
-    @cached_property
-    def _known(self) -> list[Array]:
-        return [None] * len(self)
 
 
 def _basis(bins: Bins, x: Array) -> Array:

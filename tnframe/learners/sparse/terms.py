@@ -22,7 +22,7 @@ from tnframe.learners.sparse.priors import (
     Priors,
     priors_of,
 )
-from tnframe.learners.sparse.sweep import Design, SlotPrior, TermArrays, sweep, workspace
+from tnframe.learners.sparse.sweep import Design, SlotPrior, TermArrays, Workspace, sweep, workspace
 
 _STEP_SHARE, _LINE_SHARE = 0.2, 0.15
 # Small steps are no different from rough processes, and each amplitude of step takes a pass.
@@ -40,11 +40,6 @@ PRIOR_COUNTS = (
 _MANY_BINS = 400
 # A long axis is no longer tried once its factors have this many bins in all, or are this many.
 _LONG_AXIS, _STORED_BINS, _FEWEST_FACTORS = 2000, 50_000, 3
-
-
-def axis_counts(sizes: np.ndarray) -> np.ndarray:
-    """The Dirichlet prior of the axes' probabilities."""
-    return max(1.0, 30 / len(sizes)) * np.minimum(_MANY_BINS / sizes, 1.0) ** 0.5
 
 
 def _stored(design: Design, grouped: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -78,12 +73,14 @@ class TermSum:
 
     def __post_init__(self) -> None:
         self._firsts, self._sizes = _stored(self.design, self.prior.grouped)
-        self._room = workspace(*self._room_size(self.design))
+        self._room = self._workspace()
         directions = np.array(self.prior.directions or [0] * len(self.design.bins), np.int64)
         self._monotone = monotone_terms(directions, len(self.terms.axes))
         self._prior_counts = PRIOR_COUNTS * (np.arange(PRIORS) >= ROUGH * self.prior.smooth)
         self._is_long = self._sizes > _LONG_AXIS
-        self._axis_counts = axis_counts(self._sizes)
+        # The Dirichlet prior of the axes' probabilities.
+        shares = np.minimum(_MANY_BINS / self._sizes, 1.0) ** 0.5
+        self._axis_counts = max(1.0, 30 / len(shares)) * shares
         self._priors: list[Priors] = [
             priors_of(self.design.bins[:, 0], np.array(each), self.prior.shapes)
             for each in self.prior.amplitudes
@@ -127,7 +124,7 @@ class TermSum:
         own = copy(self)
         own.design, own.terms, own.intercepts = design, terms, self.intercepts.copy()
         own.shocks = 0.0
-        own._room = workspace(*self._room_size(design))
+        own._room = own._workspace()
         own._axis_counts = self._axis_counts * allowed
         own._monotone = monotone_terms(self._monotone.directions, len(terms.axes))
         own.values = np.full((1, design.codes.shape[1]), self.intercepts[0])
@@ -136,9 +133,9 @@ class TermSum:
             own.values += reduce(np.multiply, (own._factor(term, slot) for slot in slots))
         return own
 
-    def _room_size(self, design: Design) -> tuple[int, int, int, int]:
-        order, width = self.terms.tables.shape[1:]
-        return order, design.codes.shape[1], width, design.bases.sizes.max() if design.bases else 0
+    def _workspace(self) -> Workspace:
+        (order, width), (codes, _, bases) = self.terms.tables.shape[1:], self.design
+        return workspace(order, codes.shape[1], width, bases.sizes.max() if bases else 0)
 
     def variance_between_groups(self, weight: np.ndarray, shocks: np.ndarray) -> float:
         """The mean square of what the rows' groups add to the first function, besides `shocks`."""
