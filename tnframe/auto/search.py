@@ -174,9 +174,8 @@ def _offered(
 ) -> Iterable[Candidate]:
     """What a name's learner offers, or if it is `asked_for` at least itself. An instance is one."""
     if isinstance(given, str):
-        offered = (
-            list(learner.candidates(task, max_cost)) or [Candidate(given, learner)] * asked_for
-        )
+        offered = list(learner.candidates(task, max_cost))
+        offered = offered or [Candidate(given, learner)] * asked_for
     else:
         offered = [Candidate(" ".join(repr(learner).split()), learner)]
     for each in offered:

@@ -40,17 +40,14 @@ def balanced(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedMo
         model = _bounded(model, task, some)
     for _ in range(_ROUNDS):
         predicted = _predicted(model, task, rows)
-        gap, tolerance = (
-            _mean_residual(task.rows, rows, predicted),
-            _tolerance(task, rows, predicted),
-        )
+        gap = _mean_residual(task.rows, rows, predicted)
+        tolerance = _tolerance(task, rows, predicted)
         if not abs(gap) > tolerance > 0:
             break
         # A few rows show what a shift does. Under a link it multiplies, and they may be small ones.
         before = some.average(_predicted(model, task, some))
-        scale = (
-            before / rows.average(predicted) if model.inverse_link and predicted.min() > 0 else 1
-        )
+        multiplies = model.inverse_link and predicted.min() > 0
+        scale = before / rows.average(predicted) if multiplies else 1
         gap = scale * (gap - math.copysign(tolerance / 2, gap))
         model = _shifted(model, task, some, before, gap, scale * tolerance / 8)
     return model

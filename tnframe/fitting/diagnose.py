@@ -39,10 +39,8 @@ def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedM
             skill = probe.skill(details[0])
     for own in details:
         _warn_if_unsettled(own, probe)
-    if (
-        skill < min(_MIN_SKILL, _CHANCE_SKILL / min(len(task.rows), _MOST_ROWS))
-        and not task.functionals
-    ):
+    by_chance = min(_MIN_SKILL, _CHANCE_SKILL / min(len(task.rows), _MOST_ROWS))
+    if skill < by_chance and not task.functionals:
         warn(
             "The model learnt nothing: it predicts about as well as a constant. The columns may "
             "say nothing about the target, the rows may be too few, or the regularization too "
@@ -144,9 +142,8 @@ def _warn_if_unsettled(details: Details, probe: _Probe) -> None:
     has_room = not probe.task.classes and (details.coefficients or 0) >= rows
     if not has_room or probe.rows.average(probe.leverages()) < 0.8:
         return
-    error = probe.rows.average(
-        (probe.rows.y - forecast.prediction) ** 2 / forecast.noise_variance()
-    )
+    residuals = probe.rows.y - forecast.prediction
+    error = probe.rows.average(residuals**2 / forecast.noise_variance())
     # The noise is corrected as if one row were left over, so the error is at least 1 / rows.
     if np.ptp(probe.rows.y) and error < max(0.2, 1.5 / rows):
         warn(

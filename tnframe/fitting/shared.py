@@ -85,10 +85,10 @@ class _SharedFits:
         self.earlier, self.parts = earlier if continues else (), parts
         self.scales = [Scales(task) for task in tasks]
         self.joint = Joint(parts, [task.levels(part)[0] for task, part in pairs])
-        levels = (
-            [np.ravel(_network_of(start).offset).item() for start in starts] if continues else []
-        )
-        self.offset = tuple(levels or (level.centre for level in self.joint.levels))
+        if continues:
+            self.offset = tuple(np.ravel(_network_of(start).offset).item() for start in starts)
+        else:
+            self.offset = tuple(level.centre for level in self.joint.levels)
         self.fits: dict[Key, FittedModel] = {}
 
     def output(self, number: int, learner: Learner, task: Task) -> FittedModel:
@@ -100,13 +100,12 @@ class _SharedFits:
         fitted, scale = self.fits[task.seed], scales[number]
         shared = _network_of(fitted.continuation())
         xp, noises = backend_of(shared.slopes), tuple(noise_of(number, n) for n in shared.noises)
-        own = replace(
-            shared, likelihood=self.parts[number], noises=noises, offset=self.offset[number]
-        )
-        own = replace(own, slopes=xp.concatenate([shared.slopes, xp.zeros(1)]))
+        part, slopes = self.parts[number], xp.concatenate([shared.slopes, xp.zeros(1)])
+        own = replace(shared, likelihood=part, noises=noises, offset=self.offset[number])
+        own = replace(own, slopes=slopes)
         model = Described(own, (Details(converged=fitted.details()[0].converged),))
         inner = ScaledTarget(model, scale) if scale else model
-        return balanced(TransformedInput(inner, OutputColumn(number)), task, self.parts[number])
+        return balanced(TransformedInput(inner, OutputColumn(number)), task, part)
 
     def _joined(self, task: Task, scales: list[TargetScale | None]) -> Task:
         each = (replace(task.rows, y=y) for y in task.rows.facts.values())

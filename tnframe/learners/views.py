@@ -87,10 +87,8 @@ class View:
 
     def applied_to(self, task: Task) -> Task:
         """The task of learning from what this shows."""
-        rows, schema = (
-            replace(task.rows, X=transformed(self, task.rows.X)),
-            task.schema.select(self.plain),
-        )
+        rows = replace(task.rows, X=transformed(self, task.rows.X))
+        schema = task.schema.select(self.plain)
         if added := rows.X.shape[1] - len(self.plain):
             schema = Schema(None, schema.kinds + ("number",) * added, schema.levels + ((),) * added)
         return replace(task, rows=rows, schema=schema, columns=rows.summarize_inputs())

@@ -86,15 +86,11 @@ class PosteriorModel(LikelihoodModel):
     def covariance(self, X: Array) -> Array:
         if self._functions > 1:
             return super().covariance(X)
-        beyond = self._beyond(X)
         xp = backend_of(X)
         total = xp.asarray(self.posterior.covariance(self._bases(X)))
-        for each, levels in zip(beyond, self._sharing(X), strict=True):
-            total = (
-                total + each[:, None] * each * xp.asarray(levels[:, None] == levels)
-                if each.any()
-                else total
-            )
+        for each, levels in zip(self._beyond(X), self._sharing(X), strict=True):
+            if each.any():
+                total = total + each[:, None] * each * xp.asarray(levels[:, None] == levels)
         return self._rescaled(total, X) if self.inverse_link else total
 
     def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
@@ -111,9 +107,8 @@ class PosteriorModel(LikelihoodModel):
         return values
 
     def mean_function(self, output: int = 0) -> Function:
-        return self._function(
-            self.posterior.mean_function(), np.zeros(2 * len(self.slopes)), output
-        )
+        flat = np.zeros(2 * len(self.slopes))
+        return self._function(self.posterior.mean_function(), flat, output)
 
     def by_draw(self) -> list[list[FittedModel]]:
         if not (isinstance(draws := self.posterior, Draws) and self.run and self.run.sampled):
@@ -140,10 +135,8 @@ class PosteriorModel(LikelihoodModel):
         return (replace(own, network=run.ends[-1].network, history=run.history, traces=run.traces),)
 
     def on(self, backend: Backend) -> Self:
-        posterior, noises, slopes, run = moved(
-            (self.posterior, self.noises, self.slopes, self.run), backend
-        )
-        return replace(self, posterior=posterior, noises=noises, slopes=slopes, run=run)
+        names = "posterior", "noises", "slopes", "run"
+        return replace(self, **{name: moved(getattr(self, name), backend) for name in names})
 
     @property
     def _functions(self) -> int:

@@ -69,9 +69,8 @@ class Stack(Combined):
         )
 
     def draw(self, rng: np.random.Generator, output: int = 0) -> Function:
-        return draw_in_target_units(
-            self.members[rng.choice(len(self.members), p=self.weights)], rng, output
-        )
+        member = self.members[rng.choice(len(self.members), p=self.weights)]
+        return draw_in_target_units(member, rng, output)
 
     def mean_function(self, output: int = 0) -> Function:
         means = [mean_in_target_units(member, output) for member in self.members]

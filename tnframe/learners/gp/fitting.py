@@ -49,9 +49,8 @@ def learn_kernel(
         process = _process(problem, latents, train.y, settings, earlier)
 
         def penalty() -> Tensor | float:
-            return settings.regularization and (
-                settings.regularization * extractor.network.squared_norm()
-            )
+            weight = settings.regularization
+            return weight and weight * extractor.network.squared_norm()
 
         judges = _examples(extractor, held_out, xp, keep) if held_out else None
         trainer = Trainer(extractor, process, train, judges, penalty)

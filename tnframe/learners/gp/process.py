@@ -122,15 +122,12 @@ class SparseProcess(gpytorch.models.ApproximateGP):
     def export(self, network: Network) -> LatentGP:
         """This process on the outputs of `network`, as plain tensors."""
         values = self._values
-        root = (
-            values.variational_stddev if self.mean_field else values.chol_variational_covar.tril()
-        )
-        tensors = (
-            self.kernel.lengthscale[0],
-            self.variational_strategy.inducing_points,
-            values.variational_mean,
-            root,
-        )
+        if self.mean_field:
+            root = values.variational_stddev
+        else:
+            root = values.chol_variational_covar.tril()
+        points = self.variational_strategy.inducing_points
+        tensors = self.kernel.lengthscale[0], points, values.variational_mean, root
         amplitude = self.log_amplitude.exp().item()
         return LatentGP(network, amplitude, *(each.detach().clone() for each in tensors))
 

@@ -91,9 +91,8 @@ class Trainer:
         """The trained noise, raised to what held-out rows show if the extractor overfitted."""
         rows = self.held_out or self.train
         mean, variance = self.predict(rows)
-        return max(
-            rows.average((rows.y - mean) ** 2 - variance), self.process.noise_variance.item()
-        )
+        shown = rows.average((rows.y - mean) ** 2 - variance)
+        return max(shown, self.process.noise_variance.item())
 
     @torch.no_grad()
     def predict(self, rows: Examples) -> tuple[Tensor, Tensor]:
@@ -157,7 +156,6 @@ def _vector(parameters: list[torch.nn.Parameter]) -> Tensor:
 @torch.no_grad()
 def _assign(parameters: list[torch.nn.Parameter], vector: Tensor) -> None:
     """Unlike torch's `vector_to_parameters`, this copies, and keeps each parameter's dtype."""
-    for parameter, values in zip(
-        parameters, vector.split([p.numel() for p in parameters]), strict=True
-    ):
+    pieces = vector.split([parameter.numel() for parameter in parameters])
+    for parameter, values in zip(parameters, pieces, strict=True):
         parameter.copy_(values.view_as(parameter))

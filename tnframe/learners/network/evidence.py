@@ -52,9 +52,8 @@ def with_learnt_features(problem: Problem, solver: Solver) -> Problem:
 
 def _with_map(encoder: Encoder, column: int, own: FeatureMap) -> Encoder:
     group = encoder.group(column)
-    return replace(
-        encoder, maps=tuple(own if c in group else m for c, m in enumerate(encoder.maps))
-    )
+    maps = tuple(own if c in group else m for c, m in enumerate(encoder.maps))
+    return replace(encoder, maps=maps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,20 +75,12 @@ class _Evidence:
         f = messages.values(network)
         seen = problem.observations(rows, problem.bases(rows), f)
         working = flat_working(problem.likelihood, seen, state.noise)
-        scales = (
-            working.weight * np.tile(rows.weight, problem.functions) / state.noise.variance
-        ) ** 0.5
+        weight = working.weight * np.tile(rows.weight, problem.functions)
+        scales = (weight / state.noise.variance) ** 0.5
         root = inverse_root(gamma := network.norm_matrix(index)).color(np.eye(len(gamma)))
         environment = root.T @ row_products(messages.environment(network, index))
-        return cls(
-            problem,
-            network,
-            column,
-            root,
-            environment,
-            scales,
-            scales * (working.target - seen.f.ravel() + f),
-        )
+        target = scales * (working.target - seen.f.ravel() + f)
+        return cls(problem, network, column, root, environment, scales, target)
 
     def best_map(self) -> FeatureMap:
         """Each learnable number is sought among its values, and then between their neighbours."""

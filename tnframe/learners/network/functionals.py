@@ -23,9 +23,8 @@ def kinds_of(task: Task) -> list[Rows]:
     rows, kinds = task.rows.loaded(), []
     for orders, own in zip(np.eye(len(task.columns)), rows.facts["gradients"].T, strict=True):
         if (known := ~np.isnan(own)).any():
-            kinds.append(
-                Rows(Terms.at(rows.X[known], orders).packed(), own[known], rows.weight[known])
-            )
+            packed = Terms.at(rows.X[known], orders).packed()
+            kinds.append(Rows(packed, own[known], rows.weight[known]))
     return [*kinds, *task.functionals]
 
 
@@ -38,9 +37,8 @@ def counting(task: Task, kinds: list[Rows]) -> Task:
         columns = [Column.merge(pair) for pair in zip(columns, own, strict=True)]
         # A map that follows a column's quantiles bends at them, and has no second derivative.
         for at in np.flatnonzero((terms.orders > 1).any((0, 1))):
-            even = Column.of(
-                np.linspace(columns[at].values[0], columns[at].values[-1], _EVEN_VALUES)
-            )
+            low, high = columns[at].values[[0, -1]]
+            even = Column.of(np.linspace(low, high, _EVEN_VALUES))
             columns[at] = replace(even, has_gaps=columns[at].has_gaps)
     total = task.total_weight + sum(rows.total_weight for rows in kinds)
     facts = {name: values for name, values in task.rows.facts.items() if name != "gradients"}
@@ -64,10 +62,8 @@ def with_kinds(problem: Problem, task: Task, kinds: list[Rows]) -> Problem:
         y.append(rows.y / unit)
     numbers = np.repeat(np.arange(float(len(kinds))), list(map(len, kinds)))
     weight = np.concatenate([rows.weight for rows in kinds])
-    rows, own = (
-        Rows(np.vstack(X), np.concatenate(y), weight, facts={"kind": numbers}),
-        problem.encoder,
-    )
+    rows = Rows(np.vstack(X), np.concatenate(y), weight, facts={"kind": numbers})
+    own = problem.encoder
     encoder = FunctionalEncoder(own.maps, own.medians, own.has_gaps, ends, count)
     likelihood = NoiseByKind(len(kinds), problem.likelihood.noise_variance)
     return replace(problem, rows=rows, encoder=encoder, likelihood=likelihood)
@@ -84,9 +80,6 @@ def with_common_noise(problem: Problem) -> Problem:
 
 def noise_of_values(problem: Problem, noise: Noise) -> Noise:
     """The noise of the rows that are values, which new rows have."""
-    own = problem.likelihood
-    return (
-        Noise(float(noise.variance * own.shares(noise)[0]))
-        if isinstance(own, NoiseByKind)
-        else noise
-    )
+    if not isinstance(problem.likelihood, NoiseByKind):
+        return noise
+    return Noise(float(noise.variance * problem.likelihood.shares(noise)[0]))

@@ -93,9 +93,8 @@ class SingleNetwork(Learner):
 
     def choose_likelihood(self, task: Task) -> LikelihoodLike:
         """Normal noise, unless the rows have a fact that it cannot use."""
-        return (
-            "auto" if set(task.rows.facts) - {*Gaussian.facts} else super().choose_likelihood(task)
-        )
+        unusable = set(task.rows.facts) - {*Gaussian.facts}
+        return "auto" if unusable else super().choose_likelihood(task)
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         return True

@@ -102,13 +102,8 @@ def model_of(
     means = np.array([problem.likelihood.noise_mean([each]) for each in noises])
     if np.ptp(means) and isinstance(posterior, Draws) and len(posterior) == len(means):
         posterior = replace(posterior, levels=means - means.mean())
-    parts = (
-        _steadied(problem, network, to_numpy(slopes)),
-        posterior,
-        problem.likelihood,
-        (*noises,),
-        slopes,
-    )
+    encoder = _steadied(problem, network, to_numpy(slopes))
+    parts = encoder, posterior, problem.likelihood, tuple(noises), slopes
     model = PosteriorModel(
         *parts, target_type=problem.target_type, offset=problem.offset, parts_unseen=True
     )
@@ -126,9 +121,8 @@ def _steadied(problem: Problem, network: Network, slopes: np.ndarray) -> Encoder
             X = np.tile(rows.X, (4, 1))
             X[:, column] = own.low_ + own.width_ * np.repeat([0, 1, -_STEP, 1 + _STEP], len(rows))
             bases = problem.bases(Rows(X, X[:, 0], X[:, 0]))
-            inside, outside = (
-                to_numpy(network.predict(bases)).reshape(-1, 2, 2, len(rows)).swapaxes(0, 1)
-            )
+            values = to_numpy(network.predict(bases))
+            inside, outside = values.reshape(-1, 2, 2, len(rows)).swapaxes(0, 1)
             swing = np.sqrt(((outside - inside) ** 2).mean((0, 2))).max()
             if swing > max(_MOST_SWING * _STEP * slope, _LEAST_SWING):
                 encoder = deepcopy(encoder)

@@ -201,10 +201,6 @@ class Chain:
         rows, own = self.data.rows, min(function, len(self.sums) - 1)
         weight, key = power * rows.sample_weight, (*self.key, step, function)
         random = RowRandom(key, 0, len(weight), get_backend(), weight, sys.maxsize)
-        facts = (
-            {**rows.facts, "normal": self.rare.rows}
-            if self.rare and self.rare.rows.any()
-            else rows.facts
-        )
-        given = rows.modes, rows.bases, random, own, facts, self.latent
+        marked = {"normal": self.rare.rows} if self.rare and self.rare.rows.any() else {}
+        given = rows.modes, rows.bases, random, own, {**rows.facts, **marked}, self.latent
         return Observations(rows.y, self._values(), weight, *given)

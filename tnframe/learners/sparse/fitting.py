@@ -38,9 +38,8 @@ def sample(
         rows = replace(rows, facts={**rows.facts, "group": numbers})
     rows = replace(rows, groups=None).canonical()
     sampling = Sampling.of(task, bins, likelihood, plan.for_rows(len(rows), bool(starts)))
-    return _model(
-        task, sampling.run_chains(rows, task.seed, starts, task.resources), sampling, rows
-    )
+    traces = sampling.run_chains(rows, task.seed, starts, task.resources)
+    return _model(task, traces, sampling, rows)
 
 
 def has_hidden_groups(task: Task) -> bool:
@@ -50,12 +49,8 @@ def has_hidden_groups(task: Task) -> bool:
     numbers = task.rows.group_numbers
     X, own = task.rows.X[:PIECE_ROWS], numbers[:PIECE_ROWS]
     count, X = len(np.unique(own)), loaded(X)
-    for column in np.flatnonzero(np.array(task.schema.kinds) == "category"):
-        if (
-            len(np.unique(X[:, column]))
-            == count
-            == len(np.unique(np.c_[X[:, column], own], axis=0))
-        ):
+    for x in X.T[np.array(task.schema.kinds) == "category"]:
+        if len(np.unique(x)) == count == len(np.unique(np.c_[x, own], axis=0)):
             return False
     return 1 < len(np.unique(numbers)) < len(numbers)
 

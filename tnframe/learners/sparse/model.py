@@ -104,9 +104,8 @@ class SparseModel(LikelihoodModel):
 
     def mean_function(self, output: int = 0) -> Function:
         scores = _HALF_NORMAL_MEAN * self._directions * [[1], [-1]]
-        return self._function(
-            self._averaged if self.centres_unseen else self.stacks, scores, output
-        )
+        stacks = self._averaged if self.centres_unseen else self.stacks
+        return self._function(stacks, scores, output)
 
     def covariance(self, X: Array) -> Array:
         xp, (common, own) = backend_of(X), self._deviations(X)
@@ -172,11 +171,8 @@ class SparseModel(LikelihoodModel):
 
         def deviations(stacks: list[DrawSet]) -> Array:
             f = backend_of(X).moveaxis(self._values(X, stacks)[0], 2, 0)
-            f = (
-                f[::2].sum(0)
-                if has_noise_functions(self.likelihood)
-                else self.likelihood.link_value(f)
-            )
+            has_noise = has_noise_functions(self.likelihood)
+            f = f[::2].sum(0) if has_noise else self.likelihood.link_value(f)
             return f - f.mean(0)
 
         unseen = self.bins.unseen(to_numpy(X))

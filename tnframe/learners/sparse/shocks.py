@@ -19,12 +19,8 @@ class Shocks:
     """The `table` of the effects of one `axis`'s levels on a sum of one function."""
 
     def __init__(self, design: Design, axis: int, amplitude: float) -> None:
-        self.axis, self.codes, self.amplitude, self.std = (
-            axis,
-            design.codes[axis],
-            amplitude,
-            amplitude,
-        )
+        self.axis, self.codes = axis, design.codes[axis]
+        self.amplitude = self.std = amplitude
         self.table = np.zeros(design.bins[axis, 1])
         self.levels, firsts, self.units = np.unique(self.codes, True, True)
         self.design = design._replace(codes=np.ascontiguousarray(design.codes[:, firsts]))
@@ -47,9 +43,8 @@ class Shocks:
         change = self._redraw_terms(whole, means, 1 / (self.std**2 + 1 / totals), rng, lines)
         precisions = totals + self.std**-2
         self.table = self.std * rng.standard_normal(len(self.table))
-        self.table[self.levels] = rng.normal(
-            (means - change) * totals / precisions, precisions**-0.5
-        )
+        centres = (means - change) * totals / precisions
+        self.table[self.levels] = rng.normal(centres, precisions**-0.5)
         added = (self.table[self.levels] - before)[self.units]
         whole.shocks += added
         whole.values += added + change[self.units]
@@ -63,10 +58,8 @@ class Shocks:
         now = log_density(self.std)
         for size in np.geomspace(1, len(means) ** -0.5, _STEPS):
             std = self.std * np.exp(size * rng.standard_normal())
-            if (
-                _LEAST < std / self.amplitude < _MOST
-                and (new := log_density(std)) > now - rng.exponential()
-            ):
+            allowed = _LEAST < std / self.amplitude < _MOST
+            if allowed and (new := log_density(std)) > now - rng.exponential():
                 self.std, now = std, new
 
     def _redraw_terms(

@@ -27,14 +27,12 @@ from tnframe.learners.sparse.sweep import Design, SlotPrior, TermArrays, Workspa
 _STEP_SHARE, _LINE_SHARE = 0.2, 0.15
 # Small steps are no different from rough processes, and each amplitude of step takes a pass.
 _STEPS = np.arange(AMPLITUDES) >= AMPLITUDES // 2
-PRIOR_COUNTS = (
-    16
-    * np.r_[
-        np.full(BANDED, 1 - _STEP_SHARE - _LINE_SHARE) / BANDED,
-        _STEP_SHARE * _STEPS / 2,
-        np.full(AMPLITUDES, _LINE_SHARE / AMPLITUDES),
-    ]
-)
+_PRIOR_SHARES = np.r_[
+    np.full(BANDED, 1 - _STEP_SHARE - _LINE_SHARE) / BANDED,
+    _STEP_SHARE * _STEPS / 2,
+    np.full(AMPLITUDES, _LINE_SHARE / AMPLITUDES),
+]
+PRIOR_COUNTS = 16 * _PRIOR_SHARES
 """The Dirichlet prior of the probabilities of a slot's priors."""
 # An identifier with many levels fits anything a little, and is dear to try and to keep.
 _MANY_BINS = 400
@@ -208,15 +206,11 @@ class TermSum:
         if self._is_long.any():
             room = np.maximum(_STORED_BINS // self._sizes, _FEWEST_FACTORS) - used
             most = room.clip(0) / axes.size * axis_weights.sum() + 1e-300
-            axis_weights = np.where(
-                self._is_long & (self._axis_counts > 0),
-                axis_weights.clip(1e-300, most),
-                axis_weights,
-            )
+            limited = self._is_long & (self._axis_counts > 0)
+            axis_weights = np.where(limited, axis_weights.clip(1e-300, most), axis_weights)
         kinds = (priors + PRIORS * (np.arange(axes.shape[1]) > 0))[filled]
-        weights = rng.standard_gamma(
-            self._prior_counts + np.bincount(kinds, minlength=2 * PRIORS).reshape(2, PRIORS)
-        )
+        counts = np.bincount(kinds, minlength=2 * PRIORS).reshape(2, PRIORS)
+        weights = rng.standard_gamma(self._prior_counts + counts)
         weights[:, : LINES * lines] = 0.0
         with np.errstate(divide="ignore"):
             logs = np.log(weights / weights.sum(1, keepdims=True))

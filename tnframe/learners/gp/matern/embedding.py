@@ -32,9 +32,8 @@ class Ramps:
             else:
                 cuts += [()] * each(task.rows.X[:1]).shape[1]
         ends = (pairwise([-np.inf, *own, np.inf]) for own in cuts)
-        owners, lows, highs = zip(
-            *((n, *p) for n, own in enumerate(ends) for p in own), strict=True
-        )
+        ramps = ((owner, *pair) for owner, pairs in enumerate(ends) for pair in pairs)
+        owners, lows, highs = zip(*ramps, strict=True)
         return cls(owners, np.array(lows), np.array(highs))
 
     def __call__(self, Z: Array) -> Array:

@@ -75,9 +75,8 @@ class GradeLink:
 
     def _chances(self, mean: Array, variance: Array) -> Array:
         xp = backend_of(mean)
-        below = xp.ndtr(
-            (self.cutpoints - mean[..., None]) / (variance + self.variance)[..., None] ** 0.5
-        )
+        std = (variance + self.variance)[..., None] ** 0.5
+        below = xp.ndtr((self.cutpoints - mean[..., None]) / std)
         ends = xp.concatenate([0 * below[..., :1], below, 0 * below[..., :1] + 1], axis=-1)
         least = _LEAST_CHANCE / len(self.values)
         return least + (1 - _LEAST_CHANCE) * (ends[..., 1:] - ends[..., :-1])

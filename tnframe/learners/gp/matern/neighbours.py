@@ -44,10 +44,8 @@ class Neighbours:
         noises: np.ndarray,
     ) -> Self:
         """With a point for each of the rows' `cells`."""
-        points, means = (
-            cell_means(cells, U, np.ones(len(U))),
-            cell_means(cells, residuals, 1 / noises),
-        )
+        points = cell_means(cells, U, np.ones(len(U)))
+        means = cell_means(cells, residuals, 1 / noises)
         return cls(kernel, points, means, 1 / np.bincount(cells, 1 / noises))
 
     def tuned(self, U: np.ndarray, own: np.ndarray, left: LeftOut) -> tuple[Self | None, LeftOut]:
