@@ -74,13 +74,7 @@ class Details:
 class Continuation:
     """What a warm start goes on from.
 
-    Parameters
-    ----------
-    model : FittedModel
-        As its learner returned it.
-    likelihood : Likelihood, optional
-    scale : TargetScale, optional
-        From that model's target to the table's.
+    The `model` is as its learner returned it, and `scale` leads from its target to the table's.
     """
 
     model: "FittedModel"

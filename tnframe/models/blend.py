@@ -72,11 +72,7 @@ def weighted(weights: np.ndarray, values: Array) -> Array:
 class Blend(Combined):
     """A weighted average of models, whose noise is learnt anew from their moments.
 
-    Parameters
-    ----------
-    members : tuple of FittedModel
-        Each of the `details` is that of the first member that has it.
-    weights : BlendWeights
+    Each of the `details` is that of the first of the `members` that has it.
     """
 
     weights: BlendWeights

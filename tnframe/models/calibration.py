@@ -16,10 +16,7 @@ from tnframe.records import record
 class Calibration:
     """What conformal intervals are read from.
 
-    Parameters
-    ----------
-    scores, cumulative : array
-        The sorted held-out `|y − mean| / std`, and the cumulative weight up to each.
+    `scores` are the sorted held-out `|y − mean| / std`, and `cumulative` the weight up to each.
     """
 
     scores: Array
@@ -44,11 +41,7 @@ class Calibration:
 class Calibrated(Wrapper):
     """A model whose intervals for observations are conformal.
 
-    Parameters
-    ----------
-    model : FittedModel
-    calibration : Calibration
-        From rows that `model` was not fitted to.
+    The `calibration` is from rows that `model` was not fitted to.
     """
 
     calibration: Calibration

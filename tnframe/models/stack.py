@@ -48,13 +48,7 @@ class Combined(FittedModel):
 class Stack(Combined):
     """The linear pool of models of one target (Yao, Vehtari, Simpson and Gelman, 2018).
 
-    Parameters
-    ----------
-    members : tuple of FittedModel
-        The first gives the `details`.
-    weights : tuple of float
-        Positive, and summing to 1.
-    classes : bool, default False
+    The `weights` are positive, and sum to 1. The first of the `members` gives the `details`.
     """
 
     weights: tuple[float, ...]

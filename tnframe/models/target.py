@@ -91,12 +91,8 @@ class ScaledTarget(_OnScale):
 class TransformedTarget(_OnScale):
     """The model of transform(y), from a model of y.
 
-    Parameters
-    ----------
-    model : FittedModel
-        With no link of its own.
-    transform : Transform
-        Drawn functions follow an `Affine` one. Any other becomes their inverse link.
+    That `model` has no link of its own. Drawn functions follow an `Affine` transform, and any other
+    becomes their inverse link.
     """
 
     transform: Transform

@@ -101,12 +101,8 @@ class InputMap(Protocol):
 class TransformedInput(Wrapper):
     """A model of transformed inputs, such as some of the columns or a rotation of them.
 
-    Parameters
-    ----------
-    model : FittedModel
-    transform : callable record
-        From (n, columns) to what `model` reads, on any backend. An `InputMap` can keep the
-        model's functions exact.
+    `transform` is a callable record, from (n, columns) to what `model` reads, on any backend. An
+    `InputMap` can keep the model's functions exact.
     """
 
     transform: Callable[[Array], Array]
@@ -132,13 +128,7 @@ def _but_last(transform: Callable[[Array], Array], X: Array) -> Array:
 class Corrected(Wrapper):
     """A model plus the predictions of others, which move its forecasts and leave their width.
 
-    Parameters
-    ----------
-    model : FittedModel
-        Of a continuous target, with no link.
-    terms : tuple of FittedModel
-    limit : float, default inf
-        The terms' sum is held within ± this.
+    The `model` is of a continuous target, with no link. The `terms`' sum is held within ± `limit`.
     """
 
     terms: tuple[FittedModel, ...]
@@ -185,11 +175,7 @@ class PointEstimate(Wrapper):
 class Described(Wrapper):
     """A model with more to show than it knows itself, such as the search that found it.
 
-    Parameters
-    ----------
-    model : FittedModel
-    added : tuple of Details
-        What is not None here replaces the model's own. One serves all of the model's outputs.
+    What is not None in `added` replaces the model's own. One serves all of the model's outputs.
     """
 
     added: tuple[Details, ...]
