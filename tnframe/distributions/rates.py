@@ -33,6 +33,8 @@ class UncertainRate(Distribution):
     counts : bool
     backend : Backend, optional
         Where the answers go.
+    coarse : bool, default False
+        Whether the dispersion takes its share of the variance even where it is large.
     """
 
     log_mean: np.ndarray
@@ -40,6 +42,7 @@ class UncertainRate(Distribution):
     dispersion: float
     counts: bool
     backend: Backend = field(default_factory=get_backend)
+    coarse: bool = False
 
     @property
     def discrete(self) -> bool:
@@ -87,7 +90,7 @@ class UncertainRate(Distribution):
     def _spread(self) -> np.ndarray:
         """The standard deviation of log μ that is left to the nodes."""
         rest = (self.log_variance - _ABSORBED).clip(0)
-        smooth = (1 - _ABSORBED_SHARE) * rest + self.dispersion
+        smooth = (1 - _ABSORBED_SHARE) * rest + self.dispersion * (not self.coarse)
         return np.sqrt(np.minimum(np.minimum(smooth, 2 * rest), self.log_variance))
 
     @cached_property

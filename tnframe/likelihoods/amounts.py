@@ -74,7 +74,8 @@ class Gamma(_Amount):
 
     def predictive_distribution(self, rows: NewRows) -> UncertainRate:
         mean, variance = to_numpy(rows.f.mean()), to_numpy(rows.f.var())
-        return UncertainRate(mean, variance, mean_variance(rows.noises), counts=False)
+        dispersion, coarse = mean_variance(rows.noises), rows.noises[0].coarse
+        return UncertainRate(mean, variance, dispersion, counts=False, coarse=coarse)
 
 
 class LogNormal(_Amount):

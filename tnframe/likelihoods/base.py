@@ -34,11 +34,14 @@ class Noise:
     overdispersion : float, default 1
         How many times more the rows scatter than the likelihood says. A sampler's steps count each
         row as that much less evidence, as a quasi-likelihood does.
+    coarse : bool, default False
+        Whether counts and amounts are forecast by the coarser rule of files before version 3.
     """
 
     variance: float
     coefficients: Array = None
     overdispersion: float = 1.0
+    coarse: bool = False
 
 
 @dataclass(frozen=True, eq=False)

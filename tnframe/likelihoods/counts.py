@@ -56,7 +56,8 @@ class _Counts(Likelihood):
 
     def predictive_distribution(self, rows: NewRows) -> UncertainRate:
         mean, variance = to_numpy(rows.f.mean()), to_numpy(rows.f.var())
-        return UncertainRate(mean, variance, self._dispersion(rows.noises), counts=True)
+        dispersion, coarse = self._dispersion(rows.noises), rows.noises[0].coarse
+        return UncertainRate(mean, variance, dispersion, counts=True, coarse=coarse)
 
 
 class Poisson(_Counts):

@@ -49,6 +49,8 @@ def from_2_to_3(node: Node, tensors: Tensors) -> Node:
         if inner["name"] == "posterior_model":
             scale = _record("target_scale", scaling=fields["transform"])
             return _record("scaled_target", model=fields["model"], scale=scale)
+    if name == "noise":
+        fields["coarse"] = True
     if name == "sparse_model":
         scale = fields.pop("scale")["fields"]
         bounded = any(not isinstance(end, dict) for end in scale["bounds"]["items"])
