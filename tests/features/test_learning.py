@@ -108,3 +108,14 @@ def test_kernel_learning_keeps_what_it_trains():
     model = TensorKernelGP(CP(2), RBF(lengthscale="learn"), epochs=3, random_state=0)
     model.set_params(network_learning_rate=1e-3, solver=None).fit(*ripples())
     assert all(each.lengthscale_ != 0.2 for each in model.encoder_.maps)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_the_sampler_gets_the_lengthscales_of_an_interaction_of_ripples(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.random((500, 3))
+    y = np.sin(25 * X[:, 0]) * np.cos(14 * X[:, 1]) + X[:, 2] + 0.2 * rng.normal(size=500)
+    model = TensorRegressor(features=RBF(lengthscale="learn"), random_state=seed).fit(X, y)
+    first, second, _ = (each.lengthscale_ for each in model.encoder_.maps)
+    assert first < second < np.pi / 14  # half a period

@@ -5,7 +5,6 @@ that the penalty ‖W‖²_F implies. Its marginal likelihood judges the feature
 """
 
 import math
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -14,16 +13,15 @@ import numpy as np
 from scipy import optimize
 
 from tnframe.backend import Array, backend_of, get_backend, inverse_root, row_products
-from tnframe.decompositions import Network
+from tnframe.decompositions import MULTILINEAR, Network
 from tnframe.engine import Problem, State
 from tnframe.engine.functions import flat_working, repeated
 from tnframe.features import Encoder, FeatureMap
 from tnframe.features.parameters import frozen, torch_parameters
 from tnframe.learners.network.functionals import with_common_noise
-from tnframe.solvers import Solver
+from tnframe.solvers import ALS, Solver
 
-_ROWS, _ROUNDS = 2000, 2
-_PILOT = {"sweeps": 16, "chains": 1}
+_ROWS, _ROUNDS, _SWEEPS = 2000, 2, 16
 _AMPLITUDES = np.geomspace(1e-2, 1e13, 61)  # times the largest eigenvalue of the rows' precision
 _STEPS = 20  # of L-BFGS, for torch parameters
 
@@ -31,13 +29,14 @@ _STEPS = 20  # of L-BFGS, for torch parameters
 def with_learnt_features(problem: Problem, solver: Solver) -> Problem:
     """The problem with learnt maps, or itself if there is nothing to learn.
 
-    Short runs of the solver, on some of the rows, give the other cores.
+    Short runs of ALS, on some of the rows, give the other cores.
     """
     maps = problem.encoder.maps
     firsts = [column for column in range(len(maps)) if column == min(problem.encoder.group(column))]
     if not (columns := [c for c in firsts if maps[c].learnable() or torch_parameters(maps[c])]):
         return problem
-    pilot = copy(solver).set_params(**{name: _PILOT[name] for name in _PILOT.keys() & vars(solver)})
+    # A sampler's chain may miss an interaction of ripples, and would then ask for smooth features.
+    pilot = ALS(sweeps=_SWEEPS) if MULTILINEAR in problem.decomposition.offers() else solver
     encoder, rows = problem.encoder, problem.rows.sample(_ROWS)
     for _ in range(_ROUNDS):
         sample = replace(problem, rows=rows, encoder=encoder, row_backend=get_backend())
