@@ -71,6 +71,16 @@ def test_the_report_stands_alone_and_text_stays_text(fit, run, frame, target):
     assert all(source.startswith("data:image/") for source in sources)
 
 
+def test_a_report_names_the_line_that_its_likelihood_cannot_hold(fit, run, frame):
+    amounts = frame[["id", "heat"]].assign(y=np.exp(frame.y / 10))
+    amounts.to_csv("table.csv", index=False)
+    fit("--likelihood", "gamma")
+    run("report", "model.tnf", "--data", "table.csv")
+    assert "Gamma deviance" in Page("tnframe-report.html").text
+    amounts.assign(y=amounts.y.where(amounts.index != 3, -1)).to_csv("bad.csv", index=False)
+    assert "line 5" in run("report", "model.tnf", "--data", "bad.csv", code=2).stderr
+
+
 def test_a_report_needs_no_targets_and_overwrites_no_input(fit, run, frame):
     frame[["id", "heat", "y"]].to_csv("table.csv", index=False)
     fit("--uncertainty", "none")

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 
 def numbers_after(word, text):
-    line = re.search(rf"^ +{word} +(.*)$", text, re.MULTILINE)[1]
+    line = re.search(rf"^ *{word} +(.*)$", text, re.MULTILINE)[1]
     return np.array(line.replace(",", "").split(), float)
 
 
@@ -33,7 +33,7 @@ def test_batches_give_the_tenths_of_the_whole_table():
     predicted = np.sort(rng.uniform(size=20_000))
     for batch in np.split(predicted, [3000]):
         totals.add(np.full(len(batch), 2.0), batch, 3 * batch)
-    found = numbers_after("actual", "\n".join(totals.lines("")))
+    found = numbers_after("actual", [*totals.measures("")][1][1].to_string())
     np.testing.assert_allclose(found, 6 * predicted.reshape(10, -1).sum(1), rtol=0.01)
 
 

@@ -72,7 +72,7 @@ def report_page(
     Output.of(model, which)  # refuses a wrong one before the work
     X, y, known = read_rows(model, file.whole(), target, facts, skip_unlabelled)
     if y is not None:
-        check_targets(model, {"X": X, "y": y, **known}, file)
+        check_targets(model, {"y": y, "line": X.index.to_numpy(), **known}, file)
     source = click.get_current_context().get_parameter_source("output")
     if (
         source == ParameterSource.DEFAULT

@@ -172,9 +172,10 @@ class Network:
         return network
 
     def _require(self, capability: Capability) -> None:
-        if not {capability, MULTILINEAR} <= self.decomposition.offers():
-            name = type(self.decomposition).__name__
-            raise IncompatibleParts(f"This needs {capability.description}, and {name} is none.")
+        for need in capability, MULTILINEAR:
+            if need not in self.decomposition.offers():
+                name = type(self.decomposition).__name__
+                raise IncompatibleParts(f"This needs {need.description}, and {name} is none.")
 
     def _check_alike(self, other: Self) -> None:
         own, theirs = (

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from tnframe.backend import row_products
-from tnframe.decompositions import NO_LOOPS, SQUARES, Network, TangentSpace
+from tnframe.decompositions import MULTILINEAR, NO_LOOPS, SQUARES, Network, TangentSpace
 from tnframe.decompositions.messages import Messages
 from tnframe.decompositions.topology import chain
 from tnframe.part import IncompatibleParts
@@ -94,9 +94,9 @@ class DecompositionContract(Contract):
             A, B, offers = dense.weights(a), dense.weights(b), a.decomposition.offers()
             with suppress(IncompatibleParts):
                 assert_close(dense.weights(2 * a - b), 2 * A - B, "2a − b")
-            if SQUARES in offers:
+            if {SQUARES, MULTILINEAR} <= offers:
                 assert_close(a.inner(b), np.vdot(A, B), "⟨a, b⟩")
-            if NO_LOOPS in offers:
+            if {NO_LOOPS, MULTILINEAR} <= offers:
                 assert_close(dense.weights((a + b).rounded(1e-12)), A + B, "a + b, rounded")
                 span = np.hstack([dense.embedding(a, index) for index in range(len(a.cores))])
                 nearest = span @ np.linalg.lstsq(span, B.ravel(), rcond=1e-10)[0]

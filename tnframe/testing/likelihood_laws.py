@@ -120,7 +120,7 @@ class LikelihoodContract(Contract):
 
     @law
     def test_the_prediction_is_the_mean(self) -> None:
-        """A number's prediction is its mean, and a rising link's `inverse` and `slope` follow it."""
+        """The prediction is the mean, and a rising link's `inverse` and `slope` follow it."""
         density, link = self.density, self.part.mean_link([self.noise])
         if density.of_numbers and self.part.predicts_mean:
             found = density.new_rows().forecast(self.part).prediction

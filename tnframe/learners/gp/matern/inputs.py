@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy import special
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from tnframe.backend import Array, backend_of
@@ -109,13 +110,13 @@ def readings_of(task: Task, Y: np.ndarray) -> tuple[tuple[Reading, ...], np.ndar
 
 def _level_means(task: Task, column: int, Y: np.ndarray) -> tuple[LevelMeans, np.ndarray]:
     """A training row gets the mean of other rows, or it would read its own target."""
-    x, means, own = task.rows.X[:, [column]], [], []
-    for y in Y.T:
-        encoder = TargetEncoder(
-            target_type="continuous",
-            cv=min(_ENCODING_FOLDS, len(y)),
-            random_state=int(task.rng("levels").integers(2**32)),
-        ).set_output(transform="default")
-        own.append(encoder.fit_transform(x, (y - y.mean()) / (y.std() or 1.0))[:, 0])
-        means.append(encoder.encodings_[0])
-    return LevelMeans(column, encoder.categories_[0], np.transpose(means)), np.transpose(own)
+    x, means, own = task.rows.X[:, [column]], [], np.zeros(Y.shape)
+    seed = int(task.rng("levels").integers(2**32))
+    folds = KFold(min(_ENCODING_FOLDS, len(x)), shuffle=True, random_state=seed)
+    encoder = TargetEncoder(target_type="continuous").set_output(transform="default")
+    for number, y in enumerate(Y.T):
+        y = (y - y.mean()) / (y.std() or 1.0)
+        for others, held in folds.split(x):
+            own[held, number] = encoder.fit(x[others], y[others]).transform(x[held])[:, 0]
+        means.append(encoder.fit(x, y).encodings_[0])
+    return LevelMeans(column, encoder.categories_[0], np.transpose(means)), own
