@@ -25,7 +25,7 @@ OURS = {
     "Auto": ("AutoTensor", {}),
     "Auto, keeping rows": ("AutoTensor", {"keep_rows": True}),
 }
-LOCAL = "CatBoost, run here"
+LOCAL, TUNED = "CatBoost, run here", "CatBoost, tuned"
 
 
 def _fit(method, split):
@@ -68,7 +68,7 @@ def scores(options):
 
 
 def summary(options):
-    """Geometric means over the tables."""
+    """Geometric means over the tables, and on how many tuned CatBoost is better."""
     found = saved(options.out, "scores")
     errors, seconds = found.error.unstack(), found.seconds.unstack()
     if not options.fold:
@@ -77,8 +77,9 @@ def summary(options):
         means = {"ratio": stats.gmean(own / errors[LOCAL if options.fold else "CatBoost"])}
         if method in seconds:
             means["time"] = stats.gmean(seconds[method] / seconds[LOCAL])
-        if method in OURS:
-            means["worst over sparse"] = (own / errors["sparse"]).max()
+            means["seconds"] = stats.gmean(seconds[method])
+        if method != TUNED and TUNED in errors:
+            means["losses"] = (own > errors[TUNED]).sum()
         yield "all", method, means
 
 

@@ -17,13 +17,19 @@ SEED, COUNT, PER_PACKAGE, TRIES = 0, 20, 2, 10
 USED = {
     *(source.name for source in MIXED.values()),
     *(target.source.name for target in TABLES.values()),
-    *"""AER/CPS1988 AER/Fertility2 AER/HealthInsurance Ecdat/Fishing Ecdat/VietNamH ISLR/Default
-    ISLR/Wage MASS/Insurance Stat2Data/Kershaw Stat2Data/NCbirths causaldata/social_insure
-    dslabs/us_contagious_diseases geepack/spruce ggplot2/txhousing ggplot2movies/movies
-    mlmRev/Exam mlmRev/Hsb82 modeldata/Chicago modeldata/attrition modeldata/deliveries
-    modeldata/lending_club mosaicData/SaratogaHouses mosaicData/Weather nlme/Quinidine
-    nycflights13/flights nycflights13/weather openintro/acs12 openintro/epa2012 plm/Wages
-    stevedata/anes_partytherms stevedata/gss_abortion tidyr/who2 vcdExtra/Titanicp
+    *"""AER/CPS1988 AER/Fertility2 AER/GSS7402 AER/HMDA AER/HealthInsurance Ecdat/Catsup
+    Ecdat/Cracker Ecdat/Fishing Ecdat/VietNamH ISLR/Default ISLR/Wage ISLR/Weekly MASS/Insurance
+    Stat2Data/Kershaw Stat2Data/MathPlacement Stat2Data/NCbirths causaldata/nhefs
+    causaldata/nhefs_complete causaldata/social_insure dragracer/rpdr_contep dslabs/gapminder
+    dslabs/us_contagious_diseases fpp3/us_employment geepack/spruce ggplot2/txhousing
+    ggplot2movies/movies lme4/VerbAgg medicaldata/covid_testing mlmRev/Exam mlmRev/Hsb82
+    mlmRev/ScotsSec mlmRev/guPrenat modeldata/Chicago modeldata/attrition modeldata/deliveries
+    modeldata/hpc_cv modeldata/lending_club mosaicData/Birthdays mosaicData/Births
+    mosaicData/BirthsSSA mosaicData/SaratogaHouses mosaicData/Weather nlme/Quinidine
+    nycflights13/flights nycflights13/weather openintro/acs12 openintro/epa2012
+    openintro/mlb_players_18 openintro/ucla_f18 plm/Males plm/SumHes plm/Wages ratdat/surveys
+    sampleSelection/RandHIE stevedata/anes_partytherms stevedata/gss_abortion tidyr/who2
+    tidyr/world_bank_pop vcdExtra/Titanicp
     """.split(),  # noqa: SIM905
 }
 

@@ -83,37 +83,29 @@ def compare(options, sources: dict[str, Source], ours):
             yield name, method, mixed_scores(method, mixed_split(sources[name]))
 
 
-def ratios(results: pd.DataFrame, measure: str, peers=PEERS) -> pd.DataFrame:
-    """Each table's `measure` by method, over the least among `peers`."""
+def ratios(results: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Each table's `measure` by method, over the least among the peers."""
     table = results[measure].unstack()
-    return table.div(table[list(peers)].min(axis=1), axis=0).dropna(how="all")
+    return table.div(table[list(PEERS)].min(axis=1), axis=0).dropna(how="all")
 
 
 def summarize(results: pd.DataFrame):
-    """Geometric means of ratios to each table's best peer, and to CatBoost."""
+    """Ratios to each table's best peer. Those of classes are of the perplexity, exp(log loss)."""
+    results = results.assign(score=results.score.where(results.RMSE.notna(), np.exp(results.score)))
     scores, errors = ratios(results, "score"), ratios(results, "RMSE")
-    direct, times = (ratios(results, each, ["CatBoost"]) for each in ("score", "seconds"))
     for method in (each for each in (*OURS, *PEERS[:2]) if each in scores):
         own, covered = scores[method], results.coverage.xs(method, level="method").dropna()
-        yield (
-            "all",
-            method,
-            {
-                "tables": len(own),
-                "wins": (own <= 1).sum(),
-                "losses": ", ".join(
-                    f"{k} ({v:,.2f}×)" for k, v in own[own > 1].sort_values(ascending=False).items()
-                ),
-                "median": own.median(),
-                "score": stats.gmean(own),
-                "numbers": stats.gmean(own[errors.index]),
-                "classes": stats.gmean(own.drop(errors.index)),
-                "worst": own.max(),
-                "RMSE": stats.gmean(errors[method]),
-                "over CatBoost": stats.gmean(direct[method]),
-                "time": stats.gmean(times[method]),
-                "seconds": results.seconds.xs(method, level="method").median(),
-                "least coverage": covered.min(),
-                "most coverage": covered.max(),
-            },
-        )
+        measures = {
+            "tables": len(own),
+            "wins": (own <= 1).sum(),
+            "median": own.median(),
+            "score": stats.gmean(own),
+            "numbers": stats.gmean(own[errors.index]),
+            "classes": stats.gmean(own.drop(errors.index)),
+            "worst": own.max(),
+            "RMSE": stats.gmean(errors[method]),
+            "seconds": results.seconds.xs(method, level="method").median(),
+            "least coverage": covered.min(),
+            "most coverage": covered.max(),
+        }
+        yield "all", method, measures

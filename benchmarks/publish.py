@@ -95,8 +95,8 @@ def filled(text: str) -> str:
 
 
 if __name__ == "__main__":
-    from fresh_plot import draw
+    from arena_plot import draw
 
     for page in pages():
         page.write_text(filled(page.read_text("utf-8")), "utf-8")
-    draw(RESULTS / "fresh.csv", ROOT / "docs/figures/fresh.png")
+    draw(RESULTS / "arena.csv", ROOT / "docs/figures/arena.png")

@@ -38,6 +38,8 @@ def timed(model, *data, **facts):
 
 def lengthscales(options):
     """From 500 rows. The grid's best is picked on the test rows, and its time is of three folds."""
+    for solver in "als", "gibbs":  # so that no fit is charged for loading the compiled loops
+        TensorRegressor(features="rbf", solver=solver).fit(np.c_[:500], np.sin(np.r_[:500] / 50))
     for name, solver in options.pairs(FUNCTIONS, ["als", "gibbs"]):
         (function, columns, noise), ratios = FUNCTIONS[name], []
         for seed in range(3):

@@ -11,6 +11,7 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from functools import cache
@@ -23,6 +24,7 @@ import tnframe
 
 RESULTS = Path(__file__).parent / "results"
 KEYS = ["study", "case", "method", "measure"]
+RATIOS = ("ratio", "time", "share", "with saved")  # the measures that may be ratios of times
 LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
@@ -86,6 +88,25 @@ def wall_seconds(function, *arguments) -> float:
     return time.perf_counter() - start
 
 
+def _repeated(options) -> None:
+    """Each run is a process of its own, with its own file. The last of a flag's values counts."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{number}.csv") for number in range(options.runs)]
+        for path in paths:
+            subprocess.run([sys.executable, *sys.argv, "--runs=1", f"--out={path}"], check=True)
+        record_medians(options.out, pd.concat(map(read, paths)))
+
+
+def record_medians(path: Path, lines: pd.DataFrame) -> None:
+    """Each measure's median over several runs and, for those in `RATIOS`, its least and most."""
+    for key, own in lines.groupby(KEYS[:3], sort=False):
+        values = own.value.astype(float).groupby(own.measure, sort=False)
+        measures = dict(values.median())
+        for name in (name for name in measures.copy() if name in RATIOS):
+            measures |= {f"least {name}": values.min()[name], f"most {name}": values.max()[name]}
+        record(path, *key, measures)
+
+
 def run(*studies, threads: int | None = 1, **flags: dict) -> None:
     """The calling script's command line. `flags` are its own, as arguments of `add_argument`."""
     script, by_name = sys.modules["__main__"], {study.__name__: study for study in studies}
@@ -96,6 +117,7 @@ def run(*studies, threads: int | None = 1, **flags: dict) -> None:
     parser.add_argument("--data", type=Path, help="a folder of tables, in place of downloads")
     default = RESULTS / f"{Path(script.__file__).stem}.csv"
     parser.add_argument("--out", type=Path, default=default, help="the file of results")
+    parser.add_argument("--runs", type=int, default=1, help="keep the median of so many")
     for name, settings in flags.items():
         parser.add_argument(f"--{name}", **settings)
     options = parser.parse_args(namespace=Options())
@@ -103,6 +125,8 @@ def run(*studies, threads: int | None = 1, **flags: dict) -> None:
         parser.error(f"no study is called {min(unknown)}: choose from {', '.join(by_name)}")
     if threads is None and (limits := [name for name in LIMITS if name in os.environ]):
         parser.error(f"every method is to get every core, so unset {' and '.join(limits)}")
+    if options.runs > 1:
+        return _repeated(options)
     warnings.simplefilter("ignore")
     with threadpool_limits(threads):
         for name in options.studies or by_name:
@@ -112,3 +136,4 @@ def run(*studies, threads: int | None = 1, **flags: dict) -> None:
                 results += 1
             if not results:
                 print(f"{name} has none of those cases and methods.", file=sys.stderr)
+    return None

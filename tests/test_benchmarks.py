@@ -31,7 +31,7 @@ def bench(monkeypatch):
 
 def test_the_docs_show_the_stored_results(bench):
     texts = {page.name: page.read_text("utf-8") for page in bench.publish.pages()}
-    assert "<!-- list fresh summary" in texts["README.md"]
+    assert "<!-- list arena summary" in texts["README.md"]
     assert [name for name, text in texts.items() if bench.publish.filled(text) != text] == []
 
 
@@ -46,6 +46,15 @@ def test_a_rerun_replaces_its_own_figures(bench, tmp_path, monkeypatch):
         bench.publish.render("value", 'toy fits "{error}" method=other')
     with pytest.raises(LookupError, match="typo"):
         bench.publish.render("grid", 'toy fits Table "{typo}"')
+
+
+def test_several_runs_give_their_median_and_a_ratios_range(bench, tmp_path):
+    paths = [tmp_path / f"{number}.csv" for number in range(3)]
+    for path, ratio in zip(paths, (15, 9, 10), strict=True):
+        bench.studies.record(path, "fits", "", "peer", {"ratio": ratio, "seconds": 2 * ratio})
+    bench.studies.record_medians(tmp_path / "all.csv", pd.concat(map(bench.studies.read, paths)))
+    found = bench.studies.saved(tmp_path / "all.csv", "fits").iloc[0].to_dict()
+    assert found == {"ratio": 10, "least ratio": 9, "most ratio": 15, "seconds": 20}
 
 
 def test_an_openml_task_is_split_by_its_own_folds(bench, monkeypatch):

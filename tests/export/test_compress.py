@@ -31,16 +31,60 @@ def policies(count, seed):
 def tariff():
     X, y, years, _ = policies(600, 0)
     model = SparseTensorRegressor(**QUICK, likelihood="poisson", monotone={"age": -1, "power": 1})
-    return model.fit(X, y, exposure=years), model.compress(X, 0.001)
+    return model.fit(X, y, exposure=years), model.compress(X, 0.001, exposure=years)
 
 
 def test_the_error_is_as_stated_and_the_total_is_kept(tariff):
-    (model, small), (X, *_), (new, _, years, _) = tariff, policies(600, 0), policies(3000, 1)
-    squares = np.mean((small.predict(new) - model.predict(new)) ** 2)
-    excess = (1 + squares / model.predict_distribution(new).var().mean()) ** 0.5 - 1
+    (model, small), (X, _, known, _), (new, _, years, _) = (
+        tariff,
+        policies(600, 0),
+        policies(3000, 1),
+    )
+    full = model.predict_distribution(new, exposure=years)
+    squares = np.mean((years * (small.predict(new) - model.predict(new))) ** 2)
+    excess = (1 + squares / full.var().mean()) ** 0.5 - 1
     assert small.error_ / 2 < excess < 2 * small.error_ < 0.002
-    assert small.predict(X).sum() == pytest.approx(model.predict(X).sum())
+    assert small.predict(X) @ known == pytest.approx(model.predict(X) @ known)
     assert_allclose(small.predict(new, exposure=years), small.predict(new) * years)
+
+
+@pytest.mark.parametrize("unit", [1, 365])
+def test_rare_claims_keep_their_rates_in_any_unit_of_exposure(unit):
+    X, _, years, rate = policies(1500, 5)
+    claims, exposure = np.random.default_rng(0).poisson(rate * years / 8), unit * years
+    model = SparseTensorRegressor(**QUICK, likelihood="poisson")
+    model.fit(X.assign(exposure=X.power), claims, exposure=exposure.to_numpy())
+    X = X.assign(exposure=X.power)
+    small, full = model.compress(X, exposure=exposure), model.predict(X)
+    assert np.std(small.predict(X) - full) < 0.2 * np.std(full)
+    X.assign(exposure_=exposure).to_sql("rows", database := sqlite3.connect(":memory:"))
+    found = database.execute(small.to_sql("rows")).fetchall()
+    assert_allclose(np.ravel(found), small.predict(X, exposure=exposure))
+    with pytest.raises(ValueError, match="fitted with exposure"):
+        model.compress(X)
+
+
+def test_sqlite_takes_the_spellings_that_python_takes_and_refuses_other_text():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"flag": rng.random(200) < 0.5, "zip": rng.choice(["01", "02"], 200)})
+    X = X.astype({"zip": "category"}).assign(x=rng.uniform(5, 9, 200))
+    X["day"] = pd.Timestamp("2022") + pd.to_timedelta(np.arange(200), "D")
+    y = 3 * X.flag + 2 * (X.zip == "01") + X.x + X.index / 50 + rng.normal(0, 0.5, 200)
+    small = SparseTensorRegressor(**QUICK).fit(X, y).compress(X, 0.2, order=1)
+
+    def scored(**columns):
+        X.assign(**columns).to_sql("rows", database := sqlite3.connect(":memory:"))
+        return np.ravel(database.execute(small.to_sql("rows")).fetchall())
+
+    for columns in (
+        {"flag": 1.0 * X.flag, "zip": X.zip.astype(int)},
+        {"zip": X.zip.astype(str) + " "},
+    ):
+        assert_allclose(scored(**columns), small.predict(X))
+    assert_allclose(scored(x=""), small.predict(X.assign(x=np.nan)))
+    for columns in {"x": "7 kg"}, {"day": "17 Aug 2024"}:
+        with pytest.raises(sqlite3.OperationalError, match=f"no .*: {min(columns.values())}"):
+            scored(**columns)
 
 
 def test_monotone_columns_stay_monotone(tariff):
@@ -64,9 +108,9 @@ def test_it_is_saved_and_explained_exactly(tariff, tmp_path):
 
 
 def test_a_plain_tariff_has_a_base_rate_and_reference_levels(tariff):
-    X = policies(600, 0)[0]
+    X, _, years, _ = policies(600, 0)
     with pytest.warns(ConvergenceWarning, match="A higher order"):
-        small = tariff[0].compress(X, 1e-4, order=1)
+        small = tariff[0].compress(X, 1e-4, order=1, exposure=years)
     tables = small.to_tables()
     assert list(tables) == ["base", "age", "power", "area"]
     usual = {name: tables[name].query("reference").iloc[0, 1] for name in X}
@@ -121,6 +165,10 @@ def test_the_commands_export_and_give_an_effect(tariff, tmp_path, monkeypatch):
     X.assign(years=years).to_sql("rows", database := sqlite3.connect(":memory:"))
     found = database.execute(run("export small.tnf --format sql").stdout).fetchall()
     assert_allclose(np.ravel(found), load("small.tnf").predict(X, exposure=years))
+    assert "already compressed" in run("export small.tnf --format sql --order 1", 2).stderr
+    query = run("export small.tnf --format sql --keep age,area --schema main").stdout
+    assert database.execute(query).fetchone()[:2] == (X.age[0], X.area[0])
+    assert not CliRunner().invoke(main, ["plot", "small.tnf", "rows.csv"]).exit_code
     for form, suffix, library in ("onnx", "onnx", "onnx"), ("tables", "xlsx", "openpyxl"):
         pytest.importorskip(library)
         run(f"export small.tnf --format {form}")

@@ -127,7 +127,7 @@ def cells_for(X, title):
             }
             if own := [each for part, each in parts.items() if title == f"{name} ({part})"]:
                 return own[0]
-        if title == name:
+        if title == name + " (seconds)" * (cells.dtype.kind == "m"):
             return cells.dt.total_seconds() if cells.dtype.kind == "m" else cells
     raise AssertionError(title)
 

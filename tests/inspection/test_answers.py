@@ -10,6 +10,7 @@ from tnframe import SparseTensorClassifier, SparseTensorRegressor, TensorRegress
 from tnframe.decompositions import CP
 from tnframe.features import Legendre
 from tnframe.inspection import OverlapWarning, average_effect
+from tnframe.likelihoods import Ordinal
 from tnframe.solvers import ALS, Gibbs
 
 QUICK = {"terms": 8, "chains": 2, "random_state": 0}
@@ -63,11 +64,26 @@ def test_a_class_changes_in_probability(cuts, likelihood):
     assert 0.5 * error < effect.std < 1.3 * error
 
 
+def test_the_default_grade_is_the_highest_and_an_integer_is_a_class():
+    X, y = trial(200)
+    grades = np.digitize(y, [4, 6])
+    ordinal = Ordinal(order=["low", "mid", "high"])
+    model = SparseTensorClassifier(**QUICK, sweeps=20, likelihood=ordinal)
+    effect = average_effect(model.fit(X, np.take(ordinal.order, grades)), X, "drug", ("old", "new"))
+    assert (effect.name, effect.mean > 0) == ("probability of class high", True)
+    model.set_params(likelihood="ordinal").fit(X, grades)
+    assert average_effect(model, X, "drug", ("old", "new"), output=0).mean < 0
+    with pytest.raises(ValueError, match="another order"):
+        average_effect(model, X, "drug", ("old", "new"), by=X.ill.sort_values())
+
+
 def test_it_warns_without_overlap_and_refuses_an_unseen_value():
     X, y = trial(confounding=9)
     model = TensorRegressor(solver="als", random_state=0).fit(X, y)
     with pytest.warns(OverlapWarning, match="no similar rows"):
         average_effect(model, X, "drug", ("old", "new"))
+    with pytest.warns(OverlapWarning, match="cannot be sought"):
+        average_effect(model, X[X.drug == "new"], "drug", ("old", "new"))
     with pytest.warns(OverlapWarning, match="leaves the range"):
         average_effect(model, X, "ill", (0, 2))
     with pytest.raises(ValueError, match="never had the value 'newer'"):
@@ -105,3 +121,16 @@ def test_classes_have_their_own_log_likelihood_and_a_point_estimate_is_refused()
     assert_allclose(chances, model.predict_proba(X)[range(100), 1 * (y > 4)], rtol=1e-6)
     with pytest.raises(ValueError, match="needs a sampler's draws"):
         TensorRegressor(solver="als").fit(X, y).to_arviz(X, y)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "message"),
+    [("groups", "GroupKFold"), ("censored", "pass that"), ("noise_std", "noise_std")],
+)
+def test_rows_whose_likelihood_is_unknown_are_refused(keyword, message):
+    pytest.importorskip("arviz")
+    X, y = trial(60)
+    given = np.arange(60) % (6 if keyword == "groups" else 2)
+    model = SparseTensorRegressor(**QUICK, sweeps=6).fit(X, y + 9, **{keyword: given})
+    with pytest.raises(ValueError, match=message):
+        model.to_arviz(X, y + 9)

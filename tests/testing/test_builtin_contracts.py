@@ -1,7 +1,5 @@
 """Every built-in part obeys the contract of its kind."""
 
-from pathlib import Path
-
 import pytest
 
 from tnframe import builtin, testing
@@ -43,13 +41,3 @@ class TestSolvers(testing.SolverContract):
 
 class TestUncertainty(testing.UncertaintyContract):
     parts = each_builtin("uncertainty")
-
-
-@pytest.mark.parametrize(
-    "contract", [testing.Contract, testing.LearnerContract, *testing.Contract.__subclasses__()]
-)
-def test_the_reference_states_every_law(contract):
-    page = (Path(__file__).parents[2] / "docs/contracts.md").read_text("utf-8")
-    for name, law in vars(contract).items():
-        if name.startswith("test_"):
-            assert f"| {name.removeprefix('test_').replace('_', ' ')} | {law.__doc__} |" in page

@@ -6,7 +6,7 @@ from typing import Any
 import click
 import pandas as pd
 
-from tnframe.cli.options import level_option, named_output, output_option, takes_data, takes_model
+from tnframe.cli.options import level_option, named_output, takes_data, takes_model
 from tnframe.inspection import average_effect
 from tnframe.tables.files import TableFile
 from tnframe.tables.files.inputs import known_inputs
@@ -20,7 +20,7 @@ from tnframe.tables.spellings import readable
 @click.option("--from", "before", required=True, help="Its value before, written as in the table.")
 @click.option("--to", "after", required=True, help="Its value after.")
 @click.option("--by", metavar="COLUMN", help="Give an effect for each of its values.")
-@output_option
+@click.option("--output", help="One of several targets or classes. By default the last class.")
 @level_option
 def effect(
     model: Any,
@@ -29,7 +29,7 @@ def effect(
     before: str,
     after: str,
     by: str | None,
-    output: str,
+    output: str | None,
     level: float,
 ) -> None:
     """Say how MODEL's prediction changes if a column is set to another value in all rows of --data.
@@ -46,7 +46,7 @@ def effect(
     groups = None
     if by is not None:
         groups = X.iloc[:, names.index(by)] if by in names else table.column(*table.require([by]))
-    options: dict[str, Any] = {"by": groups, "output": named_output(model, output)}
+    options: dict[str, Any] = {"by": groups, "output": output and named_output(model, output)}
     found = average_effect(model, X, schema.names[names.index(column)], tuple(values), **options)
     click.echo(f"Change in {found.name}, as {column} goes from {before} to {after}:")
     ends, title = found.interval(level), f"{100 * level:g}% interval"

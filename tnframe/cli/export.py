@@ -4,13 +4,16 @@ from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 
+from tnframe.cli.facts import fact_sources, takes_facts
 from tnframe.cli.messages import Mistake, note
-from tnframe.cli.options import OUTPUT_FILE, takes_data, takes_model
+from tnframe.cli.options import OUTPUT_FILE, split_names, takes_data, takes_model
 from tnframe.export.sql import DIALECTS
 from tnframe.export.tables import write_workbook
 from tnframe.storage.atomic import replacing
 from tnframe.tables.files import TableFile
+from tnframe.tables.files.arguments import read_fact
 from tnframe.tables.files.inputs import known_inputs
 
 _SUFFIXES = {"sql": "sql", "onnx": "onnx", "tables": "xlsx", "model": "tnf"}
@@ -45,9 +48,18 @@ _SUFFIXES = {"sql": "sql", "onnx": "onnx", "tables": "xlsx", "model": "tnf"}
     "--dialect", "database", type=click.Choice(DIALECTS), default="sqlite", show_default=True
 )
 @click.option("--from", "source", default="rows", show_default=True, help="The database's table.")
-@click.option("--keep", multiple=True, help="A column for the SQL to select too. Repeatable.")
+@click.option("--schema", help="The schema that holds it.")
+@click.option("--keep", multiple=True, help="Columns for the SQL to select too, such as a key.")
+@takes_facts("exposure")
 def export(
-    model: Any, file: TableFile, form: str, out: Path | None, tol: float, order: int, **sql: Any
+    model: Any,
+    file: TableFile,
+    form: str,
+    out: Path | None,
+    tol: float,
+    order: int,
+    facts: dict[str, str | None],
+    **sql: Any,
 ) -> None:
     """Compress MODEL around the rows of --data, and write it in a --format.
 
@@ -55,11 +67,19 @@ def export(
     """
     if out and form == "tables" and out.suffix.lower() != ".xlsx":
         raise Mistake("The tables are a workbook, so --out must end in .xlsx.")
+    table, context = file.sample().filled(), click.get_current_context()
+    keep = split_names(sql["keep"], table)
     if hasattr(model, "compress"):
-        model = model.compress(known_inputs(file.sample().filled(), model.fit_.schema), tol, order)
+        X = known_inputs(table, model.fit_.schema)
+        sources, every = fact_sources(facts, table, model).items(), pd.Series(True, X.index)
+        known = {fact: read_fact(table, fact, source, every) for fact, source in sources}
+        model = model.compress(X, tol, order, **known)
+    elif any(context.get_parameter_source(name).name != "DEFAULT" for name in ("tol", "order")):
+        raise Mistake("The model is already compressed, so --tol and --order need the full one.")
     note(f"The compressed model's error is expected to be {model.error_:.1%} above the full one's.")
     if form == "sql":
-        query = model.to_sql(sql["source"], sql["database"], sql["keep"]) + ";\n"
+        source = (sql["schema"], sql["source"]) if sql["schema"] else sql["source"]
+        query = model.to_sql(source, sql["database"], keep) + ";\n"
         if out is None:
             return click.echo(query, nl=False, color=True)
     out = out or Path(f"tnframe-export.{_SUFFIXES[form]}")

@@ -12,6 +12,7 @@ from string import Template
 from typing import Any
 
 import click
+import numpy as np
 import pandas as pd
 from click.core import ParameterSource
 from sklearn.base import is_classifier
@@ -121,9 +122,10 @@ def _explanations(panels: Panels, chosen: Output, output: int | str) -> Iterator
         inspection.interactions(model, **settings),
     )
     how = "exact for each draw" if indices.attrs["exact"] else "sampled"
+    intervals = f", with {100 * panels.level:g}% intervals" * has_uncertainty(model)
     yield _section(
         "Importances",
-        f"Shares of the variance of the {chosen.scale}, with {100 * panels.level:g}% intervals. "
+        f"Shares of the variance of the {chosen.scale}{intervals}. "
         f"They are {how}, and take the columns as independent.",
     )
     yield _table(model.summary(**settings))
@@ -151,7 +153,8 @@ def _section(title: str, text: str) -> str:
 def _table(summary: pd.DataFrame) -> str:
     def with_interval(name: str, form: Callable[[float], str]) -> list[str]:
         each = summary[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
-        return ["{} ({} to {})".format(*map(form, own)) for own in each]
+        template = "{} ({} to {})" if np.ptp(each, axis=1).any() else "{}"
+        return [template.format(*map(form, own)) for own in each]
 
     columns = {
         "share": with_interval("share", "{:.1%}".format),

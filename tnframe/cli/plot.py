@@ -115,6 +115,6 @@ def _default_kinds(
         "intervals": uncertain,
         "calibration": uncertain and has_targets,
         "survival": uncertain and censored,
-        "convergence": True,
+        "convergence": hasattr(model, "history_"),
     }
-    return [kind for kind, wanted in applies.items() if wanted]
+    return [kind for kind, wanted in applies.items() if wanted] or ["importance"]

@@ -27,7 +27,7 @@ from tnframe.tables.inputs import on_host
 class Compressible(TensorEstimator):
     """An estimator that can hand its predictions to lookup tables."""
 
-    def compress(self, X: Any, tol: float = 0.02, order: int = 4) -> Any:
+    def compress(self, X: Any, tol: float = 0.02, order: int = 4, *, exposure: Any = None) -> Any:
         """A small, fast model of the predictions, for SQL, ONNX and tables. It has no intervals.
 
         Parameters
@@ -37,8 +37,11 @@ class Compressible(TensorEstimator):
             this one around them, and has the same total over them.
         tol : float, default 0.02
             The share by which the RMSE or the log loss may rise. It warns if it cannot meet that.
+            Where the model is hardly better than a constant, it aims lower in proportion.
         order : int, default 4
             The most columns in one term. With 1 it is a plain tariff, without interactions.
+        exposure : float or array of shape (n,), optional
+            That of these rows, for a model that was fitted with one.
 
         Returns
         -------
@@ -47,7 +50,8 @@ class Compressible(TensorEstimator):
         if not (isinstance(tol, Real) and 0 < tol < np.inf):
             raise ValueError(f"tol must be a positive number, such as 0.02; got {tol!r}.")
         check_positive(order=order)
-        fit, rows = fit_of(self), to_numpy(self._at(on_host(X))[1])
+        fit, rows = fit_of(self), to_numpy(self._at(on_host(X), exposure)[1])
+        fit.require_facts(exposure=exposure)
         classes, ranks = fit.targets.classes, fit.targets.ranks
         given = getattr(self, "monotone", None) or {}
         directions = {fit.schema.position(name): sign for name, sign in given.items() if sign}
@@ -60,7 +64,8 @@ class Compressible(TensorEstimator):
             small.fit_ = compressed(fit, rows, directions, tol, order, thread_count(self.n_jobs))
         if small.error_ > tol:
             message = f"The compressed model's error is {small.error_:.1%}, above tol={tol:g}."
-            warn(message + " A higher order may lower it." * (order < 4), ConvergenceWarning)
+            advice = "A higher order may lower it." if order < 4 else "Tables get no closer."
+            warn(f"{message} {advice}", ConvergenceWarning)
         return small
 
 

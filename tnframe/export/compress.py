@@ -29,13 +29,18 @@ _KEPT_QUANTILES = 32
 def compressed(
     fit: Fit, X: np.ndarray, directions: Mapping[int, int], tol: float, order: int, threads: int
 ) -> Fit:
-    """The fit whose model imitates this one's around the rows X, and has its total over them."""
+    """The fit whose model imitates this one's around the rows X, and has its total over them.
+
+    Any exposure is X's last column.
+    """
+    X, exposure = (X[:, :-1], X[:, -1]) if "exposure" in fit.facts else (X, np.ones(len(X)))
     columns = [_summary(*each) for each in zip(X.T, *vars(fit.marginals).values(), strict=True)]
     axes = [
         own for at, c in enumerate(columns) for own in bands_of(fit.schema, at, c, at in directions)
     ]
     queries = Queries.around(X, fit.schema, columns, np.random.default_rng(fit.seed))
-    target, own_loss, links = _asked(fit, queries, threads)
+    exposure = exposure[queries.given]
+    target, own_loss, links = _asked(fit, queries, exposure, threads)
     codes = np.array([axis.codes(queries.X[:, axis.column]) for axis in axes])
     judged, signs = queries.held_out, [directions.get(axis.column, 0) for axis in axes]
 
@@ -48,6 +53,8 @@ def compressed(
     given = axes, signs, codes, queries.weight * ~judged, target
     own = min((Imitation(*given, link) for link in links), key=error_of)
     errors, first = [error_of(own)], len(own.terms)
+    # Under much noise even a constant is nearly as good, so the tolerance shrinks with the signal.
+    tol *= min(2 * error(np.c_[own.link.scores_of(target.mean(1))], own.link), 1.0)
     while order > 1 and errors[-1] > _FITTED_SHARE * tol and len(own.terms) < first + MAX_TERMS:
         own.grow(min(3 + (added := len(own.terms) - first) // 3, MAX_TERMS - added), order)
         own.backfit()
@@ -73,7 +80,7 @@ def compressed(
     model = simplified(
         prices[bisect.bisect(prices, allowed, 1, key=lambda p: simplified(p).error) - 1]
     )
-    model = _balanced(model, queries.X[: queries.given], target[:, : queries.given])
+    model = _balanced(model, queries.X[: len(exposure)], target[:, : len(exposure)], exposure)
     return replace(fit, model=model, marginals=_thinned(fit), first=None, backend=get_backend())
 
 
@@ -84,8 +91,13 @@ def _summary(x: np.ndarray, values: np.ndarray, cumulative: np.ndarray) -> Colum
     )
 
 
-def _asked(fit: Fit, queries: Queries, threads: int) -> tuple[np.ndarray, np.ndarray, list[Link]]:
-    """The predictions, their own loss at the held-out rows, and the links that could give them."""
+def _asked(
+    fit: Fit, queries: Queries, exposure: np.ndarray, threads: int
+) -> tuple[np.ndarray, np.ndarray, list[Link]]:
+    """The predictions, their own loss at the held-out rows, and the links that could give them.
+
+    All are of rates, and the loss is that of rows which have the given exposures.
+    """
     xp, host = fit.backend.accurate, get_backend()
     if fit.targets.classes is not None:
         classes = fit.model.forecast(xp.asarray(queries.X), threads).target
@@ -94,20 +106,27 @@ def _asked(fit: Fit, queries: Queries, threads: int) -> tuple[np.ndarray, np.nda
         two = len(chances) == 2
         return chances[two:], entropy, [Link("logit" if two else "softmax")]
     means = host.asarray(fit.model.predict(xp.asarray(queries.X), threads))
-    new = moved(fit.model.forecast(xp.asarray(queries.X[queries.held_out]), threads), host).target
+    model, rows = fit.model, queries.X[queries.held_out]
+    exposure = np.resize(exposure, len(rows))
+    if "exposure" in fit.facts:
+        model, rows = model.exposed(), np.c_[rows, exposure]
+    new = moved(model.forecast(xp.asarray(rows), threads), host).target
+    variances = new.var().reshape(len(rows), -1).T / np.mean(exposure**2)
     means = means.reshape(len(means), -1).T
     low, high = (tuple(np.broadcast_to(end, len(means)).tolist()) for end in new.support())
     names = ["identity", "log"] if means.min() > 0 else ["identity"]
     names = names[-1:] if "exposure" in fit.facts else names
-    return means, new.var().reshape(-1, len(means)).T, [Link(name, low, high) for name in names]
+    return means, variances, [Link(name, low, high) for name in names]
 
 
-def _balanced(model: LookupModel, X: np.ndarray, target: np.ndarray) -> LookupModel:
+def _balanced(
+    model: LookupModel, X: np.ndarray, target: np.ndarray, exposure: np.ndarray
+) -> LookupModel:
     scores, link, shift = model.scores(X), model.link, np.zeros((model.outputs, 1))
     for _ in range(30):
         weights = link.working(scores + shift, target)[1]
-        gap = (target - link(scores + shift)).sum(1, keepdims=True)
-        shift += gap / (weights.sum(1, keepdims=True) + 1e-300)
+        gap = (target - link(scores + shift)) @ exposure
+        shift += np.c_[gap / (weights @ exposure + 1e-300)]
     return replace(model, base=model.base + shift[:, 0])
 
 

@@ -37,6 +37,12 @@ class Link:
         means = np.exp(scores) if self.name == "log" else scores
         return means.clip(np.c_[list(self.low)], np.c_[list(self.high)])
 
+    def scores_of(self, means: np.ndarray) -> np.ndarray:
+        """The scores that give these means or probabilities."""
+        if self.name == "identity":
+            return means
+        return special.logit(means) if self.name == "logit" else np.log(means + 1e-300)
+
     def working(self, scores: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each score's way to the target, and the weight at which that has the deviance's slope."""
         if self.name == "identity":

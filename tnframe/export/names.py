@@ -36,5 +36,9 @@ class Names:
         outputs = ["prediction", *(f"probability_{label}" for label in labels(classes))]
         if not classes and fit.model.outputs > 1:
             outputs = [f"prediction_{name}" for name in targets.names or range(fit.model.outputs)]
-        exposure = fit.fact_names["exposure"] or "exposure" if "exposure" in fit.facts else None
+        exposure = fit.fact_names.get("exposure")
+        if "exposure" in fit.facts and not exposure:
+            exposure = "exposure"
+            while exposure in map(str.lower, columns):
+                exposure += "_"
         return cls(columns, schema.kinds, schema.levels, valid, outputs, classes, exposure)

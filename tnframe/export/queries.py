@@ -20,7 +20,7 @@ _RARE_ROWS, _ROWS_PER_LEVEL, _RARE_WEIGHT = 12_000, 5, 0.1
 
 @dataclass(frozen=True, eq=False)
 class Queries:
-    """Rows X with a `weight`, of which the first are the `given` ones.
+    """Rows X with a `weight`, of which the first are the `given` ones, at those positions.
 
     The `held_out` ones judge an imitation. None of the others was made from them.
     """
@@ -28,7 +28,7 @@ class Queries:
     X: np.ndarray
     weight: np.ndarray
     held_out: np.ndarray
-    given: int
+    given: np.ndarray
 
     @classmethod
     def around(
@@ -37,7 +37,7 @@ class Queries:
         """The given rows, crosses between them, and rows with rare values."""
         if len(X) < _LEAST_GIVEN:
             raise ValueError(f"compress needs at least {_LEAST_GIVEN} rows; got {len(X)}.")
-        X = rng.permutation(X)[:_MOST_GIVEN]
+        X = X[given := rng.permutation(len(X))[:_MOST_GIVEN]]
         judges, others = np.split(X, [int(_JUDGES * len(X))])
         rare = np.vstack([_rare(others, at, schema, own, rng) for at, own in enumerate(columns)])
         counts = _JUDGES_CROSSES * len(judges), min(_CROSSES, 100 * len(X))
@@ -47,7 +47,7 @@ class Queries:
         parts = judges, others, *crosses, rare
         own = np.repeat(range(len(parts)), list(map(len, parts)))
         return cls(
-            np.vstack(parts), np.where(own == 4, _RARE_WEIGHT, 1.0), np.isin(own, (0, 2)), len(X)
+            np.vstack(parts), np.where(own == 4, _RARE_WEIGHT, 1.0), np.isin(own, (0, 2)), given
         )
 
 

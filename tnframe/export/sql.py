@@ -1,6 +1,7 @@
 """A lookup model as one SELECT."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +13,12 @@ from tnframe.export.bands import FIRST_LEVEL, MISSING, UNSEEN, Bands
 from tnframe.export.links import MAX_SCORE
 from tnframe.export.model import LookupModel
 from tnframe.export.names import Names
-from tnframe.tables.spellings import labels
+from tnframe.tables.spellings import MISSING_MARKS, labels, matched
 
 DIALECTS = ("sqlite", "duckdb", "postgres")
 _SQLITE_PARTS = {"hour": "%H", "weekday": "%w", "day_of_month": "%d", "day_of_year": "%m%d"}
 _PARTS = {"hour": "HOUR", "weekday": "DOW", "day_of_month": "DAY"}
+_WHOLE = re.compile(r" *(-?[0-9]+)(\.0+)? *")
 _TERMS_PER_SUM = 50  # a database limits the depth of an expression
 
 
@@ -43,6 +45,8 @@ class Query:
         scores |= {f"s{output}": self._score(output) for output in range(self.model.outputs)}
         axes = self._layer(read or {"a": "0"}, f"{source} AS t", "axes")
         shown = [*kept.items(), *self._predictions()]
+        if twice := set(keep) & set(self.names.outputs):
+            raise ValueError(f"The query has its own column {min(twice)!r}, so it cannot keep one.")
         return _select(
             [(self._name(name), own) for own, name in shown], self._layer(scores, axes, "scores")
         )
@@ -68,9 +72,13 @@ class Query:
             return self._level(f"CAST({cell} AS TEXT)", self.names.levels[axis.column])
         if kind == "number" or (kind == "duration" and is_sqlite):
             x = f"CAST({cell} AS DOUBLE PRECISION)"
-            x = x if is_sqlite else f"NULLIF({x}, CAST('NaN' AS DOUBLE PRECISION))"
+            if is_sqlite:
+                x = f"CASE WHEN CAST({cell} AS NUMERIC) = {cell} THEN {x} END"
+                x = _or_error(x, cell, "no number")
+            else:
+                x = f"NULLIF({x}, CAST('NaN' AS DOUBLE PRECISION))"
         elif is_sqlite:
-            x = f"CAST(STRFTIME('%s', {cell}) AS INTEGER)"
+            x = _or_error(f"CAST(STRFTIME('%s', {cell}) AS INTEGER)", cell, "no ISO 8601 time")
         else:
             x = f"CAST(EXTRACT(EPOCH FROM {cell}) AS DOUBLE PRECISION)"
             x = f"FLOOR({x})" if axis.is_time else x
@@ -88,13 +96,18 @@ class Query:
         return f"EXTRACT({_PARTS[axis.part]} FROM {time})"
 
     def _level(self, text: str, levels: Sequence[str]) -> str:
-        """With the spellings that a database gives to booleans and to whole numbers put right."""
-        others = {"true": "True", "1": "True", "false": "False", "0": "False"}
-        others |= {f"{level}.0": level for level in levels if level.removeprefix("-").isdecimal()}
+        """With other spellings of a level put right, where Python would take them for it."""
+        if matched([f" {levels[0]}"], levels) == [levels[0]]:  # spelling does not matter
+            text = f"TRIM({text})"
+        others = {"true", "True", "TRUE", "false", "False", "FALSE", "1", "0", "1.0", "0.0"}
+        others |= {level.strip(" ") for level in levels}
+        for whole in filter(None, map(_WHOLE.fullmatch, levels)):
+            others |= {str(int(whole[1])), f"{int(whole[1])}.0"}
+        spellings = sorted(others.difference(levels))
         cases = [
             f"WHEN {self._text(other)} THEN {self._text(level)}"
-            for other, level in others.items()
-            if level in levels and other not in levels
+            for other, level in zip(spellings, matched(spellings, levels), strict=True)
+            if level != other
         ]
         return f"CASE {text} {' '.join(cases)} ELSE {text} END" if cases else text
 
@@ -160,6 +173,13 @@ def _select(columns: Iterable[tuple[str, str]], source: str) -> str:
     return (
         "SELECT\n" + ",\n".join(f"  {own} AS {name}" for name, own in columns) + f"\nFROM {source}"
     )
+
+
+def _or_error(value: str, cell: str, problem: str) -> str:
+    """SQLite reads any text as 0 or NULL, and has no way to raise but a function that refuses."""
+    marks = ", ".join(f"'{mark}'" for mark in MISSING_MARKS)
+    error = f"JSON_EXTRACT('{{}}', '{problem}: ' || {cell})"
+    return f"COALESCE({value}, CASE WHEN {cell} NOT IN ({marks}) THEN {error} END)"
 
 
 def _ranges(x: str, edges: np.ndarray, values: np.ndarray, first: str = "") -> str:

@@ -1,6 +1,7 @@
 """A lookup model as tables that a person can read, and as a workbook."""
 
 import re
+from calendar import month_abbr
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -47,6 +48,7 @@ def to_tables(model: LookupModel, names: Names) -> dict[str, pd.DataFrame]:
             title = names.columns[axis.column] + (
                 f" ({_PARTS[axis.part]})" if axis.part in _PARTS else ""
             )
+            title += " (seconds)" * (names.kinds[axis.column] == "duration")
             title = title if is_main else f"interaction {count}: {title}"
             title = f"{outputs[term.output]}: {title}" if model.outputs > 1 else title
             while title in tables:
@@ -73,6 +75,8 @@ def _rows(
         axis, merged = axis.merged(table[:, None])
         edges: list[Any] = axis.edges.tolist()
         words, first = labels(axis.edges), -np.inf
+        if axis.part == "day_of_year":
+            words = [f"{month_abbr[int(edge) // 100]} {edge % 100:.0f}" for edge in edges]
         if axis.part == "time":
             edges = list(axis.edges.astype("int64").astype("datetime64[s]").astype(object))
             words, first = [str(e).removesuffix(" 00:00:00") for e in edges], pd.Timestamp("1900")

@@ -55,7 +55,7 @@ class Output:
             names = f" Their names are {listing(known)}." * bool(known)
             raise ValueError(f"There is no output {output!r} among {count}.{names}")
         if graded:
-            return cls(fit, 0, "grade", label=len(known) - 1 if is_integer and not output else at)
+            return cls(fit, 0, "grade", label=at)
         name = "class " * (classes is not None) + known[at] if known else None
         position, sign = max(at - shared, 0), -1 if at < shared else 1
         return cls(fit, position, name, sign, None if classes is None else at)

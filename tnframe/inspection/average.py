@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from sklearn.model_selection import cross_val_predict
 from tnframe.backend import get_backend, to_numpy
 from tnframe.functions.output import Output
 from tnframe.models import FittedModel
-from tnframe.part import check_level, check_positive
+from tnframe.models.fit import fit_of
+from tnframe.part import check_level
 from tnframe.records import moved
-from tnframe.tables.inputs import on_host
-from tnframe.tables.spellings import readable
+from tnframe.tables.inputs import check_aligned, on_host
+from tnframe.tables.spellings import labels, matched, readable
 
 _SPREAD_ENTRIES = 2**23
 _OVERLAP_ROWS, _FOLDS = 5000, 3
@@ -59,7 +61,7 @@ def average_effect(
     values: tuple[Any, Any],
     *,
     by: Any = None,
-    output: Any = 0,
+    output: Any = None,
     draws: int = 400,
     random_state: Any = 0,
 ) -> AverageEffect:
@@ -78,14 +80,16 @@ def average_effect(
     values : (before, after)
     by : name of one of the model's columns, or array of shape (n,), optional
         Gives an effect for each group.
-    output : int, class or target's name, default 0
-        Of two classes, 0 is the second, and of ordered grades the last.
+    output : class, target's name or position, optional
+        By default the first target, the last class, or the highest of ordered grades.
     draws : int, default 400
         The functions from the posterior that give `std`.
     random_state : int or Generator, default 0
     """
-    check_positive(draws=draws)
-    chosen, rng = Output.of(model, output), np.random.default_rng(random_state)
+    if not (isinstance(draws, Integral) and draws > 1):
+        raise ValueError(f"draws must be a whole number above 1; got {draws!r}.")
+    check_aligned(X=X, by=by)
+    chosen, rng = Output.of(model, _meant(model, X, output)), np.random.default_rng(random_state)
     chosen.fit.require_uncertainty()
     domain, at = chosen.domain, chosen.domain.schema.position(column)
     if isinstance(values, str) or not np.iterable(values) or len(values) != 2:
@@ -94,7 +98,7 @@ def average_effect(
     for value, number in zip(values, ends, strict=True):
         if np.isnan(number) or (domain.schema.kinds[at] == "category" and number < 0):
             raise ValueError(f"Column {domain.names[at]!r} never had the value {value!r}.")
-    groups, labels = _groups(chosen, rows, by)
+    groups, names = _groups(chosen, rows, by)
     _warn_of_no_overlap(chosen, rows, at, ends, rng)
     both = np.tile(rows, (2, 1))
     both[:, at] = np.repeat(ends, len(rows))
@@ -103,20 +107,44 @@ def average_effect(
     # The spread needs all draws at once, so on a long table some of each group's rows stand for it.
     order = rng.permutation(len(rows))
     turns = pd.Series(order).groupby(groups[order]).cumcount().to_numpy()
-    some = order[turns < max(_SPREAD_ENTRIES // (draws * len(labels)), 1)]
+    some = order[turns < max(_SPREAD_ENTRIES // (draws * len(names)), 1)]
     pairs = np.r_[some, len(rows) + some]
     drawn = std[pairs] * _scores(own, both[pairs], chosen.position, which, draws, rng)
     changes = pd.DataFrame(np.diff(drawn.reshape(draws, 2, -1), axis=1)[:, 0].T).groupby(
         groups[some]
     )
     found = pd.Series(np.diff(mean.reshape(2, -1), axis=0)[0]).groupby(groups).mean()
-    found, spread = (each.set_axis(labels) for each in (found, changes.mean().std(axis=1)))
-    name = chosen.name or "target"
+    found, spread = (each.set_axis(names) for each in (found, changes.mean().std(axis=1)))
+    name = (chosen.name or "target") + " at an exposure of 1" * ("exposure" in chosen.fit.facts)
     if which is not None:
         name = f"probability of class {model.classes_[which]}"
     if by is None:
         return AverageEffect(float(found.iloc[0]), float(spread.iloc[0]), name)
     return AverageEffect(found, spread, name)
+
+
+def _meant(model: Any, X: Any, output: Any) -> Any:
+    """A class as its text, which no position can be taken for."""
+    fit = fit_of(model)
+    if fit.targets.classes is None:
+        return output or 0
+    known = labels(fit.targets.classes)
+    if output is None:
+        if fit.targets.ranks is not None:
+            return known[fit.targets.ranks.argmax()]
+        if fit.model.outputs > 1 or len(known) == 2:
+            return known[-1]
+        forecast = fit.model.forecast(fit.inputs(on_host(X), type(model).__name__))
+        return known[_ranks(moved(forecast, get_backend())).argmax()]
+    if (label := matched([output], known)[0]) in known:
+        return label
+    return known[output] if isinstance(output, Integral) and abs(output) < len(known) else output
+
+
+def _ranks(forecast: Any) -> np.ndarray:
+    """The order of classes that share one function: the higher gain where that is high."""
+    chances = forecast.target.probabilities()
+    return stats.rankdata(forecast.prediction @ chances / chances.sum(0))
 
 
 def _groups(chosen: Output, rows: np.ndarray, by: Any) -> tuple[np.ndarray, pd.Index]:
@@ -128,8 +156,8 @@ def _groups(chosen: Output, rows: np.ndarray, by: Any) -> tuple[np.ndarray, pd.I
     own = pd.Series(np.zeros(len(rows)) if by is None else on_host(by))
     if len(own) != len(rows):
         raise ValueError(f"by needs a label for each of the {len(rows):,} rows; got {len(own):,}.")
-    groups, labels = pd.factorize(own, sort=True, use_na_sentinel=False)
-    return groups, pd.Index(labels, name=own.name if name is None else name)
+    groups, names = pd.factorize(own, sort=True, use_na_sentinel=False)
+    return groups, pd.Index(names, name=own.name if name is None else name)
 
 
 def _moments(
@@ -152,16 +180,17 @@ def _scores(
     model: FittedModel, X: np.ndarray, position: int, which: int | None, count: int, rng: Any
 ) -> np.ndarray:
     """(count, n): draws that rise with what is predicted, in units of their deviation."""
-    classes: Any = None if which is None else model.forecast(X).target
+    forecast: Any = None if which is None else model.forecast(X)
     if model.outputs == 1:
         values = model.drawn_values(X, count, rng)
         if which is not None:  # a middle grade grows likelier only while the function is below it
-            lower, higher = classes.cdf(which - 1), 1 - classes.cdf(which)
-            values = values * np.where(lower > higher, 1, -1)
+            ranks = _ranks(forecast)
+            lower = forecast.target.probabilities() @ np.sign(ranks[which] - ranks)
+            values = values * np.where(lower > 0, 1, -1)
     else:
         weights = np.eye(model.outputs)[position][:, None]
         if which is not None:  # a class's log odds are against the others, by their chances
-            others = classes.probabilities().T * (1 - weights) + 1e-300
+            others = forecast.target.probabilities().T * (1 - weights) + 1e-300
             weights = weights - others / others.sum(0)
         outputs = np.flatnonzero(weights.any(1)).tolist()
         each = (
@@ -186,8 +215,11 @@ def _warn_of_no_overlap(
     is_category = domain.schema.kinds[at] == "category"
     near = distances.min(1) <= abs(np.diff(ends)) / 2 * (not is_category)
     side, others = distances[near].argmin(1), np.nan_to_num(np.delete(rows[near], at, 1), nan=-1e30)
-    if not others.shape[1] or np.bincount(side, minlength=2).min() < _FOLDS:
+    if not others.shape[1]:
         return None
+    if np.bincount(side, minlength=2).min() < _FOLDS:
+        message = f"{subject}: hardly any of these rows is near one of the values, so similar rows "
+        return warnings.warn(message + "cannot be sought.", OverlapWarning, stacklevel=3)
     trees = HistGradientBoostingClassifier(max_iter=60, max_depth=3, random_state=0)
     chances = cross_val_predict(trees, others, side, cv=_FOLDS, method="predict_proba")
     # Against the rarer value's share, since a rare treatment is no lack of overlap by itself.

@@ -28,8 +28,9 @@ def to_arviz(estimator: Any, X: Any, y: Any, exposure: Any, censored: Any) -> An
         raise ValueError(
             f"to_arviz needs one target for each of {len(inputs):,} rows; got {len(y):,}."
         )
-    if exposure is None and "exposure" in fit.facts:
-        raise ValueError("The model was fitted with an exposure, so pass that of these rows.")
+    fit.require_facts(exposure=exposure, censored=censored)
+    if "noise_std" in fit.facts:
+        raise ValueError("A model keeps no row's noise_std, so it cannot give their likelihood.")
     known = y.astype(float) if classes is None else pd.Index(classes).get_indexer(y)
     if classes is not None and known.min() < 0:
         raise ValueError(f"y has the class {y[known.argmin()]!r}, which training did not have.")

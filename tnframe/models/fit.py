@@ -99,6 +99,11 @@ class Fit:
         """The mean of `draw`."""
         return self._anywhere(self.model.mean_function(output))
 
+    def require_facts(self, **given: Any) -> None:
+        """Refuse rows that lack one of these facts, if the model was fitted with it."""
+        for name in (name for name in self.facts if name in given and given[name] is None):
+            raise ValueError(f"The model was fitted with {name}, so pass that of these rows too.")
+
     def require_uncertainty(self) -> None:
         """Refuse a model that only predicts means."""
         if not self.model.has_uncertainty:

@@ -20,7 +20,8 @@ def measures(
     for batch in batches:
         own.add(batch)
         count += len(batch["y"])
-    return count, [*own.measures(), ("Likelihood", likelihood_of(model))]
+    named = [("Likelihood", likelihood_of(model))] * hasattr(model, "compress")
+    return count, [*own.measures(), *named]
 
 
 def report(

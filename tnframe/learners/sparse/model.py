@@ -127,6 +127,11 @@ class SparseModel(LikelihoodModel):
         return values
 
     def by_draw(self) -> list[list[FittedModel]]:
+        if self.bins.grouped:
+            raise ValueError(
+                "A model keeps no effect of its groups, so it cannot give their rows' likelihood. "
+                "Make the group a column of categories, or cross-validate with GroupKFold."
+            )
         each: list[FittedModel] = [
             replace(self, draws=tuple((own,) for own in draws), noises=(noise,), monotone=())
             for noise, *draws in zip(self.noises, *self.draws, strict=True)
