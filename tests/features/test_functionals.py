@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.polynomial import Legendre as Polynomial
 from scipy.linalg import block_diag
+from sklearn.exceptions import ConvergenceWarning
 
 from tnframe import Functional, SparseTensorRegressor, TensorRegressor, available, load
 from tnframe.decompositions import NO_LOOPS, SQUARES, TT
@@ -179,3 +180,21 @@ def test_integrals_set_the_level_in_raw_units():
 def test_what_cannot_work_is_named(model, change, cause):
     with pytest.raises(ValueError, match=cause):
         model.fit(**dict(zip(("X", "y", "gradients"), simulator(20), strict=True)) | change)
+
+
+@pytest.mark.parametrize("solver", ["als", "gibbs"])
+def test_the_defaults_solve_an_equation_that_zero_solves_too(solver):
+    x = np.linspace(0, 1, 40)[:, None]
+    equation = [(Functional.derivative(x, {0: 2}) + Functional.value(x), 0.0)]
+    model = TensorRegressor(solver=solver, random_state=0)
+    model.fit([[0.0], [1.0]], [0.0, 1.0], functionals=equation)
+    assert_close(model.predict(x), np.sin(x[:, 0]) / np.sin(1), tol=1e-3)
+    with pytest.warns(ConvergenceWarning, match="takes most of y for noise"):
+        model.set_params(solver="als", features="rbf").fit([[0], [1]], [0, 1], functionals=equation)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_an_equation_sets_the_scale_where_the_boundary_is_zero(unit):
+    x, model = np.linspace(0, 1, 40)[:, None], TensorRegressor(solver="als", random_state=0)
+    model.fit([[0], [1]], [0, 0], functionals=[(Functional.derivative(x, {0: 2}), -2 * unit)])
+    assert_close(model.predict(x) / unit, x[:, 0] * (1 - x[:, 0]), tol=1e-4)

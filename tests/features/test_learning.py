@@ -47,6 +47,20 @@ def test_the_sparse_model_says_that_it_cannot():
         SparseTensorRegressor(features=RBF(lengthscale="learn")).fit(*ripples())
 
 
+class TestLearntPeriod(FeatureMapContract):
+    part = Periodic(5, "learn")
+
+
+@pytest.mark.parametrize("period", [3.1, 7, 24])
+def test_a_period_is_the_fundamental_one_and_a_warm_start_learns_it_again(period):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 100, (200, 1))
+    y = np.sin(2 * np.pi * X[:, 0] / period) + 0.05 * rng.normal(size=200)
+    model = TensorRegressor(features=Periodic(period="learn"), solver="als", warm_start=True)
+    model.set_params(random_state=0).fit(X[np.argsort(X[:, 0])[[0, 70, 130, -1]]], y[:4]).fit(X, y)
+    assert model.encoder_.maps[0].period_ == pytest.approx(period, rel=0.01)
+
+
 class Wave(NumericMap):
     """1, and a sine and a cosine of one frequency."""
 
@@ -67,6 +81,13 @@ class Wave(NumericMap):
 def wave():
     torch = pytest.importorskip("torch")
     return Wave(frequency=torch.nn.Parameter(torch.tensor(18.5, dtype=torch.float64)))
+
+
+def test_a_parameter_that_init_makes_is_in_the_saved_state(wave):
+    state = wave.get_state()
+    fresh = Wave(frequency=type(wave.frequency)(0 * wave.frequency.data))
+    fresh.set_state({name: value.detach().numpy() for name, value in state.items()})
+    assert (type(fresh.frequency), fresh.frequency.item()) == (type(wave.frequency), 18.5)
 
 
 def test_a_torch_parameter_is_learnt_and_reaches_the_module(wave, backend):

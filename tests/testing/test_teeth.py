@@ -302,6 +302,18 @@ class CountsCoresTwice(StatesNoFormula):
     approximation = ""
 
 
+@breaks("the prior narrows the posterior")
+class LeavesOutThePrior(Uncertainty):
+    def fit(self, problem, solver):
+        return Delta().fit(problem, ALS(1e-10, sweeps=2))
+
+
+@breaks("learnable numbers move the features")
+class IgnoresItsCentre(Power):
+    def learnable(self):
+        return {"centre_": np.linspace(0, 1, 5)}
+
+
 @breaks("cores lie in their posterior", regularization=1e-4)
 class OverstatesItsPrior(ALS):
     def priors(self, problem, state):

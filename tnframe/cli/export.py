@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 import pandas as pd
+from click.core import ParameterSource
 
 from tnframe.cli.facts import fact_sources, takes_facts
 from tnframe.cli.messages import Mistake, note
@@ -74,7 +75,7 @@ def export(
         sources, every = fact_sources(facts, table, model).items(), pd.Series(True, X.index)
         known = {fact: read_fact(table, fact, source, every) for fact, source in sources}
         model = model.compress(X, tol, order, **known)
-    elif any(context.get_parameter_source(name).name != "DEFAULT" for name in ("tol", "order")):
+    elif ParameterSource.COMMANDLINE in map(context.get_parameter_source, ("tol", "order")):
         raise Mistake("The model is already compressed, so --tol and --order need the full one.")
     note(f"The compressed model's error is expected to be {model.error_:.1%} above the full one's.")
     if form == "sql":

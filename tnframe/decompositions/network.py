@@ -116,17 +116,24 @@ class Network:
             cores[source], cores[target] = self.decomposition.shift(cores, topology, source, target)
         return replace(self, cores=tuple(cores))
 
-    def __add__(self, other: Self) -> Self:
+    def __add__(self, other: Any) -> Self:
+        if not isinstance(other, Network):
+            return NotImplemented
         self._check_alike(other)
         return replace(self, cores=tuple(self.decomposition.added(self.cores, other.cores)))
 
-    def __mul__(self, factor: float) -> Self:
+    def __mul__(self, factor: Any) -> Self:
+        if isinstance(factor, Network):
+            return NotImplemented
         return self.with_core(-1, factor * self.head)
 
     __rmul__ = __mul__
 
+    def __neg__(self) -> Self:
+        return self * -1.0
+
     def __sub__(self, other: Self) -> Self:
-        return self + other * -1.0
+        return self + -other
 
     def paired(self, other: Self) -> "Network":
         """The network, of one feature in each mode, whose value is `inner`. It needs `SQUARES`."""
@@ -150,16 +157,18 @@ class Network:
             network = network.shifted(index, topology.parents[index])
         return network.shifted(self.n_modes, centre % len(self.cores))
 
-    def rounded(self, tol: float = 0.0, rank: int | None = None) -> Self:
+    def rounded(self, tol: float = 1e-13, rank: int | None = None) -> Self:
         """Nearly the same tensor at lower ranks, by an SVD of each bond. It needs `NO_LOOPS`.
 
         Parameters
         ----------
-        tol : float, default 0
+        tol : float, default 1e-13
             The error allowed, as a share of the tensor's norm.
         rank : int, optional
-            The highest rank, which overrides `tol`.
+            The highest rank, whatever error that leaves.
         """
+        if not (tol >= 0 and (rank is None or rank >= 1)):
+            raise ValueError(f"rounded needs tol ≥ 0 and rank ≥ 1; got {tol!r} and {rank!r}.")
         self._require(NO_LOOPS)
         network, topology, centre = self.orthogonalized(-1), self.topology, self.n_modes
         budget = tol * math.sqrt(float((network.head**2).sum()) / self.n_modes)
@@ -175,9 +184,9 @@ class Network:
         for need in capability, MULTILINEAR:
             if need not in self.decomposition.offers():
                 name = type(self.decomposition).__name__
-                raise IncompatibleParts(f"This needs {need.description}, and {name} is none.")
+                raise IncompatibleParts(f"This needs {need.description}, which {name} is not.")
 
-    def _check_alike(self, other: Self) -> None:
+    def _check_alike(self, other: "Network") -> None:
         own, theirs = (
             f"{type(each.decomposition).__name__} with modes {[len(core) for core in each.cores]}"
             for each in (self, other)

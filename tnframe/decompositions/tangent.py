@@ -52,7 +52,8 @@ class TangentSpace:
     def project(self, other: Network) -> Network:
         """The nearest tensor in this space to another network's."""
         each = enumerate(self.centred)
-        return self.from_gradients([_inner_gradient(own, other, index) for index, own in each])
+        gradients = [_inner_gradient(own, other, index) for index, own in each]
+        return self.from_gradients(gradients).rounded()
 
 
 def _inner_gradient(network: Network, other: Network, index: int) -> Array:

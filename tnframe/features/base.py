@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tnframe.backend import Array, backend_of
+from tnframe.backend import Array, backend_of, is_tensor, to_numpy
 from tnframe.part import Part, TableShape, check_count
 from tnframe.tables.summary import Column
 
@@ -95,6 +95,20 @@ class FeatureMap(Part):
         `modes` must read them afresh, and on torch take a tensor for one.
         """
         return {}
+
+    def get_state(self) -> dict[str, Any]:
+        """With every tensor among its attributes, which a fit may have trained."""
+        tensors = {name: own for name, own in vars(self).items() if is_tensor(own)}
+        return super().get_state() | tensors
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """A tensor that `__init__` made takes its saved values."""
+        for name, value in state.items():
+            own: Any = getattr(self, name, None)
+            if is_tensor(own):
+                own.data = own.new_tensor(to_numpy(value))
+            else:
+                setattr(self, name, value)
 
     def hold_level(self) -> None:
         """Keep the features constant beyond the range, if it can: a fit has swung wildly there."""

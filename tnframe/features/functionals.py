@@ -39,7 +39,7 @@ class FunctionalEncoder(Encoder):
             if order and len(self.modes_of(column)) + len(self.columns[index]) > 2:
                 raise ValueError(
                     "A derivative or an integral needs a feature map of one column and one mode, "
-                    f"and {type(self.maps[column]).__name__} is none."
+                    f"which {type(self.maps[column]).__name__} is not."
                 )
             if order:
                 own = orders[:, column] == order

@@ -78,8 +78,7 @@ class Periodic(FeatureMap):
     def modes(self) -> list[Mode]:
         products = ProductBasis(partial(self._waves, self._span_size), self._coefficients)
         frequencies, _ = _frequencies_and_phases(self.size_)
-        basis = partial(self._waves, self.size_)
-        return [Mode(basis, np.eye(self.size_)[0], frequencies, products)]
+        return [Mode(self._basis, np.eye(self.size_)[0], frequencies, products)]
 
     def extrapolation_distance(self, x: Array) -> Array:
         return backend_of(x).zeros(len(x))
@@ -92,6 +91,15 @@ class Periodic(FeatureMap):
     def _span_size(self) -> int:
         """Products reach twice the highest frequency."""
         return 4 * (self.size_ // 2) + 1
+
+    @property
+    def _amplitudes(self) -> np.ndarray:
+        """Under a learnt period the harmonics fall off, or its multiples would do as well."""
+        return _frequencies_and_phases(self.size_)[0].clip(1) ** -float(self._learns)
+
+    def _basis(self, x: Array) -> Array:
+        waves = self._waves(self.size_, x)
+        return waves * backend_of(x).constant(self._amplitudes[:, None]) if self._learns else waves
 
     def _waves(self, count: int, x: Array) -> Array:
         xp = backend_of(x)
@@ -110,7 +118,8 @@ class Periodic(FeatureMap):
             phase = np.where(k < 0, -phase, phase)
             return (abs(k)[:, None] == own_k) * np.cos(phase[:, None] - own_phase).round()
 
-        return (wave(k[i] + k[j], phase[i] + phase[j]) + wave(k[i] - k[j], phase[i] - phase[j])) / 2
+        both = wave(k[i] + k[j], phase[i] + phase[j]) + wave(k[i] - k[j], phase[i] - phase[j])
+        return both * (self._amplitudes[i] * self._amplitudes[j] / 2)[:, None]
 
 
 def _frequencies_and_phases(count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +135,7 @@ def _seconds(period: Any) -> float:
     duration = pd.NaT if bare else pd.to_timedelta(period, errors="coerce")
     if not duration > pd.Timedelta(0):
         raise ValueError(
-            "Periodic's period must be a positive number, or a fixed duration such as '24h', '7D' "
-            f"or, for a year, '365.25D'; got {period!r}."
+            "Periodic's period must be 'learn', a positive number, or a fixed duration such as "
+            f"'24h', '7D' or, for a year, '365.25D'; got {period!r}."
         )
     return duration / pd.Timedelta(1, "s")

@@ -27,8 +27,8 @@ class RBF(NumericMap):
     bounds
         See `NumericMap`.
     lengthscale : float or "learn", default 0.25
-        ℓ, as a share of the column's range. A learnt one is `lengthscale_`, and its default size is
-        at least 20.
+        ℓ, as a share of the column's range. A learnt one is `lengthscale_`, from 1 / size to 5,
+        and its default size is at least 20.
     """
 
     lengthscale_: Any = None
@@ -44,6 +44,8 @@ class RBF(NumericMap):
 
     def check_settings(self) -> None:
         super().check_settings()
+        if isinstance(self.lengthscale, str) and self.lengthscale != "learn":
+            raise ValueError(f"RBF's lengthscale is a number or 'learn'; got {self.lengthscale!r}.")
         if self.lengthscale != "learn":
             check_number(self, "lengthscale", strict=True)
 

@@ -48,6 +48,12 @@ def diagnosed(model: FittedModel, task: Task, likelihood: Likelihood) -> FittedM
             LearntNothingWarning,
         )
     noise = None if task.classes else probe.rows.average(probe.forecast.noise_variance())
+    if task.functionals and task.target.std and probe.misfit() > task.target.std**2 / 2:
+        warn(
+            "The model takes most of y for noise, in favour of the functionals. If y is exact, try "
+            "the default solver and features, or more features.",
+            ConvergenceWarning,
+        )
     name = None if details[0].likelihood else name_of(likelihood)
     return Described(model, (Details(skill=skill, noise_variance=noise, likelihood=name),))
 
@@ -83,6 +89,10 @@ class _Probe:
                 "Try more regularization, a lower learning rate, or dtype='float64'."
             )
         return cls(model, task, rows, forecast)
+
+    def misfit(self) -> float:
+        """The mean squared residual."""
+        return self.rows.average((self.rows.y - self.forecast.prediction) ** 2)
 
     def leverages(self) -> np.ndarray:
         """The function's variance in units of the noise: each row's degrees of freedom."""

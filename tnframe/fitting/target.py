@@ -9,6 +9,7 @@ import numpy as np
 from tnframe.distributions import Affine, Transform
 from tnframe.fitting.diagnose import log_densities
 from tnframe.learners import Learner, Task
+from tnframe.learners.network.functionals import implied_scale
 from tnframe.likelihoods import Likelihood, WarpedLikelihood
 from tnframe.models import FittedModel
 from tnframe.models.scale import LEAST_DOUBT, TargetScale
@@ -77,8 +78,10 @@ class Scales:
         target, scale = self.task.target, TargetScale(warp=warp)
         if isinstance(likelihood, WarpedLikelihood):
             scale = replace(scale, bounds=likelihood.forecast_bounds(self._seen), doubt=LEAST_DOUBT)
-        scaling = likelihood.scaling(scale.column(target) if warp else target)
-        return replace(scale, scaling=Affine(*map(float, scaling)))
+        shift, unit = likelihood.scaling(scale.column(target) if warp else target)
+        if self.task.functionals:  # the values may be a boundary's alone, and all alike
+            unit = max(target.std, implied_scale(self.task, shift)) or unit
+        return replace(scale, scaling=Affine(float(shift), float(unit)))
 
     def _kept(self, likelihood: Likelihood, earlier: TargetScale) -> TargetScale:
         if earlier.warp and not earlier.warp.reaches(least := self.task.target.values[0]):

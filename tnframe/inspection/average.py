@@ -138,7 +138,7 @@ def _meant(model: Any, X: Any, output: Any) -> Any:
         return known[_ranks(moved(forecast, get_backend())).argmax()]
     if (label := matched([output], known)[0]) in known:
         return label
-    return known[output] if isinstance(output, Integral) and abs(output) < len(known) else output
+    return known[output] if output in range(-len(known), len(known)) else output
 
 
 def _ranks(forecast: Any) -> np.ndarray:

@@ -139,6 +139,8 @@ def read_functionals(given: Iterable[Any], schema: Schema, owner: str) -> tuple[
 def read_gradients(gradients: Any, X: Any, numbers: np.ndarray, schema: Schema, kept: Any) -> Any:
     """(n, columns) for the rows that were `kept`, whose `numbers` these are. NaN is unknown."""
     check_aligned(X=X, gradients=gradients)
+    if isinstance(gradients, Mapping):
+        raise ValueError("gradients must be an array like X, or a data frame of some columns.")
     if isinstance(gradients, pd.DataFrame) and schema.has_text_names:
         gradients = gradients.set_axis(list(map(schema.position, gradients.columns)), axis=1)
         gradients = gradients.reindex(columns=range(len(schema.kinds)))
@@ -176,7 +178,8 @@ def _check_smooth(used: np.ndarray, x: np.ndarray, schema: Schema) -> None:
     rough = np.isnan(x) | np.isin(schema.kinds, ("category", "empty"))
     for row, column in np.argwhere(used & rough)[:1].tolist():
         name = schema.names[column] if schema.names else column
+        cause = "a category" if schema.kinds[column] == "category" else f"missing in row {row}"
         raise ValueError(
-            f"Column {name!r} is a category, or is missing in row {row}, so it has no derivative "
-            "or integral there. Leave that gradient NaN."
+            f"Column {name!r} is {cause}, so it has no derivative or integral there. Leave that "
+            "gradient NaN."
         )

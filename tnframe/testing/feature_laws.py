@@ -44,6 +44,18 @@ class FeatureMapContract(Contract):
             require(mode.roughness.min() == 0, f"the roughness is {mode.roughness}")
 
     @law
+    def test_learnable_numbers_move_the_features(self) -> None:
+        """`modes` reads each attribute that is `learnable`, whose values to try must rise."""
+        feature_map, x = next(self.fitted())
+        for name, values in feature_map.learnable().items():
+            features = []
+            for value in values[0], values[len(values) // 2]:
+                setattr(feature_map, name, float(value))
+                features.append(np.vstack([mode.basis(x) for mode in feature_map.modes()]))
+            require(np.all(np.diff(values) > 0), f"the values of {name} are {values}")
+            require(not np.allclose(features[0], features[1]), f"{name} changes no feature")
+
+    @law
     def test_rows_are_independent(self) -> None:
         """A value's features do not depend on the other values in the call."""
         for mode, x in self.modes():

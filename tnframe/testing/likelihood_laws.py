@@ -197,7 +197,7 @@ class LikelihoodContract(Contract):
         errors = np.log(ratios + 1e-300)
         require(
             np.all((errors if self.part.approximation else abs(errors)) < bound),
-            f"their variances are {ratios[1:].round(2)} times the posterior's",
+            f"their variances are {np.unique(ratios).round(2)} times the posterior's",
         )
 
     @law

@@ -19,6 +19,7 @@ from tnframe.testing.contract import Contract, law
 from tnframe.testing.expect import assert_close, require
 from tnframe.testing.linear_gaussian import NOISE, SIZE, check_moments, linear_rows
 from tnframe.testing.problems import random_rows, small_problem
+from tnframe.uncertainty import Refitting
 
 _ROWS, _NEW = linear_rows(), 0.1 + 0.8 * random_rows(12, columns=1, seed=1).X
 
@@ -65,6 +66,20 @@ class UncertaintyContract(Contract):
             parts = self.combination(solver=solver)
             parts.check_posterior()
             parts.with_settings(sweeps=4).check_formula()
+
+    @law
+    def test_the_prior_narrows_the_posterior(self) -> None:
+        """Under a heavy penalty, a linearised variance is at most the exact posterior's."""
+        if isinstance(method := self.fresh(), Refitting) or method.approximation:
+            return
+        parts = {"decomposition": CP(1), "features": Legendre(SIZE), "likelihood": Gaussian(1.0)}
+        problem, solver = small_problem(_ROWS[:40], **parts), ALS(3.0, sweeps=2)
+        predictor = method.fit(problem, solver)
+        if not predictor.run.sampled:  # a sampler learns a prior of its own
+            (Z,) = problem.bases(problem.rows)
+            exact = np.trace(Z.T @ np.linalg.solve(Z @ Z.T + 3.0 * 40 * np.eye(SIZE), Z))
+            ratio = predictor.posterior.moments([Z])[1].sum() / exact
+            require(ratio < 1.5, f"it is {ratio:.2g} times that")
 
     @law
     def test_noise_is_estimated(self) -> None:

@@ -26,14 +26,18 @@ _AMPLITUDES = np.geomspace(1e-2, 1e13, 61)  # times the largest eigenvalue of th
 _STEPS = 20  # of L-BFGS, for torch parameters
 
 
+def learnt_columns(encoder: Encoder) -> list[int]:
+    """The first column of each map that has something to learn."""
+    learnt = (c for c, own in enumerate(encoder.maps) if own.learnable() or torch_parameters(own))
+    return [column for column in learnt if column == min(encoder.group(column))]
+
+
 def with_learnt_features(problem: Problem, solver: Solver) -> Problem:
     """The problem with learnt maps, or itself if there is nothing to learn.
 
     Short runs of ALS, on some of the rows, give the other cores.
     """
-    maps = problem.encoder.maps
-    firsts = [column for column in range(len(maps)) if column == min(problem.encoder.group(column))]
-    if not (columns := [c for c in firsts if maps[c].learnable() or torch_parameters(maps[c])]):
+    if not (columns := learnt_columns(problem.encoder)):
         return problem
     # A sampler's chain may miss an interaction of ripples, and would then ask for smooth features.
     pilot = ALS(sweeps=_SWEEPS) if MULTILINEAR in problem.decomposition.offers() else solver

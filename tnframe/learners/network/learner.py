@@ -6,9 +6,10 @@ from typing import Any
 
 from tnframe.engine import Run
 from tnframe.learners.base import Candidate, Learner, LikelihoodLike
-from tnframe.learners.network.evidence import with_learnt_features
+from tnframe.learners.network.evidence import learnt_columns, with_learnt_features
 from tnframe.learners.network.functionals import (
     counting,
+    features_for,
     kinds_of,
     noise_of_values,
     with_common_noise,
@@ -57,11 +58,12 @@ class SingleNetwork(Learner):
         solver, decomposition = self._solver(task), resolve("decomposition", self.decomposition)
         task = counting(task, kinds := kinds_of(task))
         shape = task.shape(solver.parameters_per_row)
-        earlier = continued(task, likelihood)
+        # Cores suit their features, so maps that are learnt from the new rows start afresh.
+        earlier = [own for own in continued(task, likelihood) if not learnt_columns(own.encoder)]
         run = _all_ends([model.run for model in earlier if model.run])
         if run:
             check_continuation(decomposition, run.ends[-1].network.decomposition)
-        parts = decomposition, shape, self.features
+        parts = decomposition, shape, features_for(task, self.features)
         values = problem_of(task, likelihood, *parts, earlier=earlier[0] if earlier else None)
         problem = (with_kinds(values, task, kinds) if kinds else values).starting_from(run)
         problem.check_needs(solver)

@@ -10,7 +10,7 @@ import numpy as np
 from tnframe.backend import Array, backend_of, row_products
 from tnframe.calculus.bases import ModeBasis
 from tnframe.features import Categorical, Column, Encoder, FeatureMap, JointMap
-from tnframe.part import TableShape
+from tnframe.part import IncompatibleParts, TableShape
 from tnframe.records import record
 from tnframe.registry import resolve
 from tnframe.tables import Schema
@@ -60,7 +60,7 @@ class MapBasis(ModeBasis):
         """With the map fitted to the column."""
         fitted = Encoder.fit([feature_map], [column], shape)
         if feature_map.learnable():
-            raise ValueError(
+            raise IncompatibleParts(
                 f"A sparse model learns each factor's smoothness, but not {feature_map!r}'s own "
                 "parameters. Give them as numbers, or use TensorRegressor."
             )
