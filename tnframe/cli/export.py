@@ -68,7 +68,7 @@ def export(
     """
     if out and form == "tables" and out.suffix.lower() != ".xlsx":
         raise Mistake("The tables are a workbook, so --out must end in .xlsx.")
-    table, context = file.sample().filled(), click.get_current_context()
+    table, context = file.whole().filled(), click.get_current_context()
     keep = split_names(sql["keep"], table)
     if hasattr(model, "compress"):
         X = known_inputs(table, model.fit_.schema)

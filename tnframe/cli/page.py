@@ -156,10 +156,11 @@ def _table(summary: pd.DataFrame) -> str:
         template = "{} ({} to {})" if np.ptp(each, axis=1).any() else "{}"
         return [template.format(*map(form, own)) for own in each]
 
+    digits = 3 - int(np.log10(np.abs(summary.effect.to_numpy(float)).max(initial=1e-300)))
     columns = {
         "share": with_interval("share", "{:.1%}".format),
         f"effect on {summary.columns.name}": with_interval(
-            "effect", lambda v: readable(float(f"{v:.3g}"))
+            "effect", lambda v: readable(float(f"{round(v, digits) + 0:.3g}"))
         ),
         "lowest at": summary.lowest_at,
         "highest at": summary.highest_at,
