@@ -89,8 +89,8 @@ class DecompositionContract(Contract):
     @law
     def test_algebra_is_the_full_tensors(self) -> None:
         """Sums, inner products, rounding and tangent projections follow W, or are refused."""
-        for a in self.networks():
-            b = a.with_vector(np.random.default_rng(0).standard_normal(len(a.to_vector())))
+        for a, sizes in zip(self.networks(), _MODE_SIZES, strict=True):
+            b = random_network(self.fresh(), sizes, 1, len(_MODE_SIZES))
             A, B, offers = dense.weights(a), dense.weights(b), a.decomposition.offers()
             with suppress(IncompatibleParts):
                 assert_close(dense.weights(2 * a - b), 2 * A - B, "2a − b")
