@@ -107,7 +107,8 @@ class Run:
         running, killers = {}, []
         while sample or running:
             if sample and len(running) < self.options.jobs:
-                running[self.start(sample[-1])] = sample.pop()
+                mutant = sample.pop()
+                running[self.start(mutant)] = mutant
                 continue
             child, status = os.wait()
             killers.append({0: "survived", 256: "kit", 512: "own tests"}.get(status, "crash"))

@@ -77,6 +77,22 @@ class LikelihoodContract(Contract):
             assert_close(found, score, "the score", 1e-5)
 
     @law
+    def test_three_classes_keep_the_laws(self) -> None:
+        """With a function for each, their chances sum to 1, and give the scores and the weights."""
+        if not (self.part.joins_classes and self.part.count_functions(3) == 3):
+            return
+        density, y = replace(self.density, f=np.array([0.3, -0.5, 1.0])), np.arange(3.0)
+        chances, scores = np.exp(density.logs(y)), density.scores(y)
+        assert_close(chances.sum(), 1.0, "the total")
+        for function, score in enumerate(scores):
+            rows = replace(density.rows(y), function=function)
+            working, f = self.part.working(rows, self.noise), rows.f[function]
+            own = working.target, working.weight, self.part.fisher_weight(rows, self.noise)
+            target, weight, information = (v[function] if v.ndim > 1 else v for v in own)
+            assert_close(weight * (target - f), score, "the score", 1e-5)
+            assert_close(information, np.full(3, score**2 @ chances), "the weight", 1e-5)
+
+    @law
     def test_working_draws_average_to_the_score(self) -> None:
         """So do draws on average, and a row of weight 4 scatters like the mean of 4 rows."""
         density, y = self.density, self.density.typical(10)
