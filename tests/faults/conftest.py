@@ -22,7 +22,11 @@ SMALL = {
     "sparse_classifier": {"terms": 12, "sweeps": 40, "chains": 1},
     "kernel_gp": {"decomposition": TT(2), "features": Cosine(8), "epochs": 1, "inducing_points": 8},
 }
-NAMES = [name for name, cls in ESTIMATORS.items() if cls.__module__.startswith("tnframe.")]
+NAMES = [
+    name
+    for name, cls in ESTIMATORS.items()
+    if cls.__module__.startswith("tnframe.") and hasattr(cls, "compress")  # the others cannot fit
+]
 CLASSIFIERS = [name for name in NAMES if is_classifier(ESTIMATORS[name]())]
 
 

@@ -14,12 +14,14 @@ from tnframe.decompositions import CP
 from tnframe.distributions import Forecast, Mixture
 from tnframe.features import Cosine
 from tnframe.learners import Boosted, KernelGP, Learner, MaternGP, SingleNetwork, Task
-from tnframe.likelihoods import Gaussian
+from tnframe.likelihoods import Gaussian, Ordinal
 from tnframe.models import FittedModel
 from tnframe.records import record
 from tnframe.solvers import ALS, Gibbs
 from tnframe.tables.table import Reader
 from tnframe.testing import LearnerContract
+from tnframe.testing.combination import Combination
+from tnframe.testing.saturated import SaturatedTable
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -123,3 +125,12 @@ def test_boosting_mends_what_its_base_misses():
     task = Task.of(Reader("", "number").read(*waves(300, 0, 7)))
     plain, boosted = (each.fit(task, Gaussian()) for each in (base, Boosted(base, 20)))
     assert np.std(boosted.predict(X) - y) < 0.5 * np.std(plain.predict(X) - y)
+
+
+def test_the_process_learns_classes_and_grades_of_a_few_distinct_inputs():
+    Combination("auto", "auto", "softmax", "auto", "auto", "matern_gp").check()
+    table = SaturatedTable.of(Ordinal())
+    task = Task.of(Reader("", "number").read(table.rows.X, table.rows.y))
+    means = table.rows.y.reshape(4, -1).mean(1)
+    error = table.rows.y.reshape(4, -1).std(1) / 1000**0.5
+    assert np.all(abs(MaternGP().fit(task, Ordinal()).predict(table.cells) - means) < 4 * error)

@@ -80,6 +80,10 @@ class Learner(Part):
         """A short fit, by which warps are compared."""
         return self.fit(replace(task, sweeps=_PILOT_SWEEPS), likelihood)
 
+    def follows(self, likelihood: Likelihood) -> bool:
+        """Whether its posterior is under this likelihood, and not under a link of its own."""
+        return True
+
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         """Whether Auto may hand it this likelihood: by default, if that is f plus noise."""
         return likelihood.is_additive and not task.rows.facts

@@ -147,6 +147,8 @@ class Combination:
 
     def check_posterior(self) -> None:
         """On a `SaturatedTable` the mean is exact, and so is any deviation that claims to be."""
+        if not self.learner.follows(self.likelihood):
+            return
         table = SaturatedTable.of(self.likelihood, self._is_symmetric)
         target_type = "number" if self._regresses else "class"
         read = Reader("A combination", target_type, weighting="frequency").read

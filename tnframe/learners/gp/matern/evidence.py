@@ -17,7 +17,7 @@ _SEARCHED, _SEARCHES = 6000, 10  # neighbours are sought among so many rows, for
 _LEAST_NOISE = 5e-5  # of the kernel's variance, which a factorisation in float32 needs
 _MOST_MIXED = 256  # more inputs than this are only scaled
 _PRIOR_REPEATS = 5  # that show no nugget
-_FEW_POINTS = 10  # cannot tell a nugget from a rough function, and are left to the function
+FEW_POINTS = 10  # cannot tell a nugget from a rough function, and are left to the function
 _NEAR = 1e-4  # the rough kernel has a cusp, and rows this close pull in no direction
 _RATE, _DECAYS = 0.08, (0.8, 0.95)
 
@@ -158,7 +158,7 @@ def learn(
         some.targets[:] -= np.average(some.targets, 0, some.weight)
         slope, variance = gradient(own, some)
         unshared = scatter / (variance * own.noise)
-        if len(B) > _FEW_POINTS:
+        if len(B) > FEW_POINTS:
             shared = (repeats - unshared) / (repeats + _PRIOR_REPEATS)
             own = replace(own, nugget=max(own.nugget + (shared - own.nugget) / 10, 0.0))
         elif scatter:  # the rows at each point tell the noise

@@ -9,14 +9,14 @@ from tqdm.auto import tqdm
 
 from tnframe.learners.base import Candidate, Learner
 from tnframe.learners.gp.matern.embedding import Embedding, Ramps
-from tnframe.learners.gp.matern.evidence import Parameters, learn
+from tnframe.learners.gp.matern.evidence import FEW_POINTS, Parameters, learn
 from tnframe.learners.gp.matern.inputs import readings_of
 from tnframe.learners.gp.matern.links import ClassLink, GradeLink, Link, NormalLink
 from tnframe.learners.gp.matern.model import MaternModel
 from tnframe.learners.gp.matern.points import Points
 from tnframe.learners.gp.matern.posterior import MaternPosterior
 from tnframe.learners.task import Task
-from tnframe.likelihoods import Gaussian, Likelihood, Ordinal, WarpedStudentT
+from tnframe.likelihoods import Gaussian, Likelihood, Ordinal, Probit, WarpedStudentT
 from tnframe.models import Details, FittedModel
 from tnframe.part import IncompatibleParts, check_number
 from tnframe.tables.columns import MAX_SPARSE_CATEGORIES
@@ -85,10 +85,13 @@ class MaternGP(Learner):
             each, some = np.searchsorted(probes, at[kept]), points[at[kept]]
             y, weight, mean = Y[kept], rows.weight[kept], some.targets - left.residuals[each]
             mean = posterior.recall.without_one(some, y, mean) if posterior.recall else mean
+            variances = left.variances[each] * posterior.amplitude**2
+            if len(points) <= FEW_POINTS:  # none follows from the others, and new rows fall on them
+                mean, variances = posterior.moments(some.inputs)
             if task.classes:
                 link = ClassLink.of(y, mean, weight)
             else:
-                forecast = link.forecast(mean, left.variances[each] * posterior.amplitude**2)
+                forecast = link.forecast(mean, variances)
                 link = GradeLink.of(task.target.values, y[:, 0], forecast, weight)
         sample = task.rng("sample").permutation(len(rows))[:_SAMPLE_ROWS]
         embedding = Embedding.of(readings, ramps, own.matrix, rows.X[sample])
@@ -97,6 +100,9 @@ class MaternGP(Learner):
 
     def choose_likelihood(self, task: Task) -> str:
         return "softmax" if task.classes else "gaussian"
+
+    def follows(self, likelihood: Likelihood) -> bool:
+        return not isinstance(likelihood, Ordinal | Probit)
 
     def takes(self, task: Task, likelihood: Likelihood) -> bool:
         """Of the default noise, it takes the warp and the bounds."""
