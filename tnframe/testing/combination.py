@@ -75,6 +75,8 @@ class Combination:
         tiny = tiny.with_settings(resamples=2, epochs=2, inducing_points=16)
         tiny.with_settings(sweeps=30 if isinstance(tiny.solver, Adam) else 12).check_learns()
         converged = {"sweeps": 160, "burn_in": 0.25, "tol": 1e-6, "steps": 20, "batch_size": 4000}
+        if getattr(tiny.solver, "regularization", "auto") != "auto":
+            converged["regularization"] = 1e-8  # a fixed one grows with the rows, which never win
         tiny.with_settings(**converged, resamples=8).check_posterior()
         tiny.with_settings(sweeps=4).check_formula()
         if self.backend != "numpy":
@@ -204,6 +206,8 @@ class Combination:
     def _learner(self) -> Learner:
         learner = resolve("learner", self.learner)
         given = {kind: getattr(self, kind) for kind in _NETWORK_PARTS if kind in vars(learner)}
+        if "base" in vars(learner):  # the default's long chains would part on a rounding error
+            given["base"] = SingleNetwork(CP(3), Legendre(4), ALS(sweeps=16))
         return learner.set_params(**{kind: part for kind, part in given.items() if part != "auto"})
 
     def _approximation(self) -> str:
