@@ -41,7 +41,8 @@ def test_a_class_is_picked_by_its_label_and_named(classifier):
     assert (slope(model, "L"), slope(model, 0)) == (("class L", -1), ("class H", 1))
     assert inspection.sobol_indices(model, draws=2, samples=8, output="M").columns.name == "class M"
     display = EffectDisplay.from_estimator(model, 0, output="L", ax=axes())
-    assert display.ax_.get_ylabel() == "effect on score of class L"
+    scale = "score" if model.likelihood == "probit" else "log odds"
+    assert display.ax_.get_ylabel() == f"effect on {scale} of class L"
     with pytest.raises(ValueError, match=r"no output 'X'.*'H', 'L', 'M'"):
         slope(model, "X")
 
