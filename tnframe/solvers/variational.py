@@ -69,7 +69,7 @@ class Variational(Solver):
         due, failures, settled = 2 * warm_up, 0, False
         with problem.progress(sweeps, "Variational") as tick:
             for number in range(sweeps):
-                fit = fit.warmed().swept(learn=False) if number < warm_up else fit.swept()
+                fit = fit.warmed() if number < warm_up else fit.swept()
                 gain = history[-1] - fit.objective if number > warm_up else math.inf
                 settled = abs(gain) < self.tol
                 if self.prune and (settled or number >= due):
@@ -124,31 +124,23 @@ class _Fit:
         total = self.sums.degrees_of_freedom(*own) / 2 - self.sums.log_likelihood(*own)
         return total / self.problem.total_weight
 
-    @property
-    def _holds_noise(self) -> bool:
-        return self.problem.likelihood.learns_variance and self.problem.likelihood.is_additive
-
     def warmed(self) -> Self:
-        """With the noise held down."""
-        if not self._holds_noise:
-            return self
-        variance = min(self.noise.variance, _EARLY_VARIANCE)
-        return replace(self, noise=replace(self.noise, variance=variance))
+        """A sweep with the noise held down, or if it cannot be, the cores' covariances."""
+        likelihood = self.problem.likelihood
+        if likelihood.learns_variance and likelihood.is_additive:
+            held = replace(self.noise, variance=min(self.noise.variance, _EARLY_VARIANCE))
+            field = replace(self, noise=held)._ascended(1.0)
+        else:
+            field = self._ascended(_EARLY_VARIANCE)
+        # Learnt from the held noise, its shape would take most rows for outliers.
+        return replace(self, field=field, noise=self.sums.update_noise(field, self.noise).noise)
 
-    def swept(self, learn: bool = True) -> Self:
-        """Each core from the head down, damped until the bound rises; then priors and noise."""
-        # A warm-up that cannot hold the noise down shrinks the cores' covariances instead.
-        spread = 1.0 if learn or self._holds_noise else _EARLY_VARIANCE
-        for damping in (*DAMPINGS, math.inf):
-            field = self._cores(damping, spread)
-            if self.problem.likelihood.majorizes:
-                break
-            if self._bound(field) >= self._bound(replace(field, network=self.field.network)):
-                break
-        field = self._extrapolated(field) if learn else field
+    def swept(self) -> Self:
+        """The cores, and then the priors and the noise."""
+        field = self._extrapolated(self._ascended(1.0))
         priors = tuple(map(RelevancePrior.updated, self.priors, *field.moments))
         noise = self.sums.update_noise(field, self.noise).noise
-        return replace(self, field=field, priors=priors if learn else self.priors, noise=noise)
+        return replace(self, field=field, priors=priors, noise=noise)
 
     def pruned(self, place: int) -> Self | None:
         """The fit without one term, if that is soon the better one. Place 0 is the weakest."""
@@ -170,6 +162,16 @@ class _Fit:
                 break
             last = behind
         return None
+
+    def _ascended(self, spread: float) -> MeanField:
+        """Each core from the head down, damped until the bound rises."""
+        for damping in (*DAMPINGS, math.inf):
+            field = self._cores(damping, spread)
+            if self.problem.likelihood.majorizes:
+                break
+            if self._bound(field) >= self._bound(replace(field, network=self.field.network)):
+                break
+        return field
 
     def _cores(self, damping: float, spread: float) -> MeanField:
         field = self.field
