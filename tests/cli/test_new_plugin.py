@@ -39,7 +39,10 @@ def imported(run, monkeypatch):
             del RECORDS[name]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "kind",
+    [pytest.param(kind, marks=[pytest.mark.slow] * (kind == "likelihood")) for kind in KINDS],
+)
 def test_a_new_part_obeys_its_contract_and_fits_a_mixed_table(imported, run, kind):
     suite = imported(kind, "my-part2")
     assert type(suite.part) is registry.available(kind)["my_part2"]

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.model_selection import cross_validate
 
-from tnframe import TensorClassifier, TensorRegressor, inspection, metrics
+from tnframe import SparseTensorClassifier, TensorClassifier, TensorRegressor, inspection, metrics
 from tnframe.decompositions import CP
 from tnframe.plots import CalibrationDisplay, EffectDisplay
 from tnframe.selection import CoverageSearchCV
@@ -41,7 +41,7 @@ def test_a_class_is_picked_by_its_label_and_named(classifier):
     assert (slope(model, "L"), slope(model, 0)) == (("class L", -1), ("class H", 1))
     assert inspection.sobol_indices(model, draws=2, samples=8, output="M").columns.name == "class M"
     display = EffectDisplay.from_estimator(model, 0, output="L", ax=axes())
-    scale = "score" if model.likelihood == "probit" else "log odds"
+    scale = "log odds" if isinstance(model, SparseTensorClassifier) else "score"
     assert display.ax_.get_ylabel() == f"effect on {scale} of class L"
     with pytest.raises(ValueError, match=r"no output 'X'.*'H', 'L', 'M'"):
         slope(model, "X")

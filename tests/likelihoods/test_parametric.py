@@ -49,6 +49,7 @@ class Failures(ParametricLikelihood):
         return stats.nbinom(size, special.expit(f))
 
 
+@pytest.mark.slow
 class TestWeibull(LikelihoodContract):
     part = Weibull()
 
@@ -107,6 +108,7 @@ def test_intervals_cover_and_the_parameter_is_learnt(estimator, part, value):
     assert learnt(model) == pytest.approx(value, rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(available("solver")))
 def test_every_solver_finds_the_mean(name):
     (X, y, truth), solver = table(Weibull(), 4.0, 400), available("solver")[name]()
@@ -201,7 +203,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-@pytest.mark.parametrize("sparse", [True, False])
+@pytest.mark.parametrize("sparse", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_awkward_distributions_are_learnt(name, sparse):
     warnings.filterwarnings("ignore", "Error in function boost")  # SciPy's own quantiles
     own, level, spread, parameters = AWKWARD[name]

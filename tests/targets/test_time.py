@@ -30,6 +30,7 @@ def structure(dates, step, years):
     return np.column_stack(columns + [dates.day_of_week > 4] * (step in "hD"))
 
 
+@pytest.mark.slow
 @settings(max_examples=3)
 @given(st.sampled_from(["D", "W", "MS"]), st.floats(0.5, 6), st.integers(0, 2**32 - 1))
 @example("h", 0.5, 0)

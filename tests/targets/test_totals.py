@@ -54,6 +54,7 @@ def each_shape(test):
     return test
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.sampled_from(list(SHAPES)), st.floats(0, 1), st.integers(0, 2**32 - 1))
 @each_shape
