@@ -77,6 +77,15 @@ def test_the_projection_is_that_on_the_span_of_all_cores_changes(backend, pair):
     assert_close(dense.weights(found).ravel(), expected, tol=1e-7)
 
 
+def test_a_tangent_vector_has_at_most_twice_the_ranks():
+    space = TangentSpace.at(random_network(TT(2), [3] * 7))
+    steps = [np.cos(own.cores[index]) for index, own in enumerate(space.centred)]
+    changes = (own.with_core(index, steps[index]) for index, own in enumerate(space.centred))
+    vector = space.vector(steps)
+    assert_close(dense.weights(vector), sum(map(dense.weights, changes)))
+    assert max(max(core.shape[1:]) for core in vector.cores) == 4
+
+
 def test_what_cannot_be_done_is_named():
     network = random_network(CP(2), [3, 3])
     with pytest.raises(IncompatibleParts, match="any one bond cuts"):

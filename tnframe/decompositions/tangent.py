@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from operator import add
 from typing import Self
 
 from tnframe.backend import Array, backend_of, row_products
@@ -36,7 +35,9 @@ class TangentSpace:
     def vector(self, steps: Sequence[Array]) -> Network:
         """The tensor's change if each of the first `centred` networks' centres takes a step."""
         each = (self.centred[index].with_core(index, step) for index, step in enumerate(steps))
-        return reduce(add, each)
+        # Any sum of them has at most twice the ranks, though each addition makes room for more.
+        rank = 2 * max(max(core.shape[1:]) for core in self.centred[0].cores)
+        return reduce(lambda total, own: (total + own).rounded(rank=rank), each)
 
     def from_gradients(self, gradients: Sequence[Array]) -> Network:
         """The projection of a function's gradient, given its gradient by each centre."""
@@ -53,7 +54,7 @@ class TangentSpace:
         """The nearest tensor in this space to another network's."""
         each = enumerate(self.centred)
         gradients = [_inner_gradient(own, other, index) for index, own in each]
-        return self.from_gradients(gradients).rounded()
+        return self.from_gradients(gradients)
 
 
 def _inner_gradient(network: Network, other: Network, index: int) -> Array:
