@@ -78,6 +78,17 @@ def test_every_pair(choice, monkeypatch):
     check(choice, monkeypatch)
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        "cp-power-warped_t-variational-delta-network-numpy-float32",  # a shape learnt too early
+        "sum-bspline-censored-als-conformal-network-numpy-float32",  # terms that cancel
+    ],
+)
+def test_delicate_combinations(names, monkeypatch):
+    check(names.split("-"), monkeypatch)
+
+
 @pytest.mark.parametrize("likelihood", sorted(available("likelihood")))
 def test_the_sparse_model_with_every_likelihood(likelihood):
     Combination("auto", "auto", likelihood, "auto", "auto", "sparse").check()

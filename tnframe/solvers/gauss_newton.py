@@ -12,6 +12,8 @@ from tnframe.solvers.priors import add_priors
 
 _FIRST_DAMPING = 1e-2
 _MIN_DAMPING = 1e-10
+# Under less damping than the curvature's rounding, a step runs off where terms cancel.
+_FLOAT32_DAMPING = 1e-6
 _TRIALS = 12
 
 
@@ -60,6 +62,8 @@ def damped_step(
     curvature = curvature * (2 * state.noise.variance / problem.total_weight)
     gradient, before = solver.objective_gradient(problem, state), solver.objective(problem, state)
     ridge, vector = metric(curvature), state.network.to_vector()
+    if problem.row_backend.dtype == "float32":
+        damping = max(damping, _FLOAT32_DAMPING)
     for _ in range(_TRIALS):
         step = inverse_root(curvature + damping * ridge).solve(gradient)
         with np.errstate(over="ignore", invalid="ignore"):  # which only rejects the trial

@@ -26,7 +26,7 @@ from tnframe.learners import Learner, SingleNetwork, Task
 from tnframe.likelihoods import Gaussian, Likelihood, Noise, ParametricLikelihood
 from tnframe.models import FittedModel
 from tnframe.registry import resolve
-from tnframe.solvers import ALS, Adam, Solution, Solver
+from tnframe.solvers import ALS, Adam, BayesianALS, Solution, Solver
 from tnframe.tables import Rows
 from tnframe.tables.table import Reader
 from tnframe.testing import dense
@@ -73,7 +73,8 @@ class Combination:
         rank = 1 + resolve("likelihood", self.likelihood).count_functions(0)
         tiny = self.with_settings(rank=rank, size=4, chains=1, steps=5, learning_rate=0.1)
         tiny = tiny.with_settings(resamples=2, epochs=2, inducing_points=16)
-        tiny.with_settings(sweeps=30 if isinstance(tiny.solver, Adam) else 12).check_learns()
+        takes_short_steps = isinstance(tiny.solver, Adam | BayesianALS)
+        tiny.with_settings(sweeps=30 if takes_short_steps else 12).check_learns()
         converged = {"sweeps": 160, "burn_in": 0.25, "tol": 1e-6, "steps": 20, "batch_size": 4000}
         if getattr(tiny.solver, "regularization", "auto") != "auto":
             converged["regularization"] = 1e-8  # a fixed one grows with the rows, which never win
