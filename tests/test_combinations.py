@@ -82,7 +82,7 @@ def test_every_pair(choice, monkeypatch):
     "names",
     [
         "cp-power-warped_t-variational-delta-network-numpy-float32",  # a shape learnt too early
-        "sum-bspline-censored-als-conformal-network-numpy-float32",  # terms that cancel
+        "sum-bspline-gaussian-als-laplace-network-torch-float32",  # terms that cancel
     ],
 )
 def test_delicate_combinations(names, monkeypatch):

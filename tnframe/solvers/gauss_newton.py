@@ -12,8 +12,8 @@ from tnframe.solvers.priors import add_priors
 
 _FIRST_DAMPING = 1e-2
 _MIN_DAMPING = 1e-10
-# Under less damping than the curvature's rounding, a step runs off where terms cancel.
-_FLOAT32_DAMPING = 1e-6
+# The curvature's own error. Without it, a step follows rounding far along where terms cancel.
+_FLOAT32_ROUNDING = 1e-6
 _TRIALS = 12
 
 
@@ -63,7 +63,8 @@ def damped_step(
     gradient, before = solver.objective_gradient(problem, state), solver.objective(problem, state)
     ridge, vector = metric(curvature), state.network.to_vector()
     if problem.row_backend.dtype == "float32":
-        damping = max(damping, _FLOAT32_DAMPING)
+        diagonal = problem.backend.eye(len(vector)) * curvature
+        curvature = curvature + _FLOAT32_ROUNDING * diagonal
     for _ in range(_TRIALS):
         step = inverse_root(curvature + damping * ridge).solve(gradient)
         with np.errstate(over="ignore", invalid="ignore"):  # which only rejects the trial
