@@ -168,12 +168,13 @@ class Combination:
             table.posterior(seen[0]),
         )
         found = function.mean(), std if self._approximation() else function.std()
-        draws = getattr(self.uncertainty, "resamples", DRAWS)
+        draws = fewest = getattr(self.uncertainty, "resamples", DRAWS)
         if (traces := model.details()[0].traces) is not None:
-            size = np.median(diagnose(to_numpy(traces).astype(float)).effective_size)
+            sizes = diagnose(to_numpy(traces).astype(float)).effective_size
+            size, fewest = np.median(sizes), sizes.min()
             require(size >= DRAWS / 10, f"{size:.1f} effective draws are too few to check")
             draws = min(draws, size)
-        check_moments(found, (mean, std), min(draws, DRAWS))
+        check_moments(found, (mean, std), min(draws, DRAWS), fewest)
 
     def check_formula(self) -> None:
         """A method with a `dense_variance` has that, and the mean of the solver's networks."""

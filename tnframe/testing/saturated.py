@@ -62,21 +62,26 @@ class SaturatedTable:
 
 
 def check_moments(
-    found: tuple[np.ndarray, np.ndarray], exact: tuple[np.ndarray, np.ndarray], draws: float = DRAWS
+    found: tuple[np.ndarray, np.ndarray],
+    exact: tuple[np.ndarray, np.ndarray],
+    draws: float = DRAWS,
+    fewest: float = DRAWS,
 ) -> None:
     """Compare means and deviations, within the error of this many independent draws.
 
-    The error of a mean is normal, and that of a variance χ². Each cell is checked by itself, and
-    then their average, for which up to four cells count as independent.
+    The error of a mean is normal, and that of a variance χ². Each cell is checked by itself, as if
+    it had the `fewest` draws of any, and then their average, for which up to four cells count as
+    independent.
     """
     offsets, ratios = (found[0] - exact[0]) / exact[1], found[1] / exact[1]
     tail = special.ndtr(-STANDARD_ERRORS)
-    for cells, average in (1, np.asarray), (min(len(ratios), len(_CELLS)), np.mean):
+    alone = 1, max(min(draws, fewest), 2), np.asarray
+    for cells, each, average in alone, (min(len(ratios), len(_CELLS)), draws, np.mean):
         require(
-            np.all(abs(average(offsets)) < STANDARD_ERRORS / (cells * draws) ** 0.5),
+            np.all(abs(average(offsets)) < STANDARD_ERRORS / (cells * each) ** 0.5),
             f"the means are {offsets.round(2)} deviations from the exact ones",
         )
-        degrees = cells * (draws - 1)
+        degrees = cells * (each - 1)
         low, high = stats.chi2.ppf([tail, 1 - tail], degrees) / degrees
         require(
             np.all((low < average(ratios**2)) & (average(ratios**2) < high)),
