@@ -69,6 +69,18 @@ def test_scores_of_a_mixture_equal_their_definitions(backend, y):
     assert metrics.nll([y], mixture) == pytest.approx(-np.log(weights @ norm.pdf(y, means, stds)))
 
 
+@pytest.mark.parametrize("rows", [2, 3])  # as many as there are components, and more
+def test_the_crps_takes_each_rows_own_weights(rows):
+    rng = np.random.default_rng(0)
+    weights, (means, logs) = rng.dirichlet([1, 1], rows).T, rng.normal(size=(2, 2, rows))
+    y, parts = rng.normal(size=rows), (means, np.exp(logs))
+    each = [
+        metrics.crps(y[[row]], Mixture(weights[:, row], *(own[:, [row]] for own in parts)))
+        for row in range(rows)
+    ]
+    assert metrics.crps(y, Mixture(weights, *parts)) == pytest.approx(np.mean(each))
+
+
 def test_the_crps_of_a_point_is_the_absolute_error():
     assert metrics.crps([1, 3], Mixture.normal(np.ones(2), np.zeros(2))) == 1
 

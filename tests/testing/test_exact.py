@@ -42,11 +42,11 @@ def test_a_scaled_deviation_or_a_shifted_mean_fails(name, monkeypatch):
     seen = []
     monkeypatch.setattr(combination, "check_moments", lambda *given: seen.extend(given))
     EXACT[name].with_settings().check_posterior()
-    (mean, std), exact, draws = seen
-    check_moments((mean, std), exact, draws)
+    (mean, std), exact, *draws = seen
+    check_moments((mean, std), exact, *draws)
     for shift, scale in (0, 0.75), (0, 1.33), (0.5, 1), (-0.5, 1):
         with pytest.raises(AssertionError, match="exact ones"):
-            check_moments((mean + shift * exact[1], scale * std), exact, draws)
+            check_moments((mean + shift * exact[1], scale * std), exact, *draws)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Proper scores of a whole predictive distribution."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def crps(y_true: Any, distribution: Distribution, *, sample_weight: Any = None) 
     means, variances = np.broadcast_arrays(mixture.means, mixture.variances)
 
     def distance(mean: np.ndarray, variance: np.ndarray | float) -> np.ndarray:
-        return np.tensordot(mixture.weights, _folded_mean(means - mean, variances + variance), 1)
+        return replace(mixture, means=_folded_mean(means - mean, variances + variance)).mean()
 
     parts = zip(mixture.weights, means, variances, strict=True)
     within = sum(weight * distance(mean, variance) for weight, mean, variance in parts)
