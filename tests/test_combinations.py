@@ -24,8 +24,19 @@ AXES = [
     ["numpy", "torch"],
     ["float64", "float32"],
 ]
-SLOWER = {"adam": 3, "lbfgs": 2, "gibbs": 2, "bootstrap": 5, "samples": 2, "sum": 3, "torch": 2}
-SLOWER |= {"asymmetric_laplace": 2, "warped_t": 2, "riemannian": 2, "variational": 2}
+SLOWER = {
+    "adam": 3,
+    "lbfgs": 2,
+    "gibbs": 2,
+    "bootstrap": 5,
+    "samples": 2,
+    "sum": 3,
+    "torch": 2,
+    "asymmetric_laplace": 2,
+    "warped_t": 2,
+    "riemannian": 2,
+    "variational": 2,
+}
 
 
 def check(choice, monkeypatch):

@@ -65,7 +65,7 @@ def check_moments(
     found: tuple[np.ndarray, np.ndarray],
     exact: tuple[np.ndarray, np.ndarray],
     draws: float = DRAWS,
-    fewest: float = DRAWS,
+    fewest: float = np.inf,
 ) -> None:
     """Compare means and deviations, within the error of this many independent draws.
 
